@@ -1,4 +1,4 @@
-// Types and primitives for AMDGPU ukernels and kernels, in C23 or C++, on gfx9 and later.
+// Types and primitives for AMDGPU ukernels and kernels, in C23, C++ or HIP, on gfx9 and later.
 // Needs no libc, no ROCm and no device library.
 
 #ifndef UKFORGE_DEVICE_H
@@ -46,7 +46,11 @@ typedef UK_VECTOR(uk_bf16, 4) uk_bf16x4;
 #define UK_PRIVATE __attribute__((address_space(5)))
 
 /// Declares an LDS variable, which cannot have an initial value: `UK_SHARED uk_f32 tile[256];`.
+#ifdef __HIP__
+#define UK_SHARED __attribute__((shared))
+#else
 #define UK_SHARED static __attribute__((loader_uninitialized)) UK_LDS
+#endif
 
 // Functions
 
@@ -98,7 +102,7 @@ UK_INLINE void uk_workgroup_barrier(void) {
 
 /// The `value` of lane `lane`, which must be the same number in every lane.
 UK_INLINE uk_u32 uk_wave_read_u32(uk_u32 value, uk_u32 lane) {
-  return (uk_u32)__builtin_amdgcn_readlane(value, lane);
+  return (uk_u32)__builtin_amdgcn_readlane((uk_i32)value, (uk_i32)lane);
 }
 
 /// The largest `value` in the wave.
