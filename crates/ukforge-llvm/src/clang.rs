@@ -1,0 +1,57 @@
+//! How a [`Target`] is spelt for clang and LLVM, and the headers that every source can include.
+
+use include_dir::{Dir, include_dir};
+use ukforge_toc::Target;
+use ukforge_worker::protocol::{Header, Machine};
+
+static INCLUDE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/include");
+
+/// The device headers that ship inside the tool, sorted by name.
+pub fn device_headers() -> Vec<Header> {
+    let files = INCLUDE.dirs().flat_map(Dir::files);
+    files.map(|file| Header { name: file.path().into(), text: file.contents().into() }).collect()
+}
+
+/// Clang's arguments for freestanding C23 on `target`. Arguments that follow override them.
+pub fn clang_arguments(target: Target) -> Vec<String> {
+    let lanes = target.wave_size().lanes();
+    let mut arguments: Vec<String> = [
+        "--target=amdgcn-amd-amdhsa",
+        "-xc",
+        "-std=gnu23",
+        "-O3",
+        "-ffreestanding",
+        "-nogpulib",
+        "-nostdlibinc",
+        // Before version 22, clang assumes that inline assembly involves no other lane.
+        "-fconvergent-functions",
+        // The version is chosen at link time, so that the bitcode suits every consumer.
+        "-Xclang",
+        "-mcode-object-version=none",
+        // The rest keep this machine and this folder out of the output.
+        "--no-default-config",
+        "-fno-ident",
+        "-fdiscard-value-names",
+        "-ffile-compilation-dir=.",
+        "-fno-crash-diagnostics",
+    ]
+    .map(String::from)
+    .into();
+    arguments.extend([format!("-mcpu={target}"), format!("-DUK_WAVE_SIZE={lanes}")]);
+    if target.wave_size() != Target::new(target.arch()).wave_size() {
+        arguments.push(format!("-mwavefrontsize{lanes}"));
+    }
+    arguments
+}
+
+/// `target` in the back end's terms.
+pub fn machine(target: Target) -> Machine {
+    let wave_size = target.wave_size().lanes();
+    let modes = target.features().map(|(name, on)| format!("{}{name}", if on { '+' } else { '-' }));
+    Machine {
+        processor: target.arch().name().into(),
+        target_id: target.to_string(),
+        features: modes.chain([format!("+wavefrontsize{wave_size}")]).collect(),
+        wave_size,
+    }
+}

@@ -1,0 +1,19 @@
+//! Finds an LLVM toolchain at run time, and runs jobs on it in worker processes.
+//!
+//! LLVM is never loaded into the calling process. So it cannot crash it, `exit()` it or clash with
+//! another copy of LLVM there, and a process with no work for LLVM does not pay for loading it.
+//!
+//! This crate is internal: what is stable of it is re-exported by `ukforge-build` and
+//! `ukforge-compiler`. It never knows `arch.toml`, TOCs or caches.
+
+mod clang;
+mod doctor;
+mod process;
+mod toolchain;
+mod workers;
+
+pub use clang::{clang_arguments, device_headers, machine};
+pub use doctor::Diagnosis;
+pub use toolchain::{FrontEnd, SpawnReason, Toolchain, ToolchainError};
+pub use ukforge_worker::protocol::{self as job, Emit, Fault};
+pub use workers::{Done, JobError, Workers, llvm_version};

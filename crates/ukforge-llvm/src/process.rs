@@ -1,0 +1,162 @@
+//! One worker process, from its start to its end.
+
+use std::{
+    fs::File,
+    io::{self, Write},
+    os::{
+        fd::{AsRawFd, OwnedFd},
+        unix::{fs::FileExt, net::UnixStream, process::CommandExt},
+    },
+    path,
+    process::{Child, Command},
+};
+
+use nix::{
+    sys::{
+        memfd::{MFdFlags, memfd_create},
+        signal::{Signal, killpg},
+    },
+    unistd::Pid,
+};
+use tempfile::TempDir;
+use ukforge_worker::{
+    embedded,
+    protocol::{Fault, Request, Start, Version, Wire, receive, send},
+};
+
+use crate::{Done, JobError, Toolchain, device_headers};
+
+/// A log is cut here. Clang stops at 20 errors, but not at any number of warnings.
+const LONGEST_LOG: u64 = 1 << 20;
+
+/// These would change what clang and lld make, unseen by any manifest or command line.
+const HIDDEN_INPUTS: [&str; 7] = [
+    "CCC_OVERRIDE_OPTIONS",
+    "COMPILER_PATH",
+    "CPATH",
+    "CPLUS_INCLUDE_PATH",
+    "C_INCLUDE_PATH",
+    "LLD_REPRODUCE",
+    "LLD_VERSION",
+];
+
+/// The worker program and its shim, as files in memory: nothing has to be installed, and no folder
+/// has to allow execution.
+pub(crate) struct Images {
+    program: File,
+    shim: Option<File>,
+}
+
+impl Images {
+    pub(crate) fn new(toolchain: &Toolchain) -> Result<Self, JobError> {
+        let in_memory = |name: &str, bytes: &[u8]| -> io::Result<File> {
+            let mut file = File::from(memfd_create(name, MFdFlags::MFD_CLOEXEC)?);
+            file.write_all(bytes).map(|()| file)
+        };
+        let shim = toolchain.shim().ok().map(|shim| in_memory("ukforge-shim", shim));
+        Ok(Self {
+            program: in_memory("ukforge-worker", embedded::PROGRAM).map_err(cannot_start)?,
+            shim: shim.transpose().map_err(cannot_start)?,
+        })
+    }
+}
+
+pub(crate) struct Worker {
+    child: Child,
+    socket: UnixStream,
+    log: File,
+    scratch: TempDir,
+}
+
+impl Worker {
+    pub(crate) fn start(toolchain: &Toolchain, images: &Images) -> Result<Self, JobError> {
+        let mut worker = Self::spawn(images).map_err(cannot_start)?;
+        let installation = &toolchain.installation;
+        let start = Start {
+            libllvm: installation.libllvm.clone(),
+            libclang_cpp: installation.libclang_cpp.clone().filter(|_| images.shim.is_some()),
+            clang: installation.clang.clone(),
+            lld: installation.lld(),
+            scratch: worker.scratch.path().to_owned(),
+            headers: device_headers(),
+        };
+        match worker.run::<Version>(&start.into()) {
+            Ok(_) => Ok(worker),
+            Err(JobError { fault: Fault::Crashed { how }, log }) => {
+                Err(JobError { log, ..cannot_start(io::Error::other(how)) })
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    fn spawn(images: &Images) -> io::Result<Self> {
+        let temporary = path::absolute(tempfile::env::temp_dir())?;
+        let scratch = TempDir::with_prefix_in("ukforge-", temporary)?;
+        let log_path = scratch.path().join("log");
+        let log = File::options().read(true).append(true).create_new(true).open(log_path)?;
+        let (socket, their_socket) = UnixStream::pair()?;
+        let mut command = Command::new(format!("/proc/self/fd/{}", images.program.as_raw_fd()));
+        for name in HIDDEN_INPUTS {
+            command.env_remove(name);
+        }
+        let child = command
+            .arg0("ukforge-worker")
+            // Fixes `__DATE__` and `__TIME__`.
+            .env("SOURCE_DATE_EPOCH", "0")
+            .stdin(OwnedFd::from(their_socket))
+            .stdout(images.shim.as_ref().unwrap_or(&log).try_clone()?)
+            .stderr(log.try_clone()?)
+            // A group of its own, so that one signal also reaches the tools that it spawns.
+            .process_group(0)
+            .spawn()?;
+        Ok(Self { child, socket, log, scratch })
+    }
+
+    pub(crate) fn run<T: Wire>(&mut self, request: &Request) -> Result<Done<T>, JobError> {
+        let reply = send(&self.socket, request).and_then(|()| receive(&self.socket));
+        let reply = reply.unwrap_or_else(|_| Err(Fault::Crashed { how: self.stop() }));
+        let log = self.take_log().unwrap_or_else(|error| format!("cannot read the log: {error}"));
+        match reply {
+            Ok(output) => Ok(Done { output, log }),
+            Err(fault) => Err(JobError { fault, log }),
+        }
+    }
+
+    pub(crate) fn is_alive(&mut self) -> bool {
+        matches!(self.child.try_wait(), Ok(None))
+    }
+
+    fn take_log(&self) -> io::Result<String> {
+        let length = self.log.metadata()?.len();
+        if length == 0 {
+            return Ok(String::new());
+        }
+        let mut bytes = vec![0; length.min(LONGEST_LOG) as usize];
+        self.log.read_exact_at(&mut bytes, 0)?;
+        self.log.set_len(0)?;
+        // Files that came from memory are known to the user by their names alone.
+        let scratch = self.scratch.path().display();
+        let log = String::from_utf8_lossy(&bytes).replace(&format!("{scratch}/include/"), "");
+        Ok(log.replace(&format!("{scratch}/source/"), ""))
+    }
+
+    /// Ends the process and its children, and says how it ended.
+    fn stop(&mut self) -> String {
+        // Once the process has been waited for, its id may be somebody else's.
+        if self.is_alive() {
+            // It fails only if the group is gone already.
+            let _ = killpg(Pid::from_raw(self.child.id() as i32), Signal::SIGKILL);
+        }
+        self.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string())
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+fn cannot_start(error: io::Error) -> JobError {
+    Fault::Environment { message: format!("cannot start an LLVM worker: {error}") }.into()
+}

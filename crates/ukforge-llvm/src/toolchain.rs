@@ -1,0 +1,147 @@
+//! Chooses a clang, and how to run it.
+
+use std::{
+    env,
+    ffi::OsStr,
+    fmt::{self, Write},
+    fs,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
+
+use ukforge_worker::{
+    embedded,
+    installation::{Installation, OLDEST_MAJOR, Unusable},
+};
+
+const INSTALL_ADVICE: &str = "on Debian, `apt install clang-22 lld-22 llvm-22`";
+
+/// A clang of version 19 or later, with its LLVM. Finding one neither runs nor loads it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Toolchain {
+    pub(crate) installation: Installation,
+    allows_resident: bool,
+}
+
+/// How clang and lld are run. Both ways give the same bytes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FrontEnd {
+    /// As functions inside the worker, which is several times as fast for small sources.
+    Resident,
+    /// As a process for each job.
+    Spawned(SpawnReason),
+}
+
+/// Why the front end is not resident. It displays with the way to change that.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SpawnReason(pub(crate) String);
+
+/// There is no usable clang.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ToolchainError(String);
+
+impl Toolchain {
+    /// The clang that `UKFORGE_CLANG` names, or else the newest one that is installed.
+    pub fn find() -> Result<Self, ToolchainError> {
+        Self::from_env().unwrap_or_else(|| {
+            Installation::search().next().map(Self::new).ok_or_else(|| {
+                ToolchainError(format!(
+                    "found no clang of version {OLDEST_MAJOR} or later with its shared libLLVM; \
+                     install one ({INSTALL_ADVICE}), or name it in UKFORGE_CLANG"
+                ))
+            })
+        })
+    }
+
+    /// The clang that `UKFORGE_CLANG` names, if it is set.
+    pub fn from_env() -> Option<Result<Self, ToolchainError>> {
+        let name = env::var_os("UKFORGE_CLANG").filter(|name| !name.is_empty())?;
+        Some(Self::named(name).map_err(|error| ToolchainError(format!("UKFORGE_CLANG: {error}"))))
+    }
+
+    /// The clang with this path, or this name on `PATH`.
+    pub fn named(clang: impl AsRef<OsStr>) -> Result<Self, ToolchainError> {
+        let explain = |cause: Unusable| {
+            let name = clang.as_ref().display();
+            ToolchainError(format!(
+                "cannot use `{name}` as clang: {cause}; install one ({INSTALL_ADVICE}), or name \
+                 another in UKFORGE_CLANG"
+            ))
+        };
+        Installation::named(clang.as_ref()).map(Self::new).map_err(explain)
+    }
+
+    fn new(installation: Installation) -> Self {
+        let allows_resident = env::var_os("UKFORGE_RESIDENT").is_none_or(|value| value != "0");
+        Self { installation, allows_resident }
+    }
+
+    /// This toolchain with clang and lld spawned for each job, as with `UKFORGE_RESIDENT=0`.
+    #[must_use]
+    pub fn spawned(self) -> Self {
+        Self { allows_resident: false, ..self }
+    }
+
+    /// The clang program.
+    pub fn clang(&self) -> &Path {
+        &self.installation.clang
+    }
+
+    /// LLVM's major version.
+    pub fn llvm_major(&self) -> u32 {
+        self.installation.major
+    }
+
+    /// The program and libraries that decide what this toolchain produces.
+    #[doc(hidden)]
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        let Installation { clang, libllvm, libclang_cpp, .. } = &self.installation;
+        [clang, libllvm].into_iter().chain(libclang_cpp)
+    }
+
+    /// Text that changes whenever the toolchain's files or ukforge's worker do.
+    #[doc(hidden)]
+    pub fn identity(&self) -> String {
+        let mut identity = embedded::PROGRAM_HASH.to_owned();
+        for file in self.files().filter_map(|path| fs::metadata(path).ok()) {
+            let _ = write!(identity, " {}:{}.{}", file.len(), file.mtime(), file.mtime_nsec());
+        }
+        identity
+    }
+
+    /// The shim that makes this toolchain resident.
+    pub(crate) fn shim(&self) -> Result<&'static [u8], SpawnReason> {
+        let installation = &self.installation;
+        let refuse = |reason: String| Err(SpawnReason(reason));
+        if !self.allows_resident {
+            return refuse("the resident front end is turned off; unset UKFORGE_RESIDENT".into());
+        }
+        if installation.is_wrapper {
+            let real = installation.root.join("bin/clang");
+            return refuse(format!("this clang is a wrapper; name {} instead", real.display()));
+        }
+        let fingerprint = installation.library_fingerprint();
+        let shim = embedded::SHIMS.iter().find(|shim| shim.fingerprint == fingerprint);
+        let (major, clang) = (installation.major, installation.clang.display());
+        let rebuild = format!("build ukforge again with UKFORGE_CLANG={clang}");
+        match (shim.map(|shim| shim.library), installation.missing_development_file()) {
+            (Some(Ok(library)), _) => Ok(library),
+            (Some(Err(log)), _) => refuse(format!("its C++ shim did not build: {log}")),
+            (None, None) => refuse(format!("ukforge was built without this LLVM; {rebuild}")),
+            (None, Some(file)) => refuse(format!(
+                "{} is missing; install LLVM's development files (on Debian, `apt install g++ \
+                 llvm-{major}-dev libclang-{major}-dev libclang-cpp{major}-dev \
+                 liblld-{major}-dev`), then {rebuild}",
+                file.display()
+            )),
+        }
+    }
+}
+
+impl fmt::Display for SpawnReason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}

@@ -1,0 +1,122 @@
+//! A pool of workers that stay alive between jobs.
+
+use std::{
+    fmt,
+    sync::{Mutex, MutexGuard, OnceLock, PoisonError},
+};
+
+use ukforge_toc::LlvmVersion;
+use ukforge_worker::protocol::{Fault, Job, Version};
+
+use crate::{
+    Toolchain,
+    process::{Images, Worker},
+};
+
+/// Runs jobs on one toolchain. A worker starts whenever a job finds none idle, so there are as
+/// many as there have been jobs at once. They end with the pool, or with this process.
+pub struct Workers {
+    toolchain: Toolchain,
+    images: OnceLock<Images>,
+    idle: Mutex<Vec<Worker>>,
+}
+
+/// A job's result.
+#[derive(Clone, Debug)]
+pub struct Done<T> {
+    /// What the job gave.
+    pub output: T,
+    /// The warnings that LLVM and its tools printed.
+    pub log: String,
+}
+
+/// Why LLVM gave no result. It displays as the fault, followed by the log.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct JobError {
+    /// What went wrong.
+    pub fault: Fault,
+    /// What LLVM and its tools printed.
+    pub log: String,
+}
+
+impl Workers {
+    /// A pool with no workers yet.
+    pub fn new(toolchain: Toolchain) -> Self {
+        Self { toolchain, images: OnceLock::new(), idle: Mutex::default() }
+    }
+
+    /// The toolchain that the workers load.
+    pub fn toolchain(&self) -> &Toolchain {
+        &self.toolchain
+    }
+
+    /// Runs `job`, and waits for it. If its worker dies, only this job fails.
+    pub fn run<J: Job>(&self, job: J) -> Result<Done<J::Output>, JobError> {
+        let mut worker = match self.take_idle() {
+            Some(worker) => worker,
+            None => self.start()?,
+        };
+        let request = job.into();
+        let result = worker.run(&request);
+        if !request.taints_worker() && worker.is_alive() {
+            self.idle().push(worker);
+        }
+        result
+    }
+
+    fn idle(&self) -> MutexGuard<'_, Vec<Worker>> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Passes over workers that were killed while they waited.
+    fn take_idle(&self) -> Option<Worker> {
+        std::iter::from_fn(|| self.idle().pop()).find_map(|mut w| w.is_alive().then_some(w))
+    }
+
+    fn start(&self) -> Result<Worker, JobError> {
+        let images = match self.images.get() {
+            Some(images) => images,
+            None => {
+                let images = Images::new(&self.toolchain)?;
+                self.images.get_or_init(|| images)
+            }
+        };
+        Worker::start(&self.toolchain, images)
+    }
+}
+
+impl fmt::Debug for Workers {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Workers").field("toolchain", &self.toolchain).finish_non_exhaustive()
+    }
+}
+
+/// A worker's version number, as TOCs record it.
+pub fn llvm_version(Version { major, minor, patch }: Version) -> LlvmVersion {
+    LlvmVersion { major, minor, patch }
+}
+
+impl JobError {
+    /// Whether the toolchain or the system is to blame, and not the input.
+    pub fn is_environment(&self) -> bool {
+        matches!(self.fault, Fault::Environment { .. } | Fault::UnknownProcessor { .. })
+    }
+}
+
+impl From<Fault> for JobError {
+    fn from(fault: Fault) -> Self {
+        Self { fault, log: String::new() }
+    }
+}
+
+impl fmt::Display for JobError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.log.trim_end() {
+            "" => write!(f, "{}", self.fault),
+            log => write!(f, "{}\n{log}", self.fault),
+        }
+    }
+}
+
+impl std::error::Error for JobError {}

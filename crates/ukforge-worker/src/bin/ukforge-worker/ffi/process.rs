@@ -1,0 +1,53 @@
+//! The worker's own process.
+
+use std::{
+    ffi::{c_char, c_int},
+    fs::File,
+    io,
+    os::{fd::AsFd, unix::net::UnixStream},
+};
+
+const SIGKILL: c_int = 9;
+const PR_SET_NAME: c_int = 15;
+
+unsafe extern "C" {
+    safe fn kill(process: c_int, signal: c_int) -> c_int;
+    fn dup2(from: c_int, to: c_int) -> c_int;
+    fn prctl(option: c_int, ...) -> c_int;
+}
+
+/// Moves the socket and the shim away from standard input and output, where LLVM could read or
+/// write them, and puts the log in both places.
+pub(crate) fn take_descriptors() -> io::Result<(UnixStream, File)> {
+    let socket = io::stdin().as_fd().try_clone_to_owned()?;
+    let shim = io::stdout().as_fd().try_clone_to_owned()?;
+    // SAFETY: both descriptors stay open, and nothing has been buffered for them.
+    if unsafe { dup2(2, 0) < 0 || dup2(2, 1) < 0 } {
+        return Err(io::Error::last_os_error());
+    }
+    // The program has no file, so `ps` would show a descriptor's number.
+    let name: *const c_char = c"ukforge-worker".as_ptr();
+    // SAFETY: this option takes one C string.
+    unsafe { prctl(PR_SET_NAME, name) };
+    Ok((socket.into(), shim.into()))
+}
+
+/// Ends this process and the tools that it has spawned. The host made it a group leader.
+pub(crate) fn kill_own_group() -> ! {
+    kill(-(std::process::id() as c_int), SIGKILL);
+    std::process::abort()
+}
+
+/// Runs `action`, and returns nothing if it printed anything. What it printed is dropped.
+pub(super) fn if_silent<T>(action: impl FnOnce() -> T) -> Option<T> {
+    let log = File::from(io::stderr().as_fd().try_clone_to_owned().ok()?);
+    let length = || log.metadata().map_or(0, |metadata| metadata.len());
+    let before = length();
+    let result = action();
+    if length() == before {
+        return Some(result);
+    }
+    // At worst the message is shown after all.
+    let _ = log.set_len(before);
+    None
+}

@@ -1,0 +1,94 @@
+//! A caller's module and its ukernels in, code out.
+
+use ukforge_worker::protocol::{Emit, Fault, Link};
+
+use super::{describe, normalise, target};
+use crate::{
+    ffi::{Context, Effort, FileType, Module, Value},
+    session::Session,
+};
+
+pub(crate) fn link(session: &mut Session, job: &Link) -> Result<Vec<u8>, Fault> {
+    session.set_llvm_options(&job.llvm_options);
+    let effort = match job.opt_level.as_str() {
+        "0" => Effort::None,
+        "1" => Effort::Less,
+        "3" => Effort::Aggressive,
+        _ => Effort::Default,
+    };
+    let machine = session.machine(&job.machine, effort)?;
+    let context = Context::new();
+    let mut module = super::parse(&context, &job.module, &job.name)?;
+    machine.adopt(&mut module);
+    module.verify().map_err(|message| Fault::InvalidModule { message })?;
+    module.set_source_name(&job.name);
+    target::check(&module, &job.machine)?;
+    target::declare_code_object_version(&module, job.code_object_version);
+    normalise::define_abi_version(&module);
+
+    let mut called = Vec::new();
+    for bitcode in &job.ukernels {
+        let mut ukernel = super::parse(&context, bitcode, "a ukernel")?;
+        machine.adopt(&mut ukernel);
+        called.extend(link_ukernel(&mut module, ukernel)?);
+    }
+    // Only now: a later ukernel could otherwise have taken an earlier one's name.
+    called.iter().filter_map(|name| module.function(name)).for_each(Value::internalize);
+    target::assign(&module, &job.machine);
+
+    let vectorize = matches!(job.opt_level.as_str(), "2" | "3" | "s");
+    let passes = format!("always-inline,default<O{}>,globaldce", job.opt_level);
+    if !module.run_passes(&passes, Some(&machine), vectorize) {
+        return Err(Fault::Backend { stage: "optimisation".into() });
+    }
+    if let Some(ukernel) = called.into_iter().find(|name| module.function(name).is_some()) {
+        return Err(Fault::CallRemains { ukernel });
+    }
+    let mut symbols = describe::undefined_symbols(&module);
+    symbols.retain(|symbol| !job.may_stay_undefined.contains(symbol));
+    if !symbols.is_empty() {
+        return Err(Fault::Undefined { symbols });
+    }
+
+    let generate = |module, file_type| {
+        machine.emit(module, file_type).ok_or(Fault::Backend { stage: "code generation".into() })
+    };
+    match job.emit {
+        Emit::Bitcode => Ok(module.to_bitcode()),
+        Emit::Assembly => generate(module, FileType::Assembly),
+        _ => session.tools.link(&generate(module, FileType::Object)?),
+    }
+}
+
+/// Links the functions of `ukernel` that `module` asks for, and returns their names.
+fn link_ukernel<'context>(
+    module: &mut Module<'context>,
+    ukernel: Module<'context>,
+) -> Result<Vec<String>, Fault> {
+    let mut called = Vec::new();
+    for definition in ukernel.functions().filter(|function| function.is_exported()) {
+        match module.function(&definition.name()).filter(|own| own.is_declaration()) {
+            Some(declaration) => {
+                check_signature(declaration, definition)?;
+                called.push(definition.name());
+            }
+            None => definition.internalize(),
+        }
+    }
+    if !module.link(ukernel) {
+        return Err(Fault::Backend { stage: format!("linking `{}`", called.join("`, `")) });
+    }
+    Ok(called)
+}
+
+/// LLVM links a call of the wrong type without a word, and then drops it as undefined behaviour.
+fn check_signature(declaration: Value<'_>, definition: Value<'_>) -> Result<(), Fault> {
+    let defined_as = describe::signature(definition);
+    let calls = declaration.users().filter(|user| user.callee() == Some(declaration));
+    match calls.map(describe::signature).find(|called_as| *called_as != defined_as) {
+        Some(called_as) => {
+            Err(Fault::SignatureMismatch { ukernel: definition.name(), called_as, defined_as })
+        }
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,47 @@
+//! What each job does, in safe Rust.
+
+mod assemble;
+mod describe;
+mod evaluate;
+mod link;
+mod normalise;
+mod split;
+mod target;
+
+pub(crate) use describe::describe;
+pub(crate) use evaluate::evaluate;
+pub(crate) use link::link;
+pub(crate) use split::split;
+use ukforge_worker::protocol::{Compile, Fault, Probe, Status};
+
+use crate::{
+    ffi::{Context, Effort, Module},
+    session::Session,
+};
+
+pub(crate) fn probe(session: &mut Session, job: &Probe) -> Result<Status, Fault> {
+    let shim_error = session.tools.resident().and_then(|loaded| loaded.as_ref().err().cloned());
+    let unknown = job.machines.iter().filter(|m| session.machine(m, Effort::Aggressive).is_err());
+    let unknown_processors = unknown.map(|machine| machine.processor.clone()).collect();
+    Ok(Status { version: session.version, shim_error, unknown_processors })
+}
+
+pub(crate) fn compile(session: &mut Session, job: &Compile) -> Result<Vec<u8>, Fault> {
+    session.machine(&job.machine, Effort::Aggressive)?;
+    let (bitcode, _dependencies) = session.tools.compile(&job.source)?;
+    Ok(bitcode)
+}
+
+/// Reads a module that is for AMDGPU, or does not say.
+fn parse<'context>(
+    context: &'context Context,
+    bytes: &[u8],
+    name: &str,
+) -> Result<Module<'context>, Fault> {
+    let module = context.parse(bytes, name).map_err(|message| Fault::InvalidModule { message })?;
+    let triple = module.triple();
+    if !triple.is_empty() && !triple.starts_with("amdgcn") {
+        return Err(Fault::InvalidModule { message: format!("its target triple is {triple}") });
+    }
+    Ok(module)
+}

@@ -1,0 +1,51 @@
+//! What a worker keeps between jobs.
+
+use std::{collections::HashMap, fs::File, rc::Rc};
+
+use ukforge_worker::protocol::{Fault, Machine, Start, Version};
+
+use crate::{
+    ffi::{self, Effort, TargetMachine},
+    tools::Tools,
+};
+
+pub(crate) struct Session {
+    pub(crate) version: Version,
+    pub(crate) tools: Tools,
+    /// Kept because a machine takes milliseconds to build its tables on first use.
+    machines: HashMap<(Machine, Effort), Rc<TargetMachine>>,
+}
+
+impl Session {
+    pub(crate) fn start(start: Start, shim: File) -> Result<Self, Fault> {
+        let version = ffi::load_llvm(&start.libllvm).map_err(|error| Fault::Environment {
+            message: format!("cannot use {}: {error}", start.libllvm.display()),
+        })?;
+        Ok(Self { version, tools: Tools::new(start, shim)?, machines: HashMap::new() })
+    }
+
+    pub(crate) fn machine(
+        &mut self,
+        machine: &Machine,
+        effort: Effort,
+    ) -> Result<Rc<TargetMachine>, Fault> {
+        let key = (machine.clone(), effort);
+        if let Some(known) = self.machines.get(&key) {
+            return Ok(Rc::clone(known));
+        }
+        let created =
+            TargetMachine::new(machine, effort).ok_or_else(|| Fault::UnknownProcessor {
+                processor: machine.processor.clone(),
+                llvm_major: self.version.major,
+            })?;
+        Ok(Rc::clone(self.machines.entry(key).or_insert(Rc::new(created))))
+    }
+
+    /// Sets LLVM's global options, for the rest of this process.
+    pub(crate) fn set_llvm_options(&mut self, options: &[String]) {
+        if !options.is_empty() {
+            self.machines.clear();
+            ffi::set_llvm_options(options);
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! Why a job gave no result.
+
+use std::fmt;
+
+use super::wire::messages;
+
+messages! {
+    /// What is wrong with a source or module, or what went wrong while LLVM worked on it.
+    #[non_exhaustive]
+    pub enum Fault {
+        /// Clang reported errors, which are in the log.
+        DoesNotCompile,
+        /// The bitcode or textual IR cannot be read, or breaks LLVM's rules.
+        InvalidModule { message: String },
+        /// This LLVM cannot generate code for the processor.
+        UnknownProcessor { processor: String, llvm_major: u32 },
+        /// A function was compiled for another processor, mode or wave size.
+        WrongTarget { function: String, found: String, wanted: String },
+        /// A ukernel uses a symbol that its source does not define.
+        UndefinedInUkernel { ukernel: String, symbol: String },
+        /// Splitting would give each of the ukernels its own copy of a variable.
+        SharedVariable { variable: String, ukernels: Vec<String> },
+        /// The source uses something that cannot be split per function.
+        CannotSplit { construct: String },
+        /// A ukernel calls itself.
+        Recursive { ukernel: String },
+        /// A ukernel's inline assembly or math cannot become machine code. The log says why.
+        DoesNotAssemble { ukernel: String },
+        /// A call's type differs from the ukernel's.
+        SignatureMismatch { ukernel: String, called_as: String, defined_as: String },
+        /// After optimisation, the module still uses symbols that nothing defines.
+        Undefined { symbols: Vec<String> },
+        /// A ukernel was not inlined everywhere.
+        CallRemains { ukernel: String },
+        /// LLVM's linker, back end or lld reported errors, which are in the log.
+        Backend { stage: String },
+        /// A query cannot take the given arguments.
+        QueryArguments { query: String, signature: String },
+        /// A query's result is not a constant for the given arguments.
+        NotConstant { query: String },
+        /// LLVM crashed or stopped with a fatal error. Only this job is affected.
+        Crashed { how: String },
+        /// The toolchain or the system failed, and not the input.
+        Environment { message: String },
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::DoesNotCompile => write!(f, "the source does not compile"),
+            Self::InvalidModule { message } => write!(f, "not a valid AMDGPU module: {message}"),
+            Self::UnknownProcessor { processor, llvm_major } => write!(
+                f,
+                "LLVM {llvm_major} does not know {processor}; name a newer clang in UKFORGE_CLANG, \
+                 or as this arch's `toolchain` in arch.toml"
+            ),
+            Self::WrongTarget { function, found, wanted } => write!(
+                f,
+                "`{function}` is compiled for {found}, but the target is {wanted}; set the arch, \
+                 features and wave size through ukforge, not through flags or attributes"
+            ),
+            Self::UndefinedInUkernel { ukernel, symbol } => write!(
+                f,
+                "`{ukernel}` uses `{symbol}`, which is undefined; a ukernel is linked with no \
+                 library and no other source, so define it in this source or in a header"
+            ),
+            Self::SharedVariable { variable, ukernels } => write!(
+                f,
+                "the writable variable `{variable}` is used by {}, and each would get its own copy; \
+                 make it const, or pass a pointer to it",
+                quoted(ukernels)
+            ),
+            Self::CannotSplit { construct } => write!(
+                f,
+                "{construct} cannot be split into a file per function; use plain functions, with \
+                 any assembly inside them"
+            ),
+            Self::Recursive { ukernel } => {
+                write!(f, "`{ukernel}` calls itself, so it cannot be inlined; write it as a loop")
+            }
+            Self::DoesNotAssemble { ukernel } => write!(
+                f,
+                "the inline assembly or math in `{ukernel}` does not assemble; correct it, or \
+                 leave it out for this arch with `#if`"
+            ),
+            Self::SignatureMismatch { ukernel, called_as, defined_as } => write!(
+                f,
+                "`{ukernel}` is called as `{called_as}`, but its signature is `{defined_as}`; \
+                 correct the declaration"
+            ),
+            Self::Undefined { symbols } => write!(f, "nothing defines {}", quoted(symbols)),
+            Self::CallRemains { ukernel } => write!(
+                f,
+                "`{ukernel}` could not be inlined; call it directly, not through a pointer or with \
+                 `noinline`"
+            ),
+            Self::Backend { stage } => write!(f, "{stage} failed"),
+            Self::QueryArguments { query, signature } => write!(
+                f,
+                "`{query}` is `{signature}`; give one integer for each parameter, within its range"
+            ),
+            Self::NotConstant { query } => write!(
+                f,
+                "`{query}` has no constant result for these arguments; a query must be plain \
+                 arithmetic, free of undefined behaviour"
+            ),
+            Self::Crashed { how } => {
+                write!(f, "LLVM stopped ({how}); simplify the source, or try another clang")
+            }
+            Self::Environment { message } => write!(f, "{message}; see `ukforge doctor`"),
+        }
+    }
+}
+
+fn quoted(names: &[String]) -> String {
+    names.iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
+}
+
+impl std::error::Error for Fault {}

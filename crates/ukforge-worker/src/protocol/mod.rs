@@ -1,0 +1,273 @@
+//! What a host and a worker say to each other.
+//!
+//! A worker starts with a socket as its standard input, the resident shim (if any) as its standard
+//! output, and a log file as its standard error. It reads one [`Request`] at a time and answers
+//! with a `Result<Job::Output, Fault>`. Whatever LLVM and its tools print lands in the log, which
+//! the host can still read after a crash. The first request is [`Start`].
+
+mod fault;
+mod wire;
+
+use std::path::PathBuf;
+
+pub use fault::Fault;
+use wire::messages;
+pub use wire::{Wire, receive, send};
+
+/// Something that a worker can be asked to do.
+pub trait Job: Into<Request> {
+    /// What it gives when it succeeds.
+    type Output: Wire;
+}
+
+/// The ukernels that `function` would be a query of, by its name: the shortest first.
+pub fn query_owners(function: &str) -> impl Iterator<Item = &str> {
+    function.match_indices("_query_").map(|(end, _)| &function[..end])
+}
+
+impl Request {
+    /// Whether this job changes the whole process, so that the worker must not be used again.
+    pub fn taints_worker(&self) -> bool {
+        matches!(self, Self::Link { job } if !job.llvm_options.is_empty())
+    }
+}
+
+macro_rules! jobs {
+    ($($job:ident -> $output:ty,)*) => {
+        messages! {
+            /// Any job.
+            #[allow(missing_docs)]
+            pub enum Request { $($job { job: $job },)* }
+        }
+        $(
+            impl Job for $job {
+                type Output = $output;
+            }
+
+            impl From<$job> for Request {
+                fn from(job: $job) -> Self {
+                    Self::$job { job }
+                }
+            }
+        )*
+    };
+}
+
+jobs! {
+    Start -> Version,
+    Probe -> Status,
+    Compile -> Vec<u8>,
+    Split -> Unit,
+    Describe -> Summary,
+    Link -> Vec<u8>,
+    Evaluate -> i64,
+}
+
+messages! {
+    /// Loads LLVM.
+    pub struct Start {
+        /// LLVM's shared library.
+        pub libllvm: PathBuf,
+        /// Clang's shared library, if and only if the worker was handed a shim.
+        pub libclang_cpp: Option<PathBuf>,
+        /// The clang program.
+        pub clang: PathBuf,
+        /// The linker program.
+        pub lld: Option<PathBuf>,
+        /// A folder for this worker alone, which it removes if the host dies.
+        pub scratch: PathBuf,
+        /// Headers that every source can include.
+        pub headers: Vec<Header>,
+    }
+
+    /// Loads the resident shim, to see whether that works.
+    pub struct Probe {
+        /// Targets to try too.
+        pub machines: Vec<Machine>,
+    }
+
+    /// Runs clang, and gives its bitcode as it is.
+    pub struct Compile {
+        /// What to compile.
+        pub source: Source,
+        /// What to compile it for.
+        pub machine: Machine,
+    }
+
+    /// Runs clang, and makes a checked and normalised module of each ukernel.
+    pub struct Split {
+        /// What to compile.
+        pub source: Source,
+        /// What to compile it for.
+        pub machine: Machine,
+    }
+
+    /// Lists what a module defines and needs.
+    pub struct Describe {
+        /// What messages call the module.
+        pub name: String,
+        /// Bitcode or textual IR.
+        pub module: Vec<u8>,
+    }
+
+    /// Links ukernels into a module, inlines them, optimises, and generates code.
+    pub struct Link {
+        /// What the output calls its source.
+        pub name: String,
+        /// The caller's bitcode or textual IR.
+        pub module: Vec<u8>,
+        /// The bitcode of each ukernel.
+        pub ukernels: Vec<Vec<u8>>,
+        /// What to generate code for.
+        pub machine: Machine,
+        /// The version to declare, if the module declares none.
+        pub code_object_version: u32,
+        /// What follows `-O`: `0` to `3`, `s` or `z`.
+        pub opt_level: String,
+        /// LLVM's own options, as after `-mllvm`.
+        pub llvm_options: Vec<String>,
+        /// The symbols that may be left for a later link.
+        pub may_stay_undefined: Vec<String>,
+        /// What to give back.
+        pub emit: Emit,
+    }
+
+    /// Works out what a function returns for constant arguments.
+    pub struct Evaluate {
+        /// The module that defines the function.
+        pub bitcode: Vec<u8>,
+        /// The function's name.
+        pub function: String,
+        /// Its arguments.
+        pub arguments: Vec<i64>,
+    }
+
+    /// A file that is included from memory.
+    pub struct Header {
+        /// What follows `#include`.
+        pub name: PathBuf,
+        /// The content.
+        pub text: Vec<u8>,
+    }
+
+    /// A source, and how to compile it.
+    pub struct Source {
+        /// The folder that relative paths start from.
+        pub directory: PathBuf,
+        /// The file, or just a name if `text` is given.
+        pub path: PathBuf,
+        /// The content, if it is not on disk.
+        pub text: Option<Vec<u8>>,
+        /// Clang's arguments, less those for input and output.
+        pub arguments: Vec<String>,
+    }
+
+    /// A target, in LLVM's terms.
+    #[derive(Hash)]
+    pub struct Machine {
+        /// Such as `gfx942`.
+        pub processor: String,
+        /// Such as `gfx942:xnack-`.
+        pub target_id: String,
+        /// Such as `+wavefrontsize64` and `-xnack`.
+        pub features: Vec<String>,
+        /// 32 or 64.
+        pub wave_size: u32,
+    }
+
+    /// The form of a linked module.
+    #[derive(Copy, Default)]
+    #[non_exhaustive]
+    pub enum Emit {
+        /// An HSA code object, ready to be loaded.
+        #[default]
+        CodeObject,
+        /// Optimised LLVM bitcode.
+        Bitcode,
+        /// Assembly text.
+        Assembly,
+    }
+
+    /// The version of the loaded LLVM.
+    #[derive(Copy)]
+    pub struct Version {
+        /// The first part.
+        pub major: u32,
+        /// The second part.
+        pub minor: u32,
+        /// The third part.
+        pub patch: u32,
+    }
+
+    /// The answer to [`Probe`].
+    pub struct Status {
+        /// The loaded LLVM.
+        pub version: Version,
+        /// Why the shim that the worker was handed does not load.
+        pub shim_error: Option<String>,
+        /// The processors that this LLVM does not know.
+        pub unknown_processors: Vec<String>,
+    }
+
+    /// What one source gives for one target.
+    pub struct Unit {
+        /// The ukernels, sorted by name.
+        pub pieces: Vec<Piece>,
+        /// The variables and constants that the source defines with external linkage.
+        pub variables: Vec<String>,
+        /// The files on which the result depends.
+        pub inputs: Inputs,
+        /// The LLVM that wrote the bitcode.
+        pub producer: Version,
+    }
+
+    /// One ukernel's module.
+    pub struct Piece {
+        /// The ukernel.
+        pub function: Export,
+        /// Its queries, sorted by name.
+        pub queries: Vec<Export>,
+        /// The module.
+        pub bitcode: Vec<u8>,
+    }
+
+    /// A function with external linkage.
+    pub struct Export {
+        /// Its symbol.
+        pub name: String,
+        /// Its type, such as `void (ptr, i64)`.
+        pub signature: String,
+    }
+
+    /// The files that decided a compilation, less the toolchain's and ukforge's own.
+    pub struct Inputs {
+        /// Files that were read.
+        pub read: Vec<PathBuf>,
+        /// Paths where a new file could change the result.
+        pub absent: Vec<PathBuf>,
+        /// When clang started, in nanoseconds since the Unix epoch.
+        pub started: u64,
+    }
+
+    /// The answer to [`Describe`].
+    pub struct Summary {
+        /// The functions that the module exports.
+        pub definitions: Vec<Definition>,
+        /// The symbols that it uses and does not define.
+        pub undefined: Vec<String>,
+        /// The code object version that it declares.
+        pub code_object_version: Option<u32>,
+    }
+
+    /// An exported function, and what it was built for.
+    pub struct Definition {
+        /// Its name and type.
+        pub export: Export,
+        /// Whether it is an entry point.
+        pub is_kernel: bool,
+        /// Its target id, if it says.
+        pub target_id: Option<String>,
+        /// Its wave size, if it says.
+        pub wave_size: Option<u32>,
+    }
+}
