@@ -1,0 +1,245 @@
+//! A build from start to end.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    fs,
+    num::NonZeroUsize,
+    path::{Path, PathBuf},
+    thread,
+    time::{Duration, Instant},
+};
+
+use ukforge_llvm::Toolchain;
+use ukforge_toc::{Arch, ArchSet};
+
+use crate::{
+    ArchReport, Emit, Event, Report,
+    catalog::{self, Catalog, Table},
+    compile::compile,
+    error::{Error, Result},
+    hashes::{FileHashes, Hash},
+    manifest::{ArchEntry, Manifest},
+    output::{Ledger, Transaction},
+    plan::{Plan, Unit, device_headers_hash},
+    schedule::Parallelism,
+    sources::Sources,
+    state::{Record, State},
+    symbols,
+};
+
+/// What to build, and where to.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Build {
+    pub(crate) manifest: PathBuf,
+    pub(crate) out: Option<PathBuf>,
+    pub(crate) jobs: Option<NonZeroUsize>,
+    pub(crate) jobserver: Option<jobserver::Client>,
+    pub(crate) archs: Vec<Arch>,
+    pub(crate) emit: BTreeSet<Emit>,
+    pub(crate) toolchain: Option<Toolchain>,
+}
+
+impl Build {
+    /// Builds bitcode for every arch in `manifest`, into `ukforge-out` beside it, on all cores.
+    pub fn new(manifest: impl Into<PathBuf>) -> Self {
+        Self {
+            manifest: manifest.into(),
+            out: None,
+            jobs: None,
+            jobserver: None,
+            archs: Vec::new(),
+            emit: BTreeSet::from([Emit::Bitcode]),
+            toolchain: None,
+        }
+    }
+
+    /// Writes into `folder`. Other files in it are left alone.
+    pub fn out(self, folder: impl Into<PathBuf>) -> Self {
+        Self { out: Some(folder.into()), ..self }
+    }
+
+    /// Builds only these of the manifest's archs. The outputs of the others stay as they are.
+    pub fn archs(mut self, archs: impl IntoIterator<Item = Arch>) -> Self {
+        self.archs.extend(archs);
+        self
+    }
+
+    /// Writes this form of output too.
+    pub fn emit(mut self, form: Emit) -> Self {
+        self.emit.insert(form);
+        self
+    }
+
+    /// Runs at most this many compilations at once.
+    pub fn jobs(self, jobs: NonZeroUsize) -> Self {
+        Self { jobs: Some(jobs), ..self }
+    }
+
+    /// Uses `toolchain` for the archs that name none of their own.
+    pub fn toolchain(self, toolchain: Toolchain) -> Self {
+        Self { toolchain: Some(toolchain), ..self }
+    }
+
+    /// Brings the output up to date.
+    pub fn run(&self) -> Result<Report> {
+        self.run_with(|_| {})
+    }
+
+    /// Like [`run`](Self::run), and tells `observe` how it goes, on the calling thread.
+    pub fn run_with(&self, mut observe: impl FnMut(Event<'_>)) -> Result<Report> {
+        let start = Instant::now();
+        let manifest = Manifest::load(&self.manifest)?;
+        let selected = self.selected_archs(&manifest)?;
+        let sources = Sources::find(&manifest)?;
+        for message in sources.warnings.iter().chain(&manifest.warnings()) {
+            observe(Event::Warning { message });
+        }
+        let plan = Plan::new(&manifest, &sources, selected, self.toolchain.as_ref())?;
+
+        let out = self.out_folder();
+        let (mut transaction, State { mut records, inputs, .. }) =
+            Transaction::begin(&out, || observe(Event::Waiting { folder: &out }))?;
+        let mut inputs = FileHashes::new(&plan.root, inputs);
+        let is_stale = |unit: &&Unit| {
+            let record = records.get(&unit.key);
+            !record.is_some_and(|record| record.is_fresh(&mut inputs, &mut transaction.hashes))
+        };
+        let stale: Vec<&Unit> = plan.units.iter().filter(is_stale).collect();
+        observe(Event::Planned { compilations: stale.len() });
+        let parallelism = self.parallelism(stale.len());
+        let compiled =
+            compile(&plan, &stale, parallelism, &mut inputs, &mut transaction, &mut observe)?;
+        // This ends a progress bar and its thread, which could take a signal during the commit.
+        drop(observe);
+        let mut costs = HashMap::<Arch, Vec<Duration>>::new();
+        for (unit, (record, time)) in stale.iter().zip(compiled) {
+            records.insert(unit.key, record);
+            costs.entry(unit.target.arch()).or_default().push(time);
+        }
+
+        let catalog = catalog(&manifest, selected, &plan, &records, &mut transaction)?;
+        let mut ledger = Ledger::default();
+        // Archs that were passed over may be stale, so only a whole build vouches for its inputs.
+        if catalog.archs.iter().all(|table| selected.contains(table.arch())) {
+            ledger.inputs = input_hashes(&manifest, &plan, &records, &mut inputs);
+        }
+        let bitcode = catalog.archs.iter().flat_map(|table| &table.ukernels);
+        ledger.outputs.extend(bitcode.map(|entry| (entry.file.clone(), entry.blake3)));
+        for file in self.emit.iter().flat_map(|form| form.files(&manifest, &catalog)) {
+            let hash = transaction.stage(&file.name, &file.bytes)?;
+            ledger.outputs.insert(file.name, hash);
+        }
+        let changed_files = transaction.commit(&ledger)?;
+
+        let watched = watched_paths(&manifest, &sources, &plan, &ledger);
+        if !stale.is_empty() || inputs.has_learnt() || transaction.hashes.has_learnt() {
+            let keys: BTreeSet<[u8; 32]> = plan.units.iter().map(|unit| unit.key.0).collect();
+            let is_passed_over =
+                |arch| manifest.arch_set().contains(arch) && !selected.contains(arch);
+            records.retain(|key, record| {
+                keys.contains(&key.0) || record.arch().is_some_and(is_passed_over)
+            });
+            transaction.save_state(State {
+                records,
+                inputs: inputs.into_known(),
+                ..State::default()
+            });
+        }
+        let tables = catalog.archs.iter().filter(|table| selected.contains(table.arch()));
+        let archs = tables.map(|table| summarise(table, costs.get(&table.arch()))).collect();
+        Ok(Report { out, archs, changed_files, elapsed: start.elapsed(), watched })
+    }
+
+    pub(crate) fn out_folder(&self) -> PathBuf {
+        self.out.clone().unwrap_or_else(|| self.manifest.with_file_name("ukforge-out"))
+    }
+
+    fn selected_archs(&self, manifest: &Manifest) -> Result<ArchSet> {
+        let listed = manifest.arch_set();
+        if let Some(&arch) = self.archs.iter().find(|&&arch| !listed.contains(arch)) {
+            return Err(Error::ArchNotListed { manifest: self.manifest.clone(), arch, listed });
+        }
+        Ok(if self.archs.is_empty() { listed } else { self.archs.iter().copied().collect() })
+    }
+
+    fn parallelism(&self, tasks: usize) -> Parallelism<'_> {
+        // Counting the cores reads several files, which a build with nothing to do can spare.
+        let cores = || (tasks > 1).then(|| thread::available_parallelism().ok()).flatten();
+        let jobs = self.jobs.or_else(cores).map_or(1, NonZeroUsize::get);
+        Parallelism { jobs, jobserver: self.jobserver.as_ref() }
+    }
+}
+
+/// New tables for the selected archs, and the last build's for the manifest's other archs.
+fn catalog(
+    manifest: &Manifest,
+    selected: ArchSet,
+    plan: &Plan,
+    records: &HashMap<Hash, Record>,
+    transaction: &mut Transaction,
+) -> Result<Catalog> {
+    let entries = manifest.archs.iter().filter(|entry| selected.contains(entry.target.arch()));
+    let mut tables: Vec<Table> =
+        entries.map(|entry| table(entry, plan, records)).collect::<Result<_>>()?;
+    let listed = manifest.arch_set();
+    if selected != listed && transaction.previous.outputs.contains_key(catalog::FILE_NAME) {
+        let path = transaction.root().join(catalog::FILE_NAME);
+        let previous = fs::read(&path).ok().and_then(|json| Catalog::from_json(&json, &path).ok());
+        let mut is_kept = |table: &Table| {
+            let is_whole =
+                table.ukernels.iter().all(|e| transaction.hashes.get(&e.file) == Some(e.blake3));
+            is_whole && listed.contains(table.arch()) && !selected.contains(table.arch())
+        };
+        tables.extend(previous.into_iter().flat_map(|catalog| catalog.archs).filter(&mut is_kept));
+    }
+    Ok(Catalog::new(tables))
+}
+
+fn table(entry: &ArchEntry, plan: &Plan, records: &HashMap<Hash, Record>) -> Result<Table> {
+    let units = plan.units.iter().filter(|unit| unit.target == entry.target);
+    let units: Vec<_> = units.filter_map(|unit| Some((unit, records.get(&unit.key)?))).collect();
+    symbols::check_arch(&units)?;
+    let mut ukernels: Vec<_> =
+        units.iter().flat_map(|(_, record)| record.entries.clone()).collect();
+    ukernels.sort_by(|left, right| left.name.cmp(&right.name));
+    Ok(Table { target: entry.target, code_object_version: entry.code_object_version, ukernels })
+}
+
+fn input_hashes(
+    manifest: &Manifest,
+    plan: &Plan,
+    records: &HashMap<Hash, Record>,
+    inputs: &mut FileHashes,
+) -> BTreeMap<String, Hash> {
+    let read = plan.units.iter().filter_map(|unit| records.get(&unit.key)).flat_map(|r| &r.read);
+    let manifest_name = manifest.file_name();
+    let names: BTreeSet<&String> = read.map(|(name, _)| name).chain([&manifest_name]).collect();
+    let files = names.into_iter().filter_map(|name| Some((name.clone(), inputs.get(name)?)));
+    files.chain([(Ledger::DEVICE_HEADERS.to_owned(), device_headers_hash())]).collect()
+}
+
+fn watched_paths(
+    manifest: &Manifest,
+    sources: &Sources<'_>,
+    plan: &Plan,
+    ledger: &Ledger,
+) -> Vec<PathBuf> {
+    let inputs = ledger.inputs.keys().filter(|name| *name != Ledger::DEVICE_HEADERS);
+    let relative = inputs.chain(manifest.include_dirs()).map(Path::new);
+    let toolchains = plan.pools.iter().flat_map(|pool| pool.toolchain().files());
+    relative
+        .map(|path| manifest.root().join(path))
+        .chain(sources.folders.iter().chain(toolchains).cloned())
+        .collect()
+}
+
+fn summarise(table: &Table, times: Option<&Vec<Duration>>) -> ArchReport {
+    ArchReport {
+        arch: table.arch(),
+        ukernels: table.ukernels.len(),
+        bytes: table.ukernels.iter().map(|entry| entry.bytes).sum(),
+        compiled: times.map_or(0, Vec::len),
+        time: times.into_iter().flatten().sum(),
+    }
+}

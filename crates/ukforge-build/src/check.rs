@@ -1,0 +1,68 @@
+//! Finds out whether outputs, usually committed ones, are stale.
+
+use std::{collections::BTreeSet, path::PathBuf};
+
+use crate::{
+    Build, Event,
+    error::{Result, cannot},
+    hashes::Hash,
+    manifest::Manifest,
+    output::Ledger,
+    plan::device_headers_hash,
+    sources::Sources,
+};
+
+impl Build {
+    /// Builds everything again in a temporary folder, and returns the outputs that a real build
+    /// would write or remove. It changes nothing.
+    pub fn check(&self, observe: impl FnMut(Event<'_>)) -> Result<Vec<PathBuf>> {
+        let temporary =
+            tempfile::tempdir().map_err(cannot("write to", &tempfile::env::temp_dir()))?;
+        let everything = Self { archs: Vec::new(), ..self.clone() };
+        everything.out(temporary.path()).run_with(observe)?;
+        let out = self.out_folder();
+        let (wanted, recorded) = (Ledger::of(temporary.path())?, Ledger::of(&out)?);
+        let differs =
+            |name: &&String| Hash::of_file(&out.join(name)) != wanted.outputs.get(*name).copied();
+        let names: BTreeSet<&String> =
+            wanted.outputs.keys().chain(recorded.outputs.keys()).collect();
+        let mut stale: Vec<PathBuf> =
+            names.into_iter().filter(differs).map(|n| out.join(n)).collect();
+        if stale.is_empty() && wanted != recorded {
+            stale.push(Ledger::path(&out));
+        }
+        Ok(stale)
+    }
+
+    /// Returns the inputs and outputs whose hashes differ from those that the last build recorded,
+    /// and the sources that it did not see. Unlike [`check`](Self::check) this needs no clang, and
+    /// so cannot tell whether another clang or ukforge would give other bytes.
+    pub fn check_hashes(&self) -> Result<Vec<PathBuf>> {
+        let (manifest, out) = (Manifest::load(&self.manifest)?, self.out_folder());
+        let (ledger, root) = (Ledger::of(&out)?, manifest.root());
+        let sources = Sources::find(&manifest)?;
+        let built = sources.files.iter().filter(|(_, group)| {
+            let only = group.and_then(|group| group.archs);
+            only.is_none_or(|only| only.iter().any(|arch| manifest.arch_set().contains(arch)))
+        });
+        let manifest_name = manifest.file_name();
+        let expected = built.map(|(file, _)| file).chain([&manifest_name]);
+        let mut stale: BTreeSet<PathBuf> = expected
+            .filter(|file| !ledger.inputs.contains_key(*file))
+            .map(|file| root.join(file))
+            .collect();
+
+        for (name, &hash) in &ledger.inputs {
+            if name == Ledger::DEVICE_HEADERS {
+                stale.extend((hash != device_headers_hash()).then(|| name.into()));
+            } else if Hash::of_file(&root.join(name)) != Some(hash) {
+                stale.insert(root.join(name));
+            }
+        }
+        let outputs = ledger.outputs.iter().map(|(name, &hash)| (out.join(name), hash));
+        stale.extend(
+            outputs.filter(|(path, hash)| Hash::of_file(path) != Some(*hash)).map(|(path, _)| path),
+        );
+        Ok(stale.into_iter().collect())
+    }
+}

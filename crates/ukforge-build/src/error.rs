@@ -1,0 +1,59 @@
+//! Why a build failed.
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
+
+use ukforge_llvm::{JobError, ToolchainError};
+use ukforge_toc::{Arch, ArchSet};
+
+use crate::ManifestError;
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a build failed, or why its output cannot be read. A failed build changes no output.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages say what the fields are")]
+pub enum Error {
+    /// The manifest is wrong.
+    #[error(transparent)]
+    Manifest(#[from] ManifestError),
+    /// An arch was asked for that the manifest does not list.
+    #[error("{} has no {arch}, only {listed}; add the line `[arch.{arch}]`", manifest.display())]
+    ArchNotListed { manifest: PathBuf, arch: Arch, listed: ArchSet },
+    /// There is no usable clang.
+    #[error(transparent)]
+    Toolchain(#[from] ToolchainError),
+    /// A source did not compile, or did not pass a check.
+    #[error("{file} for {arch}: {cause}")]
+    Compile { file: String, arch: Arch, cause: Box<JobError> },
+    /// A symbol cannot stand beside another, or cannot name a file.
+    #[error("{file} for {arch}: `{}` {problem}", symbol.escape_debug())]
+    Symbol { file: String, arch: Arch, symbol: String, problem: String },
+    /// An output would overwrite a file that ukforge did not write.
+    #[error("{} is in the way, and ukforge did not write it; move it, or build into another folder", path.display())]
+    ForeignFile { path: PathBuf },
+    /// A built folder is damaged, or is of a newer format.
+    #[error("cannot read {}: {problem}", path.display())]
+    Unreadable { path: PathBuf, problem: String },
+    /// The system refused.
+    #[error("cannot {action} {}: {cause}", path.display())]
+    Io { action: &'static str, path: PathBuf, cause: io::Error },
+}
+
+impl Error {
+    /// Whether the ukernels' sources are at fault, and not the set-up or the system.
+    pub fn is_in_sources(&self) -> bool {
+        match self {
+            Self::Compile { cause, .. } => !cause.is_environment(),
+            _ => matches!(self, Self::Symbol { .. }),
+        }
+    }
+}
+
+/// For `map_err`: "cannot `action` `path`".
+pub(crate) fn cannot(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Error {
+    move |cause| Error::Io { action, path: path.to_owned(), cause }
+}

@@ -1,0 +1,173 @@
+//! Content hashes, and a memory of them that spares reading files that have not changed.
+
+use std::{
+    collections::HashMap,
+    fmt,
+    fs::{self, File, Metadata},
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+    str::FromStr,
+    time::{Duration, SystemTime},
+};
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
+
+/// A BLAKE3 hash. As text, it is in hexadecimal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Hash(pub(crate) [u8; 32]);
+
+impl Hash {
+    pub(crate) fn of(bytes: impl AsRef<[u8]>) -> Self {
+        Self(blake3::hash(bytes.as_ref()).into())
+    }
+
+    /// Unlike the hash of their concatenation, this tells where one part ends.
+    pub(crate) fn of_parts(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
+        let mut joined = Vec::with_capacity(1024);
+        for part in parts {
+            joined.extend((part.as_ref().len() as u64).to_le_bytes());
+            joined.extend(part.as_ref());
+        }
+        Self::of(joined)
+    }
+
+    pub(crate) fn of_file(path: &Path) -> Option<Self> {
+        let mut hasher = blake3::Hasher::new();
+        Some(Self(hasher.update_reader(File::open(path).ok()?).ok()?.finalize().into()))
+    }
+}
+
+impl fmt::Display for Hash {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&blake3::Hash::from(self.0).to_hex())
+    }
+}
+
+impl FromStr for Hash {
+    type Err = blake3::HexError;
+
+    fn from_str(hex: &str) -> Result<Self, Self::Err> {
+        blake3::Hash::from_hex(hex).map(|hash| Self(hash.into()))
+    }
+}
+
+impl Serialize for Hash {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if serializer.is_human_readable() {
+            serializer.collect_str(self)
+        } else {
+            self.0.serialize(serializer)
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Hash {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        if deserializer.is_human_readable() {
+            String::deserialize(deserializer)?.parse().map_err(D::Error::custom)
+        } else {
+            Deserialize::deserialize(deserializer).map(Self)
+        }
+    }
+}
+
+/// Changes whenever a file does. Unlike the modification time, the change time cannot be set back.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+struct Stamp {
+    inode: u64,
+    size: u64,
+    changed: Duration,
+}
+
+impl Stamp {
+    fn of(path: &Path) -> Option<Self> {
+        let file = fs::metadata(path).ok().filter(Metadata::is_file)?;
+        let changed = Duration::new(file.ctime().try_into().unwrap_or(0), file.ctime_nsec() as u32);
+        Some(Self { inode: file.ino(), size: file.len(), changed })
+    }
+
+    /// Whether a change after `moment` would certainly have given another stamp. File times move in
+    /// ticks: a few milliseconds long, or up to two seconds where they have no fractions.
+    fn predates(self, moment: Duration) -> bool {
+        let tick = if self.changed.subsec_nanos() == 0 { 2000 } else { 10 };
+        self.changed + Duration::from_millis(tick) < moment
+    }
+}
+
+/// The hashes that an earlier build saw, by path.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct KnownHashes(HashMap<String, (Stamp, Hash)>);
+
+/// The content of the files below one folder, each looked at once per build.
+pub(crate) struct FileHashes {
+    root: PathBuf,
+    known: KnownHashes,
+    seen: HashMap<String, Option<Hash>>,
+    has_learnt: bool,
+}
+
+impl FileHashes {
+    pub(crate) fn new(root: &Path, known: KnownHashes) -> Self {
+        Self { root: root.to_owned(), known, seen: HashMap::new(), has_learnt: false }
+    }
+
+    /// The file's hash, or `None` if there is no such file.
+    pub(crate) fn get(&mut self, name: &str) -> Option<Hash> {
+        if let Some(&seen) = self.seen.get(name) {
+            return seen;
+        }
+        let hash = self.look(name).map(|(_, hash)| hash);
+        self.seen.insert(name.to_owned(), hash);
+        hash
+    }
+
+    /// The hash that the file had at `moment`, unless it may have changed since.
+    pub(crate) fn get_as_of(&mut self, name: &str, moment: Duration) -> Option<Hash> {
+        let (stamp, hash) = self.look(name)?;
+        self.seen.insert(name.to_owned(), Some(hash));
+        // A file from the future was stamped by another machine's clock.
+        (stamp.predates(moment) || stamp.changed > now() + Duration::from_secs(1)).then_some(hash)
+    }
+
+    /// Takes note of a file that this build has just written.
+    pub(crate) fn learn(&mut self, name: &str, hash: Hash) {
+        if let Some(stamp) = Stamp::of(&self.root.join(name)) {
+            self.remember(name, stamp, hash);
+            self.seen.insert(name.to_owned(), Some(hash));
+        }
+    }
+
+    pub(crate) fn has_learnt(&self) -> bool {
+        self.has_learnt
+    }
+
+    /// What the next build should know: the files that this one asked about.
+    pub(crate) fn into_known(mut self) -> KnownHashes {
+        self.known.0.retain(|name, _| self.seen.contains_key(name));
+        self.known
+    }
+
+    fn look(&mut self, name: &str) -> Option<(Stamp, Hash)> {
+        let path = self.root.join(name);
+        let stamp = Stamp::of(&path)?;
+        if let Some(&known) = self.known.0.get(name).filter(|known| known.0 == stamp) {
+            return Some(known);
+        }
+        let before_reading = now();
+        let hash = Hash::of_file(&path)?;
+        if stamp.predates(before_reading) {
+            self.remember(name, stamp, hash);
+        }
+        // Stamped again, so that a change during the read is not dated before it.
+        Some((Stamp::of(&path)?, hash))
+    }
+
+    fn remember(&mut self, name: &str, stamp: Stamp, hash: Hash) {
+        self.known.0.insert(name.to_owned(), (stamp, hash));
+        self.has_learnt = true;
+    }
+}
+
+fn now() -> Duration {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+}

@@ -1,0 +1,269 @@
+//! `arch.toml`. `docs/manifest.md` is the reference.
+
+mod error;
+mod reader;
+
+use std::{
+    fs::File,
+    io::Read,
+    ops::Range,
+    path::{Path, PathBuf},
+};
+
+pub use error::ManifestError;
+use error::Problem;
+use reader::{Item, Table};
+use toml::de::DeTable;
+use ukforge_toc::{Arch, ArchSet, Target, WaveSize};
+
+use crate::error::{Result, cannot};
+
+const FORMAT_VERSION: i64 = 1;
+const LARGEST_BYTES: u64 = 1 << 20;
+
+pub(crate) struct Manifest {
+    pub(crate) path: PathBuf,
+    pub(crate) toolchain: Option<String>,
+    pub(crate) settings: Settings,
+    /// In the order of [`Arch::all`].
+    pub(crate) archs: Vec<ArchEntry>,
+    pub(crate) groups: Vec<Group>,
+    pub(crate) rust: RustSettings,
+    text: String,
+}
+
+/// What the top level, an arch and a group can each add to a compilation.
+#[derive(Default)]
+pub(crate) struct Settings {
+    pub(crate) include_dirs: Vec<String>,
+    /// As `NAME=VALUE`.
+    pub(crate) defines: Vec<String>,
+    pub(crate) flags: Vec<String>,
+}
+
+pub(crate) struct ArchEntry {
+    pub(crate) target: Target,
+    pub(crate) code_object_version: Option<u32>,
+    pub(crate) toolchain: Option<String>,
+    pub(crate) settings: Settings,
+}
+
+pub(crate) struct Group {
+    pub(crate) name: String,
+    pub(crate) sources: Vec<Located>,
+    /// `None` means all.
+    pub(crate) archs: Option<ArchSet>,
+    pub(crate) settings: Settings,
+}
+
+/// A string, and where the manifest has it.
+pub(crate) struct Located {
+    pub(crate) text: String,
+    span: Range<usize>,
+}
+
+/// What goes into the `Cargo.toml` of generated crates.
+pub(crate) struct RustSettings {
+    pub(crate) prefix: String,
+    pub(crate) toc_dependency: toml::Value,
+    pub(crate) package: toml::Table,
+}
+
+impl Manifest {
+    pub(crate) fn load(path: &Path) -> Result<Self> {
+        let mut bytes = Vec::new();
+        let read =
+            File::open(path).and_then(|file| file.take(LARGEST_BYTES + 1).read_to_end(&mut bytes));
+        read.map_err(cannot("read the manifest", path))?;
+        if bytes.len() as u64 > LARGEST_BYTES {
+            return Err(ManifestError::general(path, "it is larger than the limit of 1 MiB").into());
+        }
+        if bytes.contains(&0) {
+            return Err(
+                ManifestError::general(path, "it is UTF-16 or binary; save it as UTF-8").into()
+            );
+        }
+        // Comments may be in any encoding. Values are checked when they are read.
+        let text = String::from_utf8_lossy(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes));
+        Self::parse(path, &text).map_err(|problem| problem.in_file(path, &text).into())
+    }
+
+    /// The folder that paths in the manifest start from.
+    pub(crate) fn root(&self) -> &Path {
+        self.path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(".".as_ref())
+    }
+
+    pub(crate) fn arch_set(&self) -> ArchSet {
+        self.archs.iter().map(|entry| entry.target.arch()).collect()
+    }
+
+    pub(crate) fn file_name(&self) -> String {
+        self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    pub(crate) fn include_dirs(&self) -> impl Iterator<Item = &String> {
+        let archs = self.archs.iter().map(|entry| &entry.settings);
+        let groups = self.groups.iter().map(|group| &group.settings);
+        archs.chain(groups).chain([&self.settings]).flat_map(|settings| &settings.include_dirs)
+    }
+
+    /// A group may name an arch that is not listed, so that removing one stays a one-line edit.
+    pub(crate) fn warnings(&self) -> Vec<String> {
+        let (listed, path) = (self.arch_set(), self.path.display());
+        let warning = |Group { name, archs, .. }: &Group| {
+            let unlisted: ArchSet =
+                archs.as_ref()?.iter().filter(|&a| !listed.contains(a)).collect();
+            let text =
+                format!("{path}: group `{name}` is not built for {unlisted}: no [arch] line");
+            (!unlisted.is_empty()).then_some(text)
+        };
+        self.groups.iter().filter_map(warning).collect()
+    }
+
+    pub(crate) fn error_at(&self, place: &Located, message: String) -> ManifestError {
+        Problem::new(place.span.clone(), message).in_file(&self.path, &self.text)
+    }
+
+    fn parse(path: &Path, text: &str) -> Result<Self, Problem> {
+        let document = DeTable::parse(text)?;
+        let mut top = Table::new(document.get_ref());
+        if let Some(version) = top.get("version")
+            && version.integer()? != FORMAT_VERSION
+        {
+            let message = format!("this ukforge reads version {FORMAT_VERSION}; upgrade it");
+            return Err(version.problem(message));
+        }
+        let manifest = Self {
+            path: path.to_owned(),
+            toolchain: top.get("toolchain").map(Item::string).transpose()?,
+            settings: Settings::read(&mut top)?,
+            archs: top.get("arch").map(read_archs).transpose()?.unwrap_or_default(),
+            groups: top.get("group").map(read_groups).transpose()?.unwrap_or_default(),
+            rust: RustSettings::read(top.get("rust"))?,
+            text: text.to_owned(),
+        };
+        top.finish()?;
+        if manifest.archs.is_empty() {
+            return Err(Problem::new(
+                0..0,
+                "no arch is listed; add a line such as `[arch.gfx942]`",
+            ));
+        }
+        Ok(manifest)
+    }
+}
+
+impl Settings {
+    fn read(table: &mut Table<'_>) -> Result<Self, Problem> {
+        let defines = table.get("defines").map(Item::entries).transpose()?.unwrap_or_default();
+        Ok(Self {
+            include_dirs: table.list("include-dirs", Item::string)?,
+            defines: defines.into_iter().map(read_define).collect::<Result<_, _>>()?,
+            flags: table.list("flags", Item::string)?,
+        })
+    }
+}
+
+fn read_define(item: Item<'_>) -> Result<String, Problem> {
+    let name = item.key();
+    if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || c == '_') {
+        return Err(item.key_problem(format!("`{name}` is not the name of a macro")));
+    }
+    Ok(format!("{name}={}", item.scalar()?))
+}
+
+fn read_archs(archs: Item<'_>) -> Result<Vec<ArchEntry>, Problem> {
+    let mut entries = Vec::<ArchEntry>::new();
+    for item in archs.entries()? {
+        let entry = read_arch(item)?;
+        let arch = entry.target.arch();
+        if entries.iter().any(|earlier| earlier.target.arch() == arch) {
+            return Err(item.key_problem(format!("{arch} is listed twice")));
+        }
+        entries.push(entry);
+    }
+    entries.sort_by_key(|entry| entry.target.arch());
+    Ok(entries)
+}
+
+fn read_arch(item: Item<'_>) -> Result<ArchEntry, Problem> {
+    let key = item.key();
+    let mut target: Target = key.parse().map_err(|e| item.key_problem(format!("`{key}`: {e}")))?;
+    let mut table = item.table()?;
+    for feature in table.list("features", Ok)? {
+        let id = format!("{target}:{}", feature.string()?);
+        target = id.parse().map_err(|error| feature.problem(format!("{error}")))?;
+    }
+    if let Some(lanes) = table.get("wave-size") {
+        let wave_size = u32::try_from(lanes.integer()?).ok().and_then(WaveSize::from_lanes);
+        let wave_size = wave_size.ok_or_else(|| lanes.problem("a wave has 32 or 64 lanes"))?;
+        target = target.with_wave_size(wave_size).map_err(|e| lanes.problem(e.to_string()))?;
+    }
+    let version = table.get("code-object-version");
+    let entry = ArchEntry {
+        target,
+        code_object_version: version
+            .map(|v| read_code_object_version(v, target.arch()))
+            .transpose()?,
+        toolchain: table.get("toolchain").map(Item::string).transpose()?,
+        settings: Settings::read(&mut table)?,
+    };
+    table.finish().map(|()| entry)
+}
+
+fn read_code_object_version(item: Item<'_>, arch: Arch) -> Result<u32, Problem> {
+    let supported = arch.code_object_versions();
+    let version = u32::try_from(item.integer()?).ok().filter(|number| supported.contains(number));
+    version.ok_or_else(|| {
+        let names: Vec<String> = supported.iter().map(ToString::to_string).collect();
+        item.problem(format!("{arch} needs code object version {}", names.join(" or ")))
+    })
+}
+
+fn read_groups(groups: Item<'_>) -> Result<Vec<Group>, Problem> {
+    groups.entries()?.into_iter().map(read_group).collect()
+}
+
+fn read_group(item: Item<'_>) -> Result<Group, Problem> {
+    let read_arch_name = |item: Item<'_>| {
+        let name = item.string()?;
+        name.parse().map(Target::arch).map_err(|error| item.problem(format!("`{name}`: {error}")))
+    };
+    let mut table = item.table()?;
+    let has_archs = table.get("archs").is_some();
+    let group = Group {
+        name: item.key().to_owned(),
+        sources: table
+            .list("sources", |item| Ok(Located { text: item.string()?, span: item.span() }))?,
+        archs: Some(table.list("archs", read_arch_name)?.into_iter().collect())
+            .filter(|_| has_archs),
+        settings: Settings::read(&mut table)?,
+    };
+    table.finish()?;
+    if group.sources.is_empty() {
+        return Err(item.key_problem("a group needs `sources = [...]`"));
+    }
+    Ok(group)
+}
+
+impl RustSettings {
+    fn read(item: Option<Item<'_>>) -> Result<Self, Problem> {
+        let mut settings = Self {
+            prefix: "ukernels".into(),
+            toc_dependency: env!("CARGO_PKG_VERSION").into(),
+            package: toml::Table::new(),
+        };
+        let Some(item) = item else { return Ok(settings) };
+        let mut table = item.table()?;
+        if let Some(prefix) = table.get("prefix") {
+            settings.prefix = prefix.identifier(&['-', '_'])?;
+        }
+        if let Some(dependency) = table.get("toc-dependency") {
+            settings.toc_dependency = dependency.verbatim()?;
+        }
+        if let Some(package) = table.get("package") {
+            settings.package = package.verbatim()?;
+        }
+        table.finish().map(|()| settings)
+    }
+}

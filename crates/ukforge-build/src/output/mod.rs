@@ -1,0 +1,55 @@
+//! The output folder: changed as a whole or not at all, and only where ukforge owns the files.
+//!
+//! New files are first written under `.ukforge/staging`. Renaming the new ledger to
+//! `.ukforge/pending` commits them; they are then moved into place. If the process dies in
+//! between, readers look in the staging folder first, and the next build finishes the move.
+
+mod ledger;
+mod transaction;
+
+use std::{
+    fs::{self, File},
+    io,
+    path::{Path, PathBuf},
+};
+
+pub(crate) use ledger::Ledger;
+pub(crate) use transaction::Transaction;
+
+use crate::hashes::Hash;
+
+const LEDGER: &str = ".ukforge-ledger";
+const PRIVATE: &str = ".ukforge";
+const LOCK: &str = ".ukforge/lock";
+const PENDING: &str = ".ukforge/pending";
+const STAGING: &str = ".ukforge/staging";
+const STATE: &str = ".ukforge/state";
+
+pub(crate) fn is_output_folder(folder: &Path) -> bool {
+    folder.join(LEDGER).exists()
+}
+
+/// Staged files are named by a hash, so that one flat folder holds them all.
+fn staged_path(root: &Path, name: &str) -> PathBuf {
+    root.join(STAGING).join(Hash::of(name).to_string())
+}
+
+/// One consistent view of an output folder, which may be read-only.
+pub(crate) struct Snapshot<'a> {
+    root: &'a Path,
+    is_pending: bool,
+    _lock: Option<File>,
+}
+
+impl<'a> Snapshot<'a> {
+    /// Waits for a build that is running in `root`.
+    pub(crate) fn take(root: &'a Path) -> Self {
+        let lock = File::open(root.join(LOCK)).ok().filter(|lock| lock.lock_shared().is_ok());
+        Self { root, is_pending: root.join(PENDING).exists(), _lock: lock }
+    }
+
+    pub(crate) fn read(&self, name: &str) -> io::Result<Vec<u8>> {
+        let staged = self.is_pending.then(|| fs::read(staged_path(self.root, name)).ok()).flatten();
+        staged.map_or_else(|| fs::read(self.root.join(name)), Ok)
+    }
+}

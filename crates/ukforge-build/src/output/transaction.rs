@@ -1,0 +1,192 @@
+//! One build's exclusive use of an output folder.
+
+use std::{
+    collections::BTreeSet,
+    fs::{self, File, TryLockError},
+    io,
+    path::{Path, PathBuf},
+};
+
+use nix::sys::signal::{SigSet, SigmaskHow, Signal};
+
+use super::{LEDGER, LOCK, Ledger, PENDING, PRIVATE, STAGING, STATE, staged_path};
+use crate::{
+    error::{Error, Result, cannot},
+    hashes::{FileHashes, Hash},
+    state::State,
+};
+
+/// Dropping it before [`commit`](Self::commit) leaves the outputs as they were.
+pub(crate) struct Transaction {
+    root: PathBuf,
+    /// The outputs as they are now.
+    pub(crate) hashes: FileHashes,
+    pub(crate) previous: Ledger,
+    staged: BTreeSet<String>,
+    _staging: StagingGuard,
+    _lock: File,
+}
+
+impl Transaction {
+    /// Locks `root`, calling `on_wait` if another build has it, and loads the last build's state.
+    pub(crate) fn begin(root: &Path, on_wait: impl FnOnce()) -> Result<(Self, State)> {
+        let lock = lock(root, on_wait)?;
+        if let Some(pending) = Ledger::read(&root.join(PENDING))? {
+            apply(root, &Ledger::of(root)?, &pending, pending.outputs.keys())?;
+        }
+        // A build that was killed before its commit may have left files here.
+        let staging = StagingGuard(root.to_owned());
+        staging.clear();
+        let state = fs::read(root.join(STATE)).ok().and_then(|bytes| State::decode(&bytes));
+        let mut state = state.unwrap_or_default();
+        let transaction = Self {
+            root: root.to_owned(),
+            hashes: FileHashes::new(root, std::mem::take(&mut state.outputs)),
+            previous: Ledger::of(root)?,
+            staged: BTreeSet::new(),
+            _staging: staging,
+            _lock: lock,
+        };
+        Ok((transaction, state))
+    }
+
+    pub(crate) fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Prepares to write a file, unless it has this content already.
+    pub(crate) fn stage(&mut self, name: &str, bytes: &[u8]) -> Result<Hash> {
+        let hash = Hash::of(bytes);
+        if self.hashes.get(name) != Some(hash) {
+            let path = self.root.join(name);
+            if !self.previous.outputs.contains_key(name) && path.symlink_metadata().is_ok() {
+                return Err(Error::ForeignFile { path });
+            }
+            self.write_staged(name, bytes)?;
+            self.staged.insert(name.to_owned());
+        }
+        Ok(hash)
+    }
+
+    /// Makes `ledger` true: puts staged files in place and removes those that it no longer lists.
+    /// Returns how many files were written or removed.
+    pub(crate) fn commit(&mut self, ledger: &Ledger) -> Result<usize> {
+        if self.staged.is_empty() && *ledger == self.previous {
+            return Ok(0);
+        }
+        // What is likely to fail comes before the commit point.
+        let folders: BTreeSet<_> =
+            self.staged.iter().filter_map(|name| Path::new(name).parent()).collect();
+        for folder in folders.into_iter().map(|folder| self.root.join(folder)) {
+            fs::create_dir_all(&folder).map_err(cannot("create", &folder))?;
+        }
+        let staged_ledger = self.write_staged(LEDGER, ledger.to_string().as_bytes())?;
+        let removed = with_interrupts_deferred(|| {
+            rename(&staged_ledger, &self.root.join(PENDING))?;
+            apply(&self.root, &self.previous, ledger, &self.staged)
+        })?;
+        for (name, &hash) in ledger.outputs.iter().filter(|(name, _)| self.staged.contains(*name)) {
+            self.hashes.learn(name, hash);
+        }
+        Ok(self.staged.len() + removed)
+    }
+
+    /// A state that cannot be saved only makes the next build slower.
+    pub(crate) fn save_state(self, mut state: State) {
+        state.outputs = self.hashes.into_known();
+        let (path, partial) =
+            (self.root.join(STATE), self.root.join(STATE).with_extension("partial"));
+        if let Some(bytes) = state.encode() {
+            let _ = fs::write(&partial, bytes).and_then(|()| fs::rename(&partial, path));
+        }
+    }
+
+    fn write_staged(&self, name: &str, bytes: &[u8]) -> Result<PathBuf> {
+        if self.staged.is_empty() {
+            let staging = self.root.join(STAGING);
+            fs::create_dir_all(&staging).map_err(cannot("create", &staging))?;
+        }
+        let path = staged_path(&self.root, name);
+        fs::write(&path, bytes).map_err(cannot("write", &self.root.join(name)))?;
+        Ok(path)
+    }
+}
+
+/// Removes staged files, unless they are committed and still have to be moved.
+struct StagingGuard(PathBuf);
+
+impl StagingGuard {
+    fn clear(&self) {
+        if !self.0.join(PENDING).exists() {
+            // Whatever stays is tried again by the next build.
+            let _ = fs::remove_dir_all(self.0.join(STAGING));
+        }
+    }
+}
+
+impl Drop for StagingGuard {
+    fn drop(&mut self) {
+        self.clear();
+    }
+}
+
+fn lock(root: &Path, on_wait: impl FnOnce()) -> Result<File> {
+    let (private, path) = (root.join(PRIVATE), root.join(LOCK));
+    if !path.exists() {
+        fs::create_dir_all(&private).map_err(cannot("create", root))?;
+        let ignore = private.join(".gitignore");
+        fs::write(&ignore, "*\n").map_err(cannot("write", &ignore))?;
+    }
+    let file =
+        File::options().create(true).append(true).open(&path).map_err(cannot("open", &path))?;
+    // Any other error means that this file system has no locks, which is no reason not to build.
+    if let Err(TryLockError::WouldBlock) = file.try_lock() {
+        on_wait();
+        file.lock().map_err(cannot("lock", &path))?;
+    }
+    Ok(file)
+}
+
+/// Carries out a committed change, or the rest of one. Returns how many files it removed.
+fn apply<'a>(
+    root: &Path,
+    previous: &Ledger,
+    pending: &Ledger,
+    maybe_staged: impl IntoIterator<Item = &'a String>,
+) -> Result<usize> {
+    for name in maybe_staged {
+        let staged = staged_path(root, name);
+        if staged.exists() {
+            rename(&staged, &root.join(name))?;
+        }
+    }
+    let mut removed = 0;
+    for (name, &hash) in previous.outputs.iter().filter(|(n, _)| !pending.outputs.contains_key(*n))
+    {
+        let path = root.join(name);
+        // A file that somebody has changed is theirs now.
+        if Hash::of_file(&path) == Some(hash) {
+            fs::remove_file(&path).map_err(cannot("remove", &path))?;
+            removed += 1;
+        }
+        // This only succeeds for folders that are empty.
+        let mut folders = path.ancestors().skip(1).take_while(|&folder| folder != root);
+        let _: io::Result<()> = folders.try_for_each(fs::remove_dir);
+    }
+    rename(&root.join(PENDING), &root.join(LEDGER))?;
+    Ok(removed)
+}
+
+fn rename(from: &Path, to: &Path) -> Result<()> {
+    fs::rename(from, to).map_err(cannot("write", to))
+}
+
+/// Lets Ctrl-C wait until the files are in place, for the sake of readers other than ukforge.
+fn with_interrupts_deferred<T>(action: impl FnOnce() -> T) -> T {
+    let interrupts = SigSet::from_iter([Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP]);
+    let before = interrupts.thread_swap_mask(SigmaskHow::SIG_BLOCK);
+    let result = action();
+    // Neither call can fail with these arguments.
+    let _ = before.and_then(|mask| mask.thread_set_mask());
+    result
+}

@@ -1,0 +1,146 @@
+//! Finds the source files that a manifest means.
+
+use std::{
+    collections::BTreeSet,
+    io,
+    path::{Component, Path, PathBuf},
+};
+
+use walkdir::{DirEntry, WalkDir};
+
+use crate::{
+    ManifestError,
+    error::{Error, Result, cannot},
+    manifest::{Group, Located, Manifest},
+    output,
+};
+
+/// The folder beside the manifest whose sources need no group.
+pub(crate) const DEFAULT_FOLDER: &str = "ukernels";
+
+/// Files that somebody may well expect to be built.
+const OTHER_LANGUAGES: [&str; 7] = ["cc", "cpp", "cxx", "cu", "hip", "ll", "s"];
+
+pub(crate) struct Sources<'manifest> {
+    /// Each source, relative to the manifest, once for each group that it is in.
+    pub(crate) files: Vec<(String, Option<&'manifest Group>)>,
+    /// Where a new file could become a source.
+    pub(crate) folders: Vec<PathBuf>,
+    pub(crate) warnings: Vec<String>,
+}
+
+impl<'manifest> Sources<'manifest> {
+    pub(crate) fn find(manifest: &'manifest Manifest) -> Result<Self> {
+        let mut sources = Self { files: Vec::new(), folders: Vec::new(), warnings: Vec::new() };
+        for group in &manifest.groups {
+            let mut files = BTreeSet::new();
+            for pattern in &group.sources {
+                files.extend(sources.expand(manifest, pattern)?);
+            }
+            sources.files.extend(files.into_iter().map(|file| (file, Some(group))));
+        }
+        let grouped: BTreeSet<String> =
+            sources.files.iter().map(|(file, _)| file.clone()).collect();
+        let default_folder = manifest.root().join(DEFAULT_FOLDER);
+        if default_folder.is_dir() {
+            let files = sources.walk(manifest.root(), &default_folder)?;
+            sources.files.extend(files.difference(&grouped).map(|file| (file.clone(), None)));
+        } else if manifest.groups.is_empty() {
+            let message =
+                format!("there is no folder `{DEFAULT_FOLDER}` beside it; put the sources there");
+            return Err(ManifestError::general(&manifest.path, &message).into());
+        }
+        if sources.files.is_empty() {
+            sources.warnings.push(format!("{} has no .c files", default_folder.display()));
+        }
+        sources.files.sort_by(|left, right| left.0.cmp(&right.0));
+        Ok(sources)
+    }
+
+    /// The sources that a file, a folder or a glob pattern stands for.
+    fn expand(&mut self, manifest: &Manifest, pattern: &Located) -> Result<BTreeSet<String>> {
+        let (root, text) = (manifest.root(), pattern.text.as_str());
+        let exact = root.join(text);
+        let files = match text.find(['*', '?', '[']).filter(|_| !exact.exists()) {
+            None if exact.exists() => self.walk(root, &exact)?,
+            None => BTreeSet::new(),
+            Some(wildcard) => {
+                let glob = glob::Pattern::new(&relative(root, &exact)?);
+                let glob = glob.map_err(|error| manifest.error_at(pattern, error.msg.into()))?;
+                let options = glob::MatchOptions {
+                    require_literal_separator: true,
+                    ..glob::MatchOptions::new()
+                };
+                let folder =
+                    root.join(text[..wildcard].rsplit_once('/').map_or("", |(folder, _)| folder));
+                let mut files =
+                    if folder.is_dir() { self.walk(root, &folder)? } else { BTreeSet::new() };
+                files.retain(|file| glob.matches_with(file, options));
+                files
+            }
+        };
+        if files.is_empty() {
+            let message =
+                format!("`{text}` matches no .c file; paths start at the manifest's folder");
+            return Err(manifest.error_at(pattern, message).into());
+        }
+        Ok(files)
+    }
+
+    fn walk(&mut self, root: &Path, start: &Path) -> Result<BTreeSet<String>> {
+        let mut files = BTreeSet::new();
+        let is_wanted = |entry: &DirEntry| {
+            let is_output = entry.file_type().is_dir() && output::is_output_folder(entry.path());
+            entry.depth() == 0 || !(is_hidden(entry.path()) || is_output)
+        };
+        for entry in WalkDir::new(start).follow_links(true).into_iter().filter_entry(is_wanted) {
+            let entry = match entry {
+                Ok(entry) => entry,
+                Err(error) if is_harmless(&error) => continue,
+                Err(error) => {
+                    let path = error.path().unwrap_or(start).to_owned();
+                    let cause =
+                        error.into_io_error().unwrap_or_else(|| io::ErrorKind::Other.into());
+                    return Err(cannot("read", &path)(cause));
+                }
+            };
+            let path = entry.path();
+            if entry.file_type().is_dir() {
+                self.folders.push(path.to_owned());
+            } else if entry.file_type().is_file() && has_extension(path, "c") {
+                files.insert(relative(root, path)?);
+            } else if OTHER_LANGUAGES.iter().any(|extension| has_extension(path, extension)) {
+                self.warnings
+                    .push(format!("{} is not built: ukernels are .c files", path.display()));
+            }
+        }
+        Ok(files)
+    }
+}
+
+/// A link back to a folder that is being walked, or a broken link that is no source. Editors'
+/// lock files are broken links.
+fn is_harmless(error: &walkdir::Error) -> bool {
+    let is_no_source =
+        |path: &Path| is_hidden(path) || (path.is_symlink() && !has_extension(path, "c"));
+    error.loop_ancestor().is_some() || error.path().is_some_and(is_no_source)
+}
+
+fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+}
+
+fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
+}
+
+/// One spelling of `path` as seen from `root`.
+fn relative(root: &Path, path: &Path) -> Result<String> {
+    let parts = path.strip_prefix(root).unwrap_or(path).components();
+    let plain: PathBuf = parts.filter(|part| *part != Component::CurDir).collect();
+    let text = plain.to_str().filter(|text| !text.contains(char::is_control));
+    text.map(String::from).ok_or_else(|| Error::Unreadable {
+        path: path.to_owned(),
+        problem: "its name is not printable UTF-8; rename it".into(),
+    })
+}

@@ -1,0 +1,59 @@
+//! What one build tells the next, so that it can skip work. Losing it only costs a rebuild.
+
+use std::collections::HashMap;
+
+use serde::{Deserialize, Serialize};
+use ukforge_toc::Arch;
+
+use crate::{
+    catalog::Entry,
+    hashes::{FileHashes, Hash, KnownHashes},
+};
+
+/// Changes with the types below. A state of another version is dropped.
+const HEADER: &[u8] = b"ukforge state 1\n";
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct State {
+    /// By the key of their unit.
+    pub(crate) records: HashMap<Hash, Record>,
+    pub(crate) inputs: KnownHashes,
+    pub(crate) outputs: KnownHashes,
+}
+
+/// What compiling one unit gave, and from what.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Record {
+    pub(crate) arch: String,
+    pub(crate) entries: Vec<Entry>,
+    /// The variables with external linkage.
+    pub(crate) variables: Vec<String>,
+    /// The files that clang read. One that was changing at the time has no hash.
+    pub(crate) read: Vec<(String, Option<Hash>)>,
+    /// Where a new file could change the result.
+    pub(crate) absent: Vec<String>,
+}
+
+impl Record {
+    pub(crate) fn is_fresh(&self, inputs: &mut FileHashes, outputs: &mut FileHashes) -> bool {
+        self.read.iter().all(|(file, hash)| hash.is_some() && inputs.get(file) == *hash)
+            && self.absent.iter().all(|file| inputs.get(file).is_none())
+            && self.entries.iter().all(|entry| outputs.get(&entry.file) == Some(entry.blake3))
+    }
+
+    pub(crate) fn arch(&self) -> Option<Arch> {
+        Arch::from_name(&self.arch)
+    }
+}
+
+impl State {
+    pub(crate) fn decode(bytes: &[u8]) -> Option<Self> {
+        let (checksum, body) = bytes.strip_prefix(HEADER)?.split_first_chunk()?;
+        (Hash::of(body) == Hash(*checksum)).then(|| postcard::from_bytes(body).ok())?
+    }
+
+    pub(crate) fn encode(&self) -> Option<Vec<u8>> {
+        let body = postcard::to_allocvec(self).ok()?;
+        Some([HEADER, &Hash::of(&body).0, &body].concat())
+    }
+}
