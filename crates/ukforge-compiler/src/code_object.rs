@@ -1,0 +1,186 @@
+//! Reads what an HSA code object says about its kernels. This needs no LLVM.
+
+use object::{
+    LittleEndian, Object, ObjectSymbol, elf,
+    read::elf::{ElfFile64, FileHeader, SectionHeader},
+};
+use serde::Deserialize;
+use ukforge_toc::{Target, WaveSize};
+
+use crate::Occupancy;
+
+/// The type of the note that holds the kernels' metadata, as MessagePack.
+const NT_AMDGPU_METADATA: u32 = 32;
+/// ELF's ABI version 1 is code object version 3.
+const ABI_VERSION_OFFSET: u32 = 2;
+/// Real metadata nests 5 deep.
+const DEEPEST_METADATA: usize = 32;
+
+/// The kernels in a code object.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CodeObject {
+    /// The target id, such as `gfx942:xnack-`.
+    pub target_id: String,
+    /// The code object version.
+    pub version: u32,
+    /// The entry points.
+    pub kernels: Vec<Kernel>,
+}
+
+/// An entry point, and the resources that it takes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Kernel {
+    /// The symbol.
+    pub name: String,
+    /// Vector registers per lane, accumulation registers included.
+    pub vgprs: u32,
+    /// Accumulation registers per lane.
+    pub agprs: u32,
+    /// Scalar registers.
+    pub sgprs: u32,
+    /// Vector registers that were spilt.
+    pub vgpr_spills: u32,
+    /// Scalar registers that were spilt.
+    pub sgpr_spills: u32,
+    /// Scratch memory per lane, less any stack that is sized at run time.
+    pub scratch_bytes: u64,
+    /// Whether it also needs a stack that is sized at run time.
+    pub has_dynamic_stack: bool,
+    /// LDS per workgroup, less any that is sized at launch.
+    pub lds_bytes: u64,
+    /// The size of its machine code.
+    pub code_bytes: u64,
+    /// The lanes in a wave.
+    pub wave_size: u32,
+    /// The most threads that a workgroup may have.
+    pub max_workgroup_size: u32,
+    /// How many waves fit on the hardware at once, unless the arch's limits are not known.
+    pub occupancy: Option<Occupancy>,
+}
+
+/// The bytes are not a code object that ukforge can read.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("not an AMDGPU code object of version 4 or later: {0}")]
+pub struct CodeObjectError(String);
+
+#[derive(Deserialize)]
+struct Metadata {
+    #[serde(rename = "amdhsa.target")]
+    target: String,
+    #[serde(rename = "amdhsa.kernels", default)]
+    kernels: Vec<KernelMetadata>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct KernelMetadata {
+    #[serde(rename = ".name")]
+    name: String,
+    #[serde(rename = ".vgpr_count")]
+    vgprs: u32,
+    #[serde(rename = ".agpr_count")]
+    agprs: u32,
+    #[serde(rename = ".sgpr_count")]
+    sgprs: u32,
+    #[serde(rename = ".vgpr_spill_count")]
+    vgpr_spills: u32,
+    #[serde(rename = ".sgpr_spill_count")]
+    sgpr_spills: u32,
+    #[serde(rename = ".private_segment_fixed_size")]
+    scratch_bytes: u64,
+    #[serde(rename = ".uses_dynamic_stack")]
+    has_dynamic_stack: bool,
+    #[serde(rename = ".group_segment_fixed_size")]
+    lds_bytes: u64,
+    #[serde(rename = ".wavefront_size")]
+    wave_size: u32,
+    #[serde(rename = ".max_flat_workgroup_size")]
+    max_workgroup_size: u32,
+    #[serde(rename = ".workgroup_processor_mode")]
+    workgroup_processor_mode: Option<u32>,
+}
+
+impl CodeObject {
+    /// Reads a code object, linked or not.
+    pub fn parse(bytes: &[u8]) -> Result<Self, CodeObjectError> {
+        let file = ElfFile64::<LittleEndian>::parse(bytes).map_err(invalid)?;
+        if file.elf_header().e_machine(LittleEndian) != elf::EM_AMDGPU {
+            return Err(invalid("it is an ELF file for another machine"));
+        }
+        let mut code_object = Self {
+            target_id: String::new(),
+            version: u32::from(file.elf_header().e_ident().abi_version) + ABI_VERSION_OFFSET,
+            kernels: Vec::new(),
+        };
+        let notes = metadata_notes(&file).map_err(invalid)?;
+        if notes.is_empty() {
+            return Err(invalid("it has no metadata note"));
+        }
+        // Each object that went into the link brings a note of its own.
+        for note in notes {
+            let mut deserializer = rmp_serde::Deserializer::from_read_ref(note);
+            deserializer.set_max_depth(DEEPEST_METADATA);
+            let Metadata { target, kernels } =
+                Metadata::deserialize(&mut deserializer).map_err(invalid)?;
+            code_object.target_id =
+                target.split_once("--").map_or(&*target, |(_, id)| id).to_owned();
+            let target = code_object.target_id.parse().ok();
+            code_object
+                .kernels
+                .extend(kernels.into_iter().map(|kernel| Kernel::new(kernel, target, &file)));
+        }
+        Ok(code_object)
+    }
+}
+
+fn metadata_notes<'data>(
+    file: &ElfFile64<'data, LittleEndian>,
+) -> object::Result<Vec<&'data [u8]>> {
+    let mut found = Vec::new();
+    for section in file.elf_section_table().iter() {
+        for note in section.notes(LittleEndian, file.data())?.into_iter().flatten() {
+            let note = note?;
+            if note.name() == b"AMDGPU" && note.n_type(LittleEndian).0 == NT_AMDGPU_METADATA {
+                found.push(note.desc());
+            }
+        }
+    }
+    Ok(found)
+}
+
+impl Kernel {
+    fn new(
+        metadata: KernelMetadata,
+        target: Option<Target>,
+        file: &ElfFile64<'_, LittleEndian>,
+    ) -> Self {
+        let mut symbols = file.symbols().chain(file.dynamic_symbols());
+        let symbol = symbols.find(|symbol| symbol.name() == Ok(&metadata.name));
+        let mut kernel = Self {
+            name: metadata.name,
+            vgprs: metadata.vgprs,
+            agprs: metadata.agprs,
+            sgprs: metadata.sgprs,
+            vgpr_spills: metadata.vgpr_spills,
+            sgpr_spills: metadata.sgpr_spills,
+            scratch_bytes: metadata.scratch_bytes,
+            has_dynamic_stack: metadata.has_dynamic_stack,
+            lds_bytes: metadata.lds_bytes,
+            code_bytes: symbol.map_or(0, |symbol| symbol.size()),
+            wave_size: metadata.wave_size,
+            max_workgroup_size: metadata.max_workgroup_size,
+            occupancy: None,
+        };
+        let in_cu_mode = metadata.workgroup_processor_mode == Some(0);
+        let target = target.zip(WaveSize::from_lanes(kernel.wave_size));
+        let target = target.and_then(|(target, wave_size)| target.with_wave_size(wave_size).ok());
+        kernel.occupancy = target.and_then(|target| Occupancy::of(&kernel, target, in_cu_mode));
+        kernel
+    }
+}
+
+fn invalid(cause: impl ToString) -> CodeObjectError {
+    CodeObjectError(cause.to_string())
+}

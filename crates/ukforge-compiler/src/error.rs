@@ -1,0 +1,50 @@
+//! Why a compilation failed.
+
+use std::{io, path::PathBuf};
+
+use ukforge_llvm::JobError;
+use ukforge_toc::{Refusal, Target};
+
+/// Why a [`Compiler`](crate::Compiler) gave no result.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages say what the fields are")]
+pub enum Error {
+    /// The input calls, or the caller asked about, something that no TOC can supply.
+    #[error("{input} for {target}: cannot lower `{symbol}`: {refusal}{}", advice(refusal, nearest))]
+    Refused {
+        input: String,
+        target: Target,
+        symbol: String,
+        refusal: Refusal,
+        nearest: Option<String>,
+    },
+    /// The input did not compile or link, or LLVM failed.
+    #[error("{input}{}: {cause}", target.map(|target| format!(" for {target}")).unwrap_or_default())]
+    Job { input: String, target: Option<Target>, cause: Box<JobError> },
+    /// The options contradict each other, or the input.
+    #[error("{input}: {problem}")]
+    Usage { input: String, problem: String },
+    /// The input cannot be read.
+    #[error("cannot read {}: {cause}", path.display())]
+    Io { path: PathBuf, cause: io::Error },
+}
+
+impl Error {
+    /// Whether the answer is a clean no about the input, and not a fault of set-up or usage.
+    pub fn is_in_input(&self) -> bool {
+        match self {
+            Self::Refused { .. } => true,
+            Self::Job { cause, .. } => !cause.is_environment(),
+            Self::Usage { .. } | Self::Io { .. } => false,
+        }
+    }
+}
+
+fn advice(refusal: &Refusal, nearest: &Option<String>) -> String {
+    match (refusal, nearest) {
+        (_, Some(name)) => format!("; did you mean `{name}`?"),
+        (Refusal::UnknownUkernel, None) => "; define it, or add the TOC that has it".into(),
+        _ => String::new(),
+    }
+}

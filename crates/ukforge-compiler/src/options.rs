@@ -1,0 +1,102 @@
+//! How to compile.
+
+use ukforge_llvm::Emit;
+use ukforge_toc::{Target, WaveSize};
+
+/// The target, the form of output and clang's flags.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Options {
+    pub(crate) target: Target,
+    pub(crate) emit: Emit,
+    pub(crate) allow_undefined: bool,
+    code_object_version: Option<u32>,
+    flags: Vec<String>,
+}
+
+/// [`Options`], with the flags sorted by who acts on them.
+pub(crate) struct Settings {
+    pub(crate) target: Target,
+    pub(crate) code_object_version: Option<u32>,
+    pub(crate) opt_level: String,
+    pub(crate) llvm_options: Vec<String>,
+    pub(crate) clang_flags: Vec<String>,
+}
+
+impl Options {
+    /// A code object for `target`, at `-O3`.
+    pub fn new(target: Target) -> Self {
+        let emit = Emit::default();
+        Self { target, emit, allow_undefined: false, code_object_version: None, flags: Vec::new() }
+    }
+
+    /// Gives this form of output.
+    pub fn emit(self, emit: Emit) -> Self {
+        Self { emit, ..self }
+    }
+
+    /// Adds flags in clang's syntax. `-O`, `-mllvm`, `-mwavefrontsize64` and
+    /// `-mcode-object-version=` also apply to IR input; the rest only to C.
+    pub fn flags(mut self, flags: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.flags.extend(flags.into_iter().map(Into::into));
+        self
+    }
+
+    /// Makes a code object of this version. The default is the input's, or else the one in the
+    /// first TOC that states one, or else the oldest that the arch has.
+    pub fn code_object_version(self, version: u32) -> Self {
+        Self { code_object_version: Some(version), ..self }
+    }
+
+    /// Leaves symbols that no TOC knows for a later link, in bitcode or assembly. A ukernel that is
+    /// known but refused is still an error.
+    pub fn allow_undefined(self) -> Self {
+        Self { allow_undefined: true, ..self }
+    }
+
+    pub(crate) fn settings(&self) -> Result<Settings, String> {
+        if self.allow_undefined && self.emit == Emit::CodeObject {
+            return Err(
+                "a code object cannot have undefined symbols; emit bitcode or assembly".into()
+            );
+        }
+        let mut settings = Settings {
+            target: self.target,
+            code_object_version: self.code_object_version,
+            opt_level: "3".into(),
+            llvm_options: Vec::new(),
+            clang_flags: Vec::new(),
+        };
+        let mut flags = self.flags.iter();
+        while let Some(flag) = flags.next() {
+            if flag.contains('\0') {
+                return Err(format!("the flag {flag:?} holds a NUL"));
+            } else if flag == "-mllvm" {
+                settings.llvm_options.push(flags.next().ok_or("`-mllvm` needs a value")?.clone());
+            } else if let Some(option) = flag.strip_prefix("-mllvm=") {
+                settings.llvm_options.push(option.into());
+            } else if let Some(version) = flag.strip_prefix("-mcode-object-version=") {
+                let version = version.parse().map_err(|_| format!("`{flag}` needs a number"))?;
+                settings.code_object_version = Some(version);
+            } else if flag == "-mwavefrontsize64" {
+                let target = settings.target.with_wave_size(WaveSize::Wave64);
+                settings.target = target.map_err(|error| error.to_string())?;
+            } else {
+                if let Some(level) = flag.strip_prefix("-O") {
+                    settings.opt_level = opt_level(level).into();
+                }
+                settings.clang_flags.push(flag.clone());
+            }
+        }
+        Ok(settings)
+    }
+}
+
+/// The pipeline that clang runs for `-O<level>`.
+fn opt_level(level: &str) -> &str {
+    match level {
+        "0" | "1" | "2" | "s" | "z" => level,
+        "" | "g" => "1",
+        _ => "3",
+    }
+}
