@@ -1,0 +1,36 @@
+use std::{path::PathBuf, slice};
+
+use clap::Args;
+use ukforge_toc::lookup_symbol_in;
+
+use super::list;
+use crate::{
+    arguments::{TargetArguments, TocArguments},
+    failure::{Failure, Outcome},
+    output,
+};
+
+/// Write a ukernel's bitcode to a file
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  ukforge extract --arch gfx942 uk_amdgpu_argmax_f32i32 -o argmax.bc"
+)]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    target: TargetArguments,
+    /// A ukernel, or one of its queries
+    name: String,
+    /// The file to write, or - for standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    #[command(flatten)]
+    toc: TocArguments,
+}
+
+pub(crate) fn run(arguments: &Arguments) -> Outcome {
+    let (toc, target, name) = (arguments.toc.toc()?, arguments.target.target()?, &arguments.name);
+    let ukernel = lookup_symbol_in(slice::from_ref(&toc), target, name).map_err(|refusal| {
+        Failure::No(format!("`{name}` for {target}: {}", list::explain(&toc, name, refusal)))
+    })?;
+    output::write_file(&arguments.output, ukernel.bitcode())
+}

@@ -1,0 +1,88 @@
+use std::collections::BTreeSet;
+
+use clap::Args;
+use serde_json::{Value, json};
+use ukforge_toc::{ArchToc, Refusal, Target, Toc, Ukernel};
+
+use crate::{
+    arguments::TocArguments,
+    failure::{Failure, Outcome},
+    output,
+    table::table,
+};
+
+/// Show which ukernels exist on which archs
+#[derive(Args)]
+#[command(after_help = "Example:\n  ukforge list --arch gfx942 --json")]
+pub(crate) struct Arguments {
+    /// Show only what was built for this arch, or for its generic arch
+    #[arg(long, value_name = "ARCH")]
+    arch: Option<Target>,
+    #[command(flatten)]
+    toc: TocArguments,
+    /// Print an array with an object for each ukernel and arch
+    #[arg(long)]
+    json: bool,
+}
+
+pub(crate) fn run(arguments: &Arguments) -> Outcome {
+    let toc = arguments.toc.toc()?;
+    let arch = arguments.arch.map(Target::arch);
+    let tables: Vec<&ArchToc> = match arch {
+        Some(arch) => toc.tables_for(arch).collect(),
+        None => toc.tables().collect(),
+    };
+    if arguments.json {
+        output::print_json(
+            &tables.iter().flat_map(|table| table.ukernels()).map(to_json).collect(),
+        )?;
+    } else if !tables.is_empty() {
+        output::print(matrix(&tables))?;
+    }
+    match arch {
+        Some(arch) if tables.is_empty() => {
+            Err(Failure::No(Refusal::ArchNotEmbedded { arch, embedded: toc.archs() }.to_string()))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn matrix(tables: &[&ArchToc]) -> String {
+    let names: BTreeSet<&str> =
+        tables.iter().flat_map(|t| t.ukernels()).map(Ukernel::name).collect();
+    let row = |first: &str, cell: &dyn Fn(&ArchToc) -> String| {
+        [first.to_owned()].into_iter().chain(tables.iter().map(|table| cell(table))).collect()
+    };
+    let mut rows: Vec<Vec<String>> = vec![row("ukernel", &|table| table.target().to_string())];
+    for name in names {
+        rows.push(row(name, &|table| if table.get(name).is_some() { "yes" } else { "-" }.into()));
+    }
+    rows.push(row("wave size", &|table| table.target().wave_size().lanes().to_string()));
+    let bytes = |table: &ArchToc| table.ukernels().iter().map(|u| u.bitcode().len()).sum::<usize>();
+    rows.push(row("bytes", &|table| bytes(table).to_string()));
+    table(&rows, true)
+}
+
+pub(super) fn to_json(ukernel: &Ukernel) -> Value {
+    let queries =
+        ukernel.queries().iter().map(|q| json!({ "name": q.name(), "signature": q.signature() }));
+    json!({
+        "arch": ukernel.target().arch().name(),
+        "name": ukernel.name(),
+        "target": ukernel.target().to_string(),
+        "wave_size": ukernel.wave_size().lanes(),
+        "signature": ukernel.signature(),
+        "queries": queries.collect::<Value>(),
+        "llvm_version": ukernel.llvm_version().to_string(),
+        "bytes": ukernel.bitcode().len(),
+        "blake3": ukernel.hash().iter().map(|byte| format!("{byte:02x}")).collect::<String>(),
+    })
+}
+
+/// A refusal as a sentence, with the nearest name if that may be what is wrong.
+pub(super) fn explain(toc: &Toc, name: &str, refusal: Refusal) -> String {
+    match ukforge_toc::nearest(name, toc.symbols()).filter(|_| refusal == Refusal::UnknownUkernel) {
+        Some(nearest) => format!("{refusal}; did you mean `{nearest}`?"),
+        None => refusal.to_string(),
+    }
+}

@@ -1,0 +1,10 @@
+//! A module for each command: its arguments, and what it prints.
+
+pub(crate) mod build;
+pub(crate) mod compile;
+pub(crate) mod completions;
+pub(crate) mod doctor;
+pub(crate) mod extract;
+pub(crate) mod inspect;
+pub(crate) mod list;
+pub(crate) mod query;

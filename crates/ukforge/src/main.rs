@@ -1,0 +1,50 @@
+//! The `ukforge` command: a thin front end to the other crates. It never knows LLVM itself.
+
+mod arguments;
+mod commands;
+mod failure;
+mod output;
+mod table;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use commands::{build, compile, completions, doctor, extract, inspect, list, query};
+
+/// Builds, looks up and links AMDGPU microkernels (ukernels).
+#[derive(Parser)]
+#[command(name = "ukforge", version, after_help = AFTER_HELP)]
+enum Command {
+    Build(build::Arguments),
+    List(list::Arguments),
+    Query(query::Arguments),
+    Extract(extract::Arguments),
+    Compile(compile::Arguments),
+    Inspect(inspect::Arguments),
+    Doctor(doctor::Arguments),
+    Completions(completions::Arguments),
+}
+
+const AFTER_HELP: &str = "\
+Example:
+  ukforge query --arch MI300X uk_amdgpu_argmax_f32i32
+
+Exit status: 0 yes or done; 1 a clean no; 2 wrong usage or a broken environment.
+
+Environment:
+  UKFORGE_CLANG       The compiler to use
+  UKFORGE_RESIDENT=0  Spawn clang and lld for each job";
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Build(arguments) => build::run(arguments),
+        Command::List(arguments) => list::run(&arguments),
+        Command::Query(arguments) => query::run(&arguments),
+        Command::Extract(arguments) => extract::run(&arguments),
+        Command::Compile(arguments) => compile::run(arguments),
+        Command::Inspect(arguments) => inspect::run(&arguments),
+        Command::Doctor(arguments) => doctor::run(&arguments),
+        Command::Completions(arguments) => completions::run(&arguments),
+    };
+    outcome.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
+}

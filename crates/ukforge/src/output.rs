@@ -1,0 +1,67 @@
+//! Results go to standard output or a file, and everything else to standard error.
+
+use std::{
+    fs::{self, Permissions},
+    io::{self, Write},
+    os::unix::fs::PermissionsExt,
+    path::Path,
+};
+
+use crate::failure::{Failure, Outcome};
+
+/// Prints a result, and a line break.
+pub(crate) fn print(text: impl std::fmt::Display) -> Outcome {
+    print_bytes(format!("{text}\n").as_bytes())
+}
+
+pub(crate) fn print_json(value: &serde_json::Value) -> Outcome {
+    print(format_args!("{value:#}"))
+}
+
+pub(crate) fn print_bytes(bytes: &[u8]) -> Outcome {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+        // A reader such as `head` has what it wanted.
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Failure::Broken(format!("cannot write to standard output: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Prints a diagnostic, unless it is empty.
+pub(crate) fn note(text: &str) {
+    if !text.is_empty() {
+        // There is nowhere left to report a failure.
+        let _ = writeln!(io::stderr(), "{}", text.trim_end());
+    }
+}
+
+pub(crate) fn is_standard_output(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+/// Writes the whole file, or leaves the old one as it was.
+pub(crate) fn write_file(path: &Path, bytes: &[u8]) -> Outcome {
+    if is_standard_output(path) {
+        return print_bytes(bytes);
+    }
+    replace(path, bytes)
+        .map_err(|e| Failure::Broken(format!("cannot write {}: {e}", path.display())))
+}
+
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    // A device or a pipe is written to, not replaced, and so is what a link points to.
+    if fs::metadata(path).is_ok_and(|file| !file.is_file()) {
+        return fs::write(path, bytes);
+    }
+    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    let folder = path.parent().unwrap_or(&path);
+    fs::create_dir_all(folder)?;
+    // The umask narrows this, as for any new file.
+    let permissions = Permissions::from_mode(0o666);
+    let mut partial = tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?;
+    partial.write_all(bytes)?;
+    partial.persist(&path)?;
+    Ok(())
+}

@@ -1,0 +1,55 @@
+//! The project's own ukernels, built as a third party's would be.
+
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+};
+
+use anyhow::Result;
+use ukforge_build::{Build, Emit, progress};
+
+const REPAIR: &str = "cargo xtask build-ukernels";
+
+/// These generated files differ from what would be generated now.
+#[derive(Debug)]
+pub(crate) struct Stale(Vec<PathBuf>);
+
+impl fmt::Display for Stale {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "generated files are stale:")?;
+        self.0.iter().try_for_each(|file| writeln!(f, "  {}", file.display()))?;
+        write!(f, "run `{REPAIR}`, and commit the result")
+    }
+}
+
+impl std::error::Error for Stale {}
+
+fn description(root: &Path) -> Build {
+    Build::new(root.join("arch.toml")).out(root.join("crates/generated")).emit(Emit::Rust)
+}
+
+pub(crate) fn build() -> Result<()> {
+    println!("{}", description("".as_ref()).run_with(progress())?);
+    Ok(())
+}
+
+pub(crate) fn check() -> Result<()> {
+    let stale = description("".as_ref()).check(progress())?;
+    if !stale.is_empty() {
+        return Err(Stale(stale).into());
+    }
+    println!("crates/generated is up to date");
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn generated_crates_match_their_recorded_hashes() {
+        let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
+        let changed = description(root).check_hashes().unwrap();
+        assert!(changed.is_empty(), "run `{REPAIR}`, since these have changed: {changed:#?}");
+    }
+}
