@@ -99,7 +99,7 @@ impl Value<'_> {
         }
     }
 
-    /// Makes a variable visible to other modules and to the host.
+    /// Makes a definition visible to other modules and to the host.
     pub(crate) fn export(self) {
         if self.is_symbol() {
             llvm!(LLVMSetLinkage(self.raw, sys::LLVMExternalLinkage));

@@ -25,6 +25,8 @@ pub(crate) fn link(session: &mut Session, job: &Link) -> Result<Vec<u8>, Fault> 
     target::check(&module, &job.machine)?;
     target::declare_code_object_version(&module, job.code_object_version);
     normalise::define_abi_version(&module);
+    // Clang hides a C function by default, and no runtime could then launch it.
+    module.definitions().filter(|f| f.is_kernel() && f.is_exported()).for_each(Value::export);
 
     let mut called = Vec::new();
     for bitcode in &job.ukernels {
