@@ -1,0 +1,56 @@
+//! The hardware and the peers' versions.
+
+use std::{fs, num::NonZeroUsize, path::PathBuf, process::Command, thread};
+
+use anyhow::{Context, Result};
+use ukforge_compiler::{FrontEnd, Toolchain};
+
+use crate::measure::run;
+
+pub(crate) fn describe(toolchain: &Toolchain) -> Result<String> {
+    let processor = field("/proc/cpuinfo", "model name");
+    let processor = processor.unwrap_or_else(|_| std::env::consts::ARCH.into());
+    let gigabytes = size("/proc/meminfo", "MemTotal")? / 1e9;
+    let load = fs::read_to_string("/proc/loadavg")?;
+    let load = load.split(' ').next().unwrap_or_default();
+    let diagnosis = toolchain.diagnose()?;
+    let front_end = match diagnosis.front_end {
+        FrontEnd::Spawned(reason) => format!("spawned, because {reason}"),
+        _ => "resident".into(),
+    };
+    let version = |program| {
+        let printed = run(Command::new(program).arg("--version"));
+        printed.map_or_else(|_| "(not found)".into(), |text| text.trim().to_owned())
+    };
+    Ok(format!(
+        "Hardware:  {processor}, {} cores, {gigabytes:.0} GB, load average {load}\n\
+         Peers:     clang and LLVM {}, ninja {}, {}\n\
+         Front end: {front_end}",
+        cores(),
+        diagnosis.llvm_version,
+        version("ninja"),
+        version("rustc"),
+    ))
+}
+
+pub(crate) fn cores() -> usize {
+    thread::available_parallelism().map_or(1, NonZeroUsize::get)
+}
+
+/// A program of the same LLVM that ukforge uses.
+pub(crate) fn llvm_tool(toolchain: &Toolchain, name: &str) -> PathBuf {
+    toolchain.clang().with_file_name(name)
+}
+
+/// A value in one of the kernel's `name: value` files.
+pub(crate) fn field(file: &str, name: &str) -> Result<String> {
+    let text = fs::read_to_string(file)?;
+    let mut fields = text.lines().filter_map(|line| line.split_once(':'));
+    let found = fields.find(|(key, _)| key.trim() == name);
+    Ok(found.with_context(|| format!("{file} has no {name}"))?.1.trim().into())
+}
+
+/// A [`field`] that is a size, in bytes.
+pub(crate) fn size(file: &str, name: &str) -> Result<f64> {
+    Ok(field(file, name)?.trim_end_matches(" kB").parse::<f64>()? * 1024.0)
+}

@@ -1,0 +1,55 @@
+//! Measures ukforge against its peers: `cargo xtask bench [FILTER...]`.
+//!
+//! To add a benchmark, write a function that returns its rows, and name it in [`BENCHMARKS`].
+
+mod build;
+mod folder;
+mod link;
+mod lookup;
+mod machine;
+mod measure;
+mod memory;
+mod report;
+
+use std::env;
+
+use anyhow::{Context, Result, ensure};
+use report::Row;
+use ukforge_compiler::Toolchain;
+
+type Benchmark = fn(&Toolchain) -> Result<Vec<Row>>;
+
+const BENCHMARKS: &[(&str, Benchmark)] = &[
+    ("build-cold", build::cold),
+    ("build-no-op", build::no_op),
+    ("lookup", lookup::run),
+    ("link", link::run),
+    ("memory-worker-sources", memory::build_worker),
+    ("memory-worker-kernels", memory::link_worker),
+    ("memory-cli", memory::cli),
+];
+
+fn main() -> Result<()> {
+    let (flags, filters): (Vec<_>, Vec<_>) = env::args().skip(1).partition(|a| a.starts_with('-'));
+    // `cargo test --all-targets` starts this program too, but without the flag.
+    if !flags.iter().any(|flag| flag == "--bench") {
+        return Ok(());
+    }
+    let names: Vec<&str> = BENCHMARKS.iter().map(|&(name, _)| name).collect();
+    for filter in &filters {
+        let is_known = names.iter().any(|name| name.contains(filter));
+        ensure!(is_known, "no benchmark matches `{filter}`; there are: {}", names.join(", "));
+    }
+
+    let toolchain = Toolchain::find()?;
+    println!("{}", machine::describe(&toolchain)?);
+    let mut rows = Vec::new();
+    for (name, benchmark) in BENCHMARKS {
+        if filters.is_empty() || filters.iter().any(|filter| name.contains(filter)) {
+            eprintln!("Measuring {name}");
+            rows.extend(benchmark(&toolchain).with_context(|| format!("in {name}"))?);
+        }
+    }
+    print!("\n{}", report::table(&rows));
+    Ok(())
+}

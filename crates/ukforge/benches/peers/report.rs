@@ -1,0 +1,94 @@
+//! Results, their targets, and the Markdown table that shows them.
+
+#[derive(Clone, Copy)]
+pub(crate) enum Unit {
+    Seconds,
+    Bytes,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Goal {
+    /// The peer takes at least this many times as long.
+    Speedup(f64),
+    /// At most this many times the peer's figure.
+    Within(f64),
+    /// Below this figure, whatever the peer's.
+    Under(f64),
+}
+
+pub(crate) struct Row {
+    name: String,
+    unit: Unit,
+    ours: f64,
+    peer: Option<(String, f64)>,
+    goal: Option<Goal>,
+}
+
+impl Row {
+    pub(crate) fn new(name: impl Into<String>, unit: Unit, ours: f64) -> Self {
+        Self { name: name.into(), unit, ours, peer: None, goal: None }
+    }
+
+    pub(crate) fn against(self, peer: impl Into<String>, figure: f64) -> Self {
+        Self { peer: Some((peer.into(), figure)), ..self }
+    }
+
+    pub(crate) fn goal(self, goal: Goal) -> Self {
+        Self { goal: Some(goal), ..self }
+    }
+
+    fn cells(&self) -> [String; 7] {
+        let (peer, figure, ratio) = match &self.peer {
+            Some((name, theirs)) => (name.clone(), self.unit.show(*theirs), self.ratio(*theirs)),
+            None => Default::default(),
+        };
+        let (goal, verdict) = self.goal.map(|goal| self.judge(goal)).unwrap_or_default();
+        [self.name.clone(), self.unit.show(self.ours), peer, figure, ratio, goal, verdict.into()]
+    }
+
+    fn ratio(&self, theirs: f64) -> String {
+        match self.unit {
+            Unit::Seconds if self.ours <= theirs => format!("{:.2}x as fast", theirs / self.ours),
+            Unit::Seconds => format!("{:.2}x as long", self.ours / theirs),
+            Unit::Bytes => format!("{:.2}x as much", self.ours / theirs),
+        }
+    }
+
+    fn judge(&self, goal: Goal) -> (String, &'static str) {
+        // With no peer, no goal that needs one is met.
+        let theirs = self.peer.as_ref().map_or(f64::NAN, |&(_, figure)| figure);
+        let (text, is_met) = match goal {
+            Goal::Speedup(times) => (format!("{times}x as fast"), theirs >= self.ours * times),
+            Goal::Within(times) => (format!("within {times}x"), self.ours <= theirs * times),
+            Goal::Under(limit) => (format!("under {}", self.unit.show(limit)), self.ours < limit),
+        };
+        (text, if is_met { "met" } else { "MISSED" })
+    }
+}
+
+impl Unit {
+    fn show(self, figure: f64) -> String {
+        match self {
+            Self::Bytes => format!("{:.1} MB", figure / 1e6),
+            Self::Seconds if figure >= 1.0 => format!("{figure:.2} s"),
+            Self::Seconds if figure >= 1e-3 => format!("{:.1} ms", figure * 1e3),
+            Self::Seconds if figure >= 1e-6 => format!("{:.1} µs", figure * 1e6),
+            Self::Seconds => format!("{:.1} ns", figure * 1e9),
+        }
+    }
+}
+
+pub(crate) fn table(rows: &[Row]) -> String {
+    let header = ["Benchmark", "ukforge", "Peer", "Its figure", "Ratio", "Target", "Result"];
+    let mut lines = vec![header.map(String::from)];
+    lines.extend(rows.iter().map(Row::cells));
+    let widths = std::array::from_fn(|column| {
+        lines.iter().map(|cells| cells[column].chars().count()).max().unwrap_or_default()
+    });
+    lines.insert(1, widths.map(|width| "-".repeat(width)));
+    let show = |cells: &[String; 7]| {
+        let cells = cells.iter().zip(widths).map(|(cell, width)| format!("| {cell:width$} "));
+        cells.chain(["|\n".into()]).collect::<String>()
+    };
+    lines.iter().map(show).collect()
+}
