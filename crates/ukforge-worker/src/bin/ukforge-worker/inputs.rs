@@ -36,10 +36,10 @@ pub(crate) fn collect(
         let built_in = built_in_name(path).or(path.strip_prefix(scratch.join("include")).ok());
         names.extend(below_folder.chain(built_in).filter(|n| n.is_relative()).map(PathBuf::from));
     }
-    let tested: BTreeSet<PathBuf> = read
-        .iter()
-        .flat_map(|path| tested_names(&fs::read(source.directory.join(path)).unwrap_or_default()))
-        .collect();
+    let text = |path| fs::read(source.directory.join(path)).unwrap_or_default();
+    let texts: Vec<String> =
+        read.iter().map(|path| String::from_utf8_lossy(&text(path)).into_owned()).collect();
+    let tested = tested_names(&texts, &source.arguments);
 
     let mut absent = Vec::new();
     for folder in &folders {
@@ -81,16 +81,31 @@ fn search_folders(arguments: &[String]) -> BTreeSet<PathBuf> {
 }
 
 /// The names in `__has_include("name")`, `__has_embed(<name>)` and the like.
-fn tested_names(text: &[u8]) -> Vec<PathBuf> {
-    let text = String::from_utf8_lossy(text);
-    let tests = text.split("__has_").skip(1);
-    tests
-        .filter(|test| test.starts_with("include") || test.starts_with("embed"))
+fn tested_names(texts: &[String], arguments: &[String]) -> BTreeSet<PathBuf> {
+    let tests = texts.iter().flat_map(|text| text.split("__has_").skip(1));
+    let operands: Vec<&str> = tests
         .filter_map(|test| {
-            let operand = test.split_once('(')?.1.trim_start().strip_prefix(['"', '<'])?;
-            Some(PathBuf::from(operand.split_once(['"', '>'])?.0))
+            let kinds = ["include_next", "include", "embed"];
+            let rest = kinds.iter().find_map(|kind| test.strip_prefix(kind))?;
+            Some(rest.trim_start().strip_prefix('(')?.trim_start())
         })
-        .collect()
+        .collect();
+    let mut names: BTreeSet<PathBuf> = operands.iter().copied().filter_map(leading_name).collect();
+    // An operand that is a macro could be any name in a directive or a definition.
+    if operands.iter().any(|operand| leading_name(operand).is_none()) {
+        let lines = texts.iter().flat_map(|text| text.lines());
+        let directives = lines.filter(|line| line.trim_start().starts_with('#'));
+        for line in directives.chain(arguments.iter().map(String::as_str)) {
+            let starts = line.match_indices(['"', '<']);
+            names.extend(starts.filter_map(|(start, _)| leading_name(&line[start..])));
+        }
+    }
+    names
+}
+
+/// The name in the `"name"` or `<name>` that `text` starts with.
+fn leading_name(text: &str) -> Option<PathBuf> {
+    Some(text.strip_prefix(['"', '<'])?.split_once(['"', '>'])?.0.into())
 }
 
 /// The prerequisites of the one rule in a depfile.

@@ -51,3 +51,14 @@ pub(super) fn if_silent<T>(action: impl FnOnce() -> T) -> Option<T> {
     let _ = log.set_len(before);
     None
 }
+
+/// Runs `action`. Only if the process dies in it does the log keep `words`, and what it printed.
+pub(crate) fn with_last_words<T>(words: &impl std::fmt::Display, action: impl FnOnce() -> T) -> T {
+    let log = io::stderr().as_fd().try_clone_to_owned().map(File::from);
+    let before = log.and_then(|log| Ok((log.metadata()?.len(), log)));
+    eprintln!("error: {words}");
+    let result = action();
+    // At worst the words are shown after all.
+    let _ = before.and_then(|(length, log)| log.set_len(length));
+    result
+}
