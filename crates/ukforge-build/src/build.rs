@@ -1,7 +1,7 @@
 //! A build from start to end.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     fs,
     num::NonZeroUsize,
     path::{Path, PathBuf},
@@ -119,36 +119,41 @@ impl Build {
         }
 
         let catalog = catalog(&manifest, selected, &plan, &records, &mut transaction)?;
-        let mut ledger = Ledger::default();
-        // Archs that were passed over may be stale, so only a whole build vouches for its inputs.
-        if catalog.archs.iter().all(|table| selected.contains(table.arch())) {
-            ledger.inputs = input_hashes(&manifest, &plan, &records, &mut inputs);
-        }
-        let bitcode = catalog.archs.iter().flat_map(|table| &table.ukernels);
-        ledger.outputs.extend(bitcode.map(|entry| (entry.file.clone(), entry.blake3)));
-        for file in self.emit.iter().flat_map(|form| form.files(&manifest, &catalog)) {
-            let hash = transaction.stage(&file.name, &file.bytes)?;
-            ledger.outputs.insert(file.name, hash);
-        }
+        let read = input_hashes(&manifest, &plan, &records, &mut inputs);
+        let watched = watched_paths(&manifest, &sources, &plan, read.keys());
+        let passed_over: ArchSet =
+            manifest.arch_set().iter().filter(|&arch| !selected.contains(arch)).collect();
+        let ledger = Ledger {
+            // Archs that were passed over may be stale or missing, so only a whole build vouches.
+            inputs: if passed_over.is_empty() { read } else { BTreeMap::new() },
+            outputs: self.stage_outputs(&manifest, &catalog, &mut transaction)?,
+        };
         let changed_files = transaction.commit(&ledger)?;
 
-        let watched = watched_paths(&manifest, &sources, &plan, &ledger);
         if !stale.is_empty() || inputs.has_learnt() || transaction.hashes.has_learnt() {
-            let keys: BTreeSet<[u8; 32]> = plan.units.iter().map(|unit| unit.key.0).collect();
-            let is_passed_over =
-                |arch| manifest.arch_set().contains(arch) && !selected.contains(arch);
-            records.retain(|key, record| {
-                keys.contains(&key.0) || record.arch().is_some_and(is_passed_over)
-            });
-            transaction.save_state(State {
-                records,
-                inputs: inputs.into_known(),
-                ..State::default()
-            });
+            forget_unused(&mut records, &plan, passed_over);
+            let inputs = inputs.into_known();
+            transaction.save_state(State { records, inputs, ..State::default() });
         }
         let tables = catalog.archs.iter().filter(|table| selected.contains(table.arch()));
         let archs = tables.map(|table| summarise(table, costs.get(&table.arch()))).collect();
         Ok(Report { out, archs, changed_files, elapsed: start.elapsed(), watched })
+    }
+
+    /// Stages what the emitters make, and returns the hashes of that and of the bitcode.
+    fn stage_outputs(
+        &self,
+        manifest: &Manifest,
+        catalog: &Catalog,
+        transaction: &mut Transaction,
+    ) -> Result<BTreeMap<String, Hash>> {
+        let bitcode = catalog.archs.iter().flat_map(|table| &table.ukernels);
+        let mut outputs: BTreeMap<_, _> = bitcode.map(|e| (e.file.clone(), e.blake3)).collect();
+        for file in self.emit.iter().flat_map(|form| form.files(manifest, catalog)) {
+            let hash = transaction.stage(&file.name, &file.bytes)?;
+            outputs.insert(file.name, hash);
+        }
+        Ok(outputs)
     }
 
     pub(crate) fn out_folder(&self) -> PathBuf {
@@ -219,13 +224,21 @@ fn input_hashes(
     files.chain([(Ledger::DEVICE_HEADERS.to_owned(), device_headers_hash())]).collect()
 }
 
-fn watched_paths(
-    manifest: &Manifest,
+/// Drops the records that no later build can use, so that the state does not grow.
+fn forget_unused(records: &mut HashMap<Hash, Record>, plan: &Plan, passed_over: ArchSet) {
+    let planned: HashSet<Hash> = plan.units.iter().map(|unit| unit.key).collect();
+    records.retain(|key, record| {
+        planned.contains(key) || record.arch().is_some_and(|arch| passed_over.contains(arch))
+    });
+}
+
+fn watched_paths<'a>(
+    manifest: &'a Manifest,
     sources: &Sources<'_>,
     plan: &Plan,
-    ledger: &Ledger,
+    inputs: impl Iterator<Item = &'a String>,
 ) -> Vec<PathBuf> {
-    let inputs = ledger.inputs.keys().filter(|name| *name != Ledger::DEVICE_HEADERS);
+    let inputs = inputs.filter(|name| *name != Ledger::DEVICE_HEADERS);
     let relative = inputs.chain(manifest.include_dirs()).map(Path::new);
     let toolchains = plan.pools.iter().flat_map(|pool| pool.toolchain().files());
     relative

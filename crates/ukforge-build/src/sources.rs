@@ -53,6 +53,9 @@ impl<'manifest> Sources<'manifest> {
         if sources.files.is_empty() {
             sources.warnings.push(format!("{} has no .c files", default_folder.display()));
         }
+        // A folder is walked once for each pattern that reaches it.
+        sources.warnings.sort();
+        sources.warnings.dedup();
         sources.files.sort_by(|left, right| left.0.cmp(&right.0));
         Ok(sources)
     }
@@ -90,7 +93,7 @@ impl<'manifest> Sources<'manifest> {
     fn walk(&mut self, root: &Path, start: &Path) -> Result<BTreeSet<String>> {
         let mut files = BTreeSet::new();
         let is_wanted = |entry: &DirEntry| {
-            let is_output = entry.file_type().is_dir() && output::is_output_folder(entry.path());
+            let is_output = entry.file_type().is_dir() && holds_outputs(entry.path());
             entry.depth() == 0 || !(is_hidden(entry.path()) || is_output)
         };
         for entry in WalkDir::new(start).follow_links(true).into_iter().filter_entry(is_wanted) {
@@ -124,6 +127,11 @@ fn is_harmless(error: &walkdir::Error) -> bool {
     let is_no_source =
         |path: &Path| is_hidden(path) || (path.is_symlink() && !has_extension(path, "c"));
     error.loop_ancestor().is_some() || error.path().is_some_and(is_no_source)
+}
+
+/// An output folder of ukforge, or of a tool that tags its own, as Cargo does.
+fn holds_outputs(folder: &Path) -> bool {
+    output::is_output_folder(folder) || folder.join("CACHEDIR.TAG").exists()
 }
 
 fn is_hidden(path: &Path) -> bool {

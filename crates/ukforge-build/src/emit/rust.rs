@@ -29,13 +29,14 @@ pub(super) fn crates(settings: &RustSettings, catalog: &Catalog) -> Vec<File> {
 
 fn registry(settings: &RustSettings, catalog: &Catalog) -> [File; 2] {
     let archs: Vec<&str> = catalog.archs.iter().map(|table| table.arch().name()).collect();
-    let version = settings.package.get("version").and_then(Value::as_str);
+    // A version that is inherited from a workspace is unknown here.
+    let version = settings.package.get("version").map_or(Some(DEFAULT_VERSION), Value::as_str);
     let (mut dependencies, mut features, mut tables) = (Toml::new(), Toml::new(), String::new());
     for &arch in &archs {
         let name = format!("{}-{arch}", settings.prefix);
         let mut dependency = Toml::new();
         dependency.insert("path".into(), format!("../{arch}").into());
-        dependency.insert("version".into(), version.unwrap_or(DEFAULT_VERSION).into());
+        dependency.extend(version.map(|version| ("version".to_owned(), version.into())));
         dependency.insert("optional".into(), true.into());
         features.insert(arch.into(), vec![format!("dep:{name}")].into());
         tables +=

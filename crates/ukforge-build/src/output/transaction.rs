@@ -32,6 +32,7 @@ impl Transaction {
     pub(crate) fn begin(root: &Path, on_wait: impl FnOnce()) -> Result<(Self, State)> {
         let lock = lock(root, on_wait)?;
         if let Some(pending) = Ledger::read(&root.join(PENDING))? {
+            create_folders(root, pending.outputs.keys())?;
             apply(root, &Ledger::of(root)?, &pending, pending.outputs.keys())?;
         }
         // A build that was killed before its commit may have left files here.
@@ -59,7 +60,9 @@ impl Transaction {
         let hash = Hash::of(bytes);
         if self.hashes.get(name) != Some(hash) {
             let path = self.root.join(name);
-            if !self.previous.outputs.contains_key(name) && path.symlink_metadata().is_ok() {
+            // A folder is foreign whatever the ledger says, and would stop the commit halfway.
+            let is_listed = self.previous.outputs.contains_key(name);
+            if path.symlink_metadata().is_ok_and(|found| !is_listed || found.is_dir()) {
                 return Err(Error::ForeignFile { path });
             }
             self.write_staged(name, bytes)?;
@@ -75,11 +78,7 @@ impl Transaction {
             return Ok(0);
         }
         // What is likely to fail comes before the commit point.
-        let folders: BTreeSet<_> =
-            self.staged.iter().filter_map(|name| Path::new(name).parent()).collect();
-        for folder in folders.into_iter().map(|folder| self.root.join(folder)) {
-            fs::create_dir_all(&folder).map_err(cannot("create", &folder))?;
-        }
+        create_folders(&self.root, &self.staged)?;
         let staged_ledger = self.write_staged(LEDGER, ledger.to_string().as_bytes())?;
         let removed = with_interrupts_deferred(|| {
             rename(&staged_ledger, &self.root.join(PENDING))?;
@@ -145,6 +144,15 @@ fn lock(root: &Path, on_wait: impl FnOnce()) -> Result<File> {
         file.lock().map_err(cannot("lock", &path))?;
     }
     Ok(file)
+}
+
+fn create_folders<'a>(root: &Path, files: impl IntoIterator<Item = &'a String>) -> Result<()> {
+    let folders: BTreeSet<_> =
+        files.into_iter().filter_map(|name| Path::new(name).parent()).collect();
+    for folder in folders.into_iter().map(|folder| root.join(folder)) {
+        fs::create_dir_all(&folder).map_err(cannot("create", &folder))?;
+    }
+    Ok(())
 }
 
 /// Carries out a committed change, or the rest of one. Returns how many files it removed.
