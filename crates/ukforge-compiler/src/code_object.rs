@@ -124,8 +124,8 @@ impl CodeObject {
             deserializer.set_max_depth(DEEPEST_METADATA);
             let Metadata { target, kernels } =
                 Metadata::deserialize(&mut deserializer).map_err(invalid)?;
-            code_object.target_id =
-                target.split_once("--").map_or(&*target, |(_, id)| id).to_owned();
+            // The first four parts are the triple.
+            code_object.target_id = target.splitn(5, '-').last().unwrap_or_default().to_owned();
             let target = code_object.target_id.parse().ok();
             code_object
                 .kernels

@@ -112,7 +112,7 @@ impl FromStr for Target {
 
     fn from_str(id: &str) -> Result<Self, TargetError> {
         let id = id.trim();
-        let mut parts = id.strip_prefix("amdgcn-amd-amdhsa--").unwrap_or(id).split(':');
+        let mut parts = without_triple(id).split(':');
         let name = parts.next().unwrap_or_default();
         let arch = Arch::from_name(name).or_else(|| Arch::from_product(name));
         let mut target = Self::new(arch.ok_or_else(|| unknown_arch(name))?);
@@ -125,6 +125,12 @@ impl FromStr for Target {
         }
         Ok(target)
     }
+}
+
+/// The triple is `amdgcn-amd-amdhsa-` up to LLVM 22, and like `amdgpu9.42-amd-amdhsa-unknown` in 24.
+fn without_triple(id: &str) -> &str {
+    let has_triple = id.starts_with("amdgcn-") || id.starts_with("amdgpu");
+    id.splitn(5, '-').nth(4).filter(|_| has_triple).unwrap_or(id)
 }
 
 fn unknown_arch(name: &str) -> TargetError {

@@ -16,6 +16,7 @@ fn spellings_have_one_canonical_form() {
         (" GFX90A\r\n", "gfx90a"),
         ("gfx942:xnack-:sramecc+", "gfx942:sramecc+:xnack-"),
         ("amdgcn-amd-amdhsa--gfx90a:sramecc+:XNACK-", "gfx90a:sramecc+:xnack-"),
+        ("amdgpu9.42-amd-amdhsa-unknown-gfx942:xnack-", "gfx942:xnack-"),
         ("gfx9-4-generic:xnack+", "gfx9-4-generic:xnack+"),
         ("MI300X", "gfx942"),
         ("mi250x:xnack+", "gfx90a:xnack+"),

@@ -40,14 +40,11 @@ fn a_crash_in_llvm_fails_one_call_and_spares_the_caller() {
               store i32 %y, ptr %p
               ret void
             }";
-        for (input, flags, said) in [
-            (kernel("#pragma clang __debug crash", ""), &[][..], ""),
-            (Input::ir("k.ll", unselectable), &[], "Cannot select"),
-            (caller(), &["-mllvm", "-no-such-option"], "-no-such-option"),
+        for (input, said) in [
+            (kernel("#pragma clang __debug crash", ""), ""),
+            (Input::ir("k.ll", unselectable), "Cannot select"),
         ] {
-            let error = compiler
-                .compile(&input, &options("gfx942").flags(flags.iter().copied()))
-                .unwrap_err();
+            let error = compiler.compile(&input, &options("gfx942")).unwrap_err();
             let Error::Job { cause, .. } = &error else { panic!("{error}") };
             assert!(
                 matches!(cause.fault, Fault::Crashed { .. } | Fault::DoesNotCompile),
@@ -67,6 +64,8 @@ fn llvm_options_apply_to_their_own_job_alone() {
     let padding = options("gfx942").flags(["-mllvm", "-amdgpu-snop-padding=3"]);
     let before = assembly(&compiler, &caller(), options("gfx942")).unwrap();
     assert!(!before.contains("s_nop 2"));
+    let wrong = options("gfx942").flags(["-mllvm", "-no-such-option"]);
+    assert_fails(compiler.compile(&caller(), &wrong), &["Unknown", "-no-such-option"]);
     assert!(assembly(&compiler, &caller(), padding).unwrap().contains("s_nop 2"));
     assert_eq!(assembly(&compiler, &caller(), options("gfx942")).unwrap(), before);
 }

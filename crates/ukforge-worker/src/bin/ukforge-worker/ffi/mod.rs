@@ -61,7 +61,7 @@ pub(crate) fn load_llvm(path: &Path) -> Result<Version, String> {
     Ok(version)
 }
 
-/// Parses options as `-mllvm` does. LLVM ends the process if it does not know one.
+/// Parses options as `-mllvm` does. LLVM says nothing about a wrong one.
 pub(crate) fn set_llvm_options(options: &[String]) {
     let arguments = ArgumentVector::new(
         ["ukforge".as_bytes()].into_iter().chain(options.iter().map(String::as_bytes)),

@@ -1,6 +1,6 @@
 //! A caller's module and its ukernels in, code out.
 
-use ukforge_worker::protocol::{Emit, Fault, Link};
+use ukforge_worker::protocol::{Emit, Fault, Link, Source};
 
 use super::{describe, normalise, target};
 use crate::{
@@ -9,6 +9,7 @@ use crate::{
 };
 
 pub(crate) fn link(session: &mut Session, job: &Link) -> Result<Vec<u8>, Fault> {
+    check_llvm_options(session, &job.llvm_options)?;
     session.set_llvm_options(&job.llvm_options);
     let effort = match job.opt_level.as_str() {
         "0" => Effort::None,
@@ -59,6 +60,23 @@ pub(crate) fn link(session: &mut Session, job: &Link) -> Result<Vec<u8>, Fault> 
         Emit::Bitcode => Ok(module.to_bitcode()),
         Emit::Assembly => generate(module, FileType::Assembly),
         _ => session.tools.link(&generate(module, FileType::Object)?),
+    }
+}
+
+/// LLVM's C API ignores a wrong option, so clang is asked about them.
+fn check_llvm_options(session: &Session, options: &[String]) -> Result<(), Fault> {
+    if options.is_empty() {
+        return Ok(());
+    }
+    let empty = Source {
+        directory: session.tools.scratch().to_owned(),
+        path: "options.c".into(),
+        text: Some(Vec::new()),
+        arguments: options.iter().flat_map(|option| ["-mllvm".into(), option.clone()]).collect(),
+    };
+    match session.tools.compile(&empty) {
+        Err(Fault::DoesNotCompile) => Err(Fault::Backend { stage: "reading `-mllvm`".into() }),
+        other => other.map(drop),
     }
 }
 

@@ -40,7 +40,7 @@ fn parse<'context>(
 ) -> Result<Module<'context>, Fault> {
     let module = context.parse(bytes, name).map_err(|message| Fault::InvalidModule { message })?;
     let triple = module.triple();
-    if !triple.is_empty() && !triple.starts_with("amdgcn") {
+    if !triple.is_empty() && !triple.starts_with("amdgcn") && !triple.starts_with("amdgpu") {
         return Err(Fault::InvalidModule { message: format!("its target triple is {triple}") });
     }
     Ok(module)
