@@ -25,10 +25,10 @@ impl Build {
         let build = build.emit(Emit::RustModule);
         let mut shown = HashSet::new();
         let result = build.run_with(|event| match event {
-            Event::Warning { message: text } | Event::Finished { log: text, .. } => {
-                if shown.insert(text.to_owned()) {
-                    tell_cargo("warning", text);
-                }
+            Event::Warning { message: text } | Event::Finished { log: text, .. }
+                if shown.insert(text.to_owned()) =>
+            {
+                tell_cargo("warning", text);
             }
             _ => {}
         });

@@ -1,0 +1,85 @@
+//! The Rust output, in a third party's crates.
+
+use std::{fs, path::Path, process::Command};
+
+use ukforge_build::Emit;
+
+use crate::project::*;
+
+const REPOSITORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+
+/// `cargo run`, with this workspace's target folder and versions, so that little is compiled.
+fn cargo_run(project: &Project) -> String {
+    if !project.path("Cargo.lock").exists() {
+        fs::copy(Path::new(REPOSITORY).join("Cargo.lock"), project.path("Cargo.lock")).unwrap();
+    }
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["run", "--quiet", "--offline", "--target-dir"]);
+    cargo.arg(Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap());
+    succeed(cargo.current_dir(project.path("")))
+}
+
+#[test]
+#[ignore = "slow: runs cargo"]
+fn the_build_script_example_runs_again_when_and_only_when_it_must() {
+    let project = Project::new("", &[]);
+    for name in ["Cargo.toml", "arch.toml", "build.rs", "src/main.rs", "ukernels/axpy.c"] {
+        let text = fs::read_to_string(format!("{REPOSITORY}/examples/build-script/{name}"));
+        project.write(name, text.unwrap().replace("../../crates", &format!("{REPOSITORY}/crates")));
+    }
+    let count_run = r#"fn main() {
+        std::fs::write("runs", std::fs::read_to_string("runs").unwrap_or_default() + "x").unwrap();"#;
+    project.write("build.rs", project.read("build.rs").replace("fn main() {", count_run));
+    let run = |runs: usize| {
+        let output = cargo_run(&project);
+        assert_eq!(project.read("runs").len(), runs);
+        output
+    };
+    assert_mentions(run(1), &["gfx942: axpy is float (float, float, float)", "gfx90a: "]);
+    project.write("README.md", "unrelated");
+    run(1);
+    project.write("ukernels/new.c", "#include \"../real.h\"\n");
+    project.write("real.h", "");
+    run(2);
+    project.write("real.h", "// edited");
+    run(3);
+    project.write("ukernels/axpy.c", "int axpy(void) { return 0; }");
+    assert_mentions(run(4), &["gfx942: axpy is i32 ()"]);
+    project.write("arch.toml", ONE_ARCH);
+    assert_mentions(run(5), &["gfx90a: axpy is i32 ()"]);
+    run(5);
+}
+
+#[test]
+#[ignore = "slow: runs cargo"]
+fn emitted_crates_compile_with_one_feature_and_with_keywords_for_names() {
+    let manifest = "[arch.gfx90a]\n[arch.gfx11-generic]
+        [rust]
+        prefix = 'type'
+        toc-dependency.workspace = true
+        package.version.workspace = true";
+    let package = format!(
+        "[package]\nname = 'ukforge-emit-test'\nedition = '2024'
+        [dependencies]
+        ukforge-toc.workspace = true
+        type-embedded = {{ path = 'out/embedded', default-features = false, features = ['gfx11-generic'] }}
+        [workspace]
+        package.version = '3.2.1'
+        dependencies.ukforge-toc.path = '{REPOSITORY}/crates/ukforge-toc'"
+    );
+    let main = r#"fn main() {
+        for arch in ["gfx11-generic", "gfx90a"] {
+            for name in ["match", "self", "größe"] {
+                let target: ukforge_toc::Target = arch.parse().unwrap();
+                print!("{} ", type_embedded::TOC.lookup(target, name).map_or(0, |u| u.bitcode().len()));
+            }
+        }
+    }"#;
+    let source = "void match(void) {} void self(void) {} void größe(void) {}";
+    let files = [("Cargo.toml", &*package), ("src/main.rs", main), ("ukernels/a.c", source)];
+    let project = Project::new(manifest, &files);
+    compilations(&project.plan().emit(Emit::Rust));
+    let sizes = ["match", "self", "größe"]
+        .map(|name| project.outputs()[&format!("gfx11-generic/{name}.bc")].len().to_string());
+    assert_eq!(cargo_run(&project), format!("{} 0 0 0 ", sizes.join(" ")));
+}

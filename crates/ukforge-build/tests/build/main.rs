@@ -1,0 +1,12 @@
+//! Builds small projects with the real clang, and judges the results with LLVM's own tools.
+
+mod cargo;
+mod checks;
+mod freshness;
+mod incremental;
+mod manifest;
+mod output;
+mod project;
+mod reproducible;
+mod settings;
+mod split;
