@@ -110,6 +110,7 @@ fn check(ukernel: &Ukernel, consumer: Consumer) -> Result<(), Refusal> {
     Ok(())
 }
 
+#[cold]
 fn explain_absence(tocs: &[Toc], arch: Arch, name: &str) -> Refusal {
     let tables = tocs.iter().flat_map(Toc::tables);
     if tocs.iter().all(|toc| toc.tables_for(arch).next().is_none()) {

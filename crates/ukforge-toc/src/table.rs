@@ -4,6 +4,9 @@ use core::fmt;
 
 use crate::{Arch, ArchSet, Function, Target, Ukernel, store::Store};
 
+/// Comparing this many names costs less than hashing one.
+const LONGEST_SCAN: usize = 8;
+
 /// The ukernels that work on one arch. Cloning it does not copy them.
 #[derive(Clone)]
 pub struct ArchToc {
@@ -64,6 +67,9 @@ impl ArchToc {
     /// The ukernel called `name`. Unlike [`Toc::lookup`], this does not ask who will use it.
     #[inline]
     pub fn get(&self, name: &str) -> Option<&Ukernel> {
+        if self.ukernels.len() <= LONGEST_SCAN {
+            return self.ukernels.iter().find(|ukernel| ukernel.name() == name);
+        }
         let position = match self.positions {
             Some(positions) => *positions.get(name)? as usize,
             None => self.ukernels.binary_search_by(|ukernel| ukernel.name().cmp(name)).ok()?,

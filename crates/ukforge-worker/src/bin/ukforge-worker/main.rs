@@ -21,6 +21,7 @@ use ukforge_worker::protocol::{Request, Start, receive, send};
 const STACK_BYTES: usize = 256 << 20;
 
 fn main() -> io::Result<()> {
+    ffi::process::keep_freed_memory();
     let (socket, shim) = ffi::process::take_descriptors()?;
     let Request::Start { job: start } = receive(&socket)? else {
         return Err(io::ErrorKind::InvalidData.into());

@@ -62,3 +62,19 @@ pub(crate) fn with_last_words<T>(words: &impl std::fmt::Display, action: impl Fn
     let _ = before.and_then(|(length, log)| log.set_len(length));
     result
 }
+
+/// Has the allocator keep what one job frees for the next. Otherwise it gives the pages back, and
+/// faulting them in again takes a tenth of a link.
+pub(crate) fn keep_freed_memory() {
+    #[cfg(target_env = "gnu")]
+    {
+        const M_TRIM_THRESHOLD: c_int = -1;
+        const M_MMAP_THRESHOLD: c_int = -3;
+        unsafe extern "C" {
+            safe fn mallopt(option: c_int, value: c_int) -> c_int;
+        }
+        mallopt(M_TRIM_THRESHOLD, 32 << 20);
+        // Setting the one stops glibc from raising the other by itself.
+        mallopt(M_MMAP_THRESHOLD, 4 << 20);
+    }
+}
