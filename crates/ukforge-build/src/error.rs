@@ -22,24 +22,30 @@ pub enum Error {
     Manifest(#[from] ManifestError),
     /// An arch was asked for that the manifest does not list.
     #[error("{} has no {arch}, only {listed}; add the line `[arch.{arch}]`", manifest.display())]
+    #[non_exhaustive]
     ArchNotListed { manifest: PathBuf, arch: Arch, listed: ArchSet },
     /// There is no usable clang.
     #[error(transparent)]
     Toolchain(#[from] ToolchainError),
     /// A source did not compile, or did not pass a check.
     #[error("{file} for {arch}: {cause}")]
+    #[non_exhaustive]
     Compile { file: String, arch: Arch, cause: Box<JobError> },
     /// A symbol cannot stand beside another, or cannot name a file.
     #[error("{file} for {arch}: `{}` {problem}", symbol.escape_debug())]
+    #[non_exhaustive]
     Symbol { file: String, arch: Arch, symbol: String, problem: String },
     /// An output would overwrite a file that ukforge did not write.
     #[error("{} is in the way, and ukforge did not write it; move it, or build into another folder", path.display())]
+    #[non_exhaustive]
     ForeignFile { path: PathBuf },
     /// A built folder is damaged, or is of a newer format.
     #[error("cannot read {}: {problem}", path.display())]
+    #[non_exhaustive]
     Unreadable { path: PathBuf, problem: String },
     /// The system refused.
     #[error("cannot {action} {}: {cause}", path.display())]
+    #[non_exhaustive]
     Io { action: &'static str, path: PathBuf, cause: io::Error },
 }
 

@@ -9,7 +9,7 @@ use ukforge_llvm::{
 };
 use ukforge_toc::{ArchToc, Refusal, Target, Toc, Ukernel, lookup_in, lookup_symbol_in, nearest};
 
-use crate::{Error, Input, ModuleSummary, Options, input::Content, options::Settings};
+use crate::{Emit, Error, Input, ModuleSummary, Options, input::Content, options::Settings};
 
 /// Compiles kernels that call ukernels.
 ///
@@ -61,11 +61,15 @@ impl Compiler {
         let usage = |problem| Error::Usage { input: name.clone(), problem };
         let settings = options.settings().map_err(usage)?;
         let target = settings.target;
-        let Done { output: module, log: front_end_log } = self.lower_to_ir(input, &settings)?;
+        let Done { output: module, mut log } = self.lower_to_ir(input, &settings)?;
         let describe = job::Describe { name: name.clone(), module: module.clone() };
         let summary = self.run(describe, &name, Some(target))?.output;
         let code_object_version =
             self.code_object_version(&settings, summary.code_object_version).map_err(usage)?;
+
+        if options.emit == Emit::CodeObject && !summary.definitions.iter().any(|f| f.is_kernel) {
+            log += &format!("warning: {name} has no kernel to launch; mark one with UK_KERNEL\n");
+        }
 
         // A refusal only counts if its call survives optimisation, so it is not an error yet.
         let (mut ukernels, mut may_stay_undefined) = (Vec::new(), Vec::new());
@@ -95,7 +99,7 @@ impl Compiler {
         let linked = self.workers.run(link).map_err(|error| self.explain(error, &name, target))?;
         Ok(Output {
             bytes: linked.output,
-            log: front_end_log + &linked.log,
+            log: log + &linked.log,
             ukernels: ukernels.iter().map(|ukernel| ukernel.name().to_owned()).collect(),
         })
     }
@@ -135,7 +139,11 @@ impl Compiler {
 
     fn lower_to_ir(&self, input: &Input, settings: &Settings) -> Result<Done<Vec<u8>>, Error> {
         let text = match &input.content {
-            Content::Ir(module) => return Ok(Done { output: module.clone(), log: String::new() }),
+            Content::Ir(module) => {
+                let unused = |flag| format!("warning: `{flag}` does nothing for IR input\n");
+                let log = settings.front_end_only.iter().map(unused).collect();
+                return Ok(Done { output: module.clone(), log });
+            }
             Content::C(text) => Some(text.clone()),
             Content::CFile => None,
         };
@@ -184,6 +192,13 @@ impl Compiler {
     }
 
     fn refused(&self, input: &str, target: Target, symbol: &str, refusal: Refusal) -> Error {
+        // A ukernel and its queries come from one file, so an override hides the queries that it lacks.
+        if refusal == Refusal::UnknownUkernel && self.is_known(symbol) {
+            let problem = format!(
+                "the ukernel that is used on {target} has no `{symbol}`; add the query to its source"
+            );
+            return Error::Usage { input: input.into(), problem };
+        }
         // That the arch has no table is beside the point for something that is no ukernel anywhere.
         let (refusal, nearest) = if self.is_known(symbol) {
             (refusal, None)

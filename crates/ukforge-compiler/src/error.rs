@@ -2,7 +2,7 @@
 
 use std::{io, path::PathBuf};
 
-use ukforge_llvm::JobError;
+use ukforge_llvm::{Fault, JobError};
 use ukforge_toc::{Refusal, Target};
 
 /// Why a [`Compiler`](crate::Compiler) gave no result.
@@ -12,6 +12,7 @@ use ukforge_toc::{Refusal, Target};
 pub enum Error {
     /// The input calls, or the caller asked about, something that no TOC can supply.
     #[error("{input} for {target}: cannot lower `{symbol}`: {refusal}{}", advice(refusal, nearest))]
+    #[non_exhaustive]
     Refused {
         input: String,
         target: Target,
@@ -21,12 +22,15 @@ pub enum Error {
     },
     /// The input did not compile or link, or LLVM failed.
     #[error("{input}{}: {cause}", target.map(|target| format!(" for {target}")).unwrap_or_default())]
+    #[non_exhaustive]
     Job { input: String, target: Option<Target>, cause: Box<JobError> },
     /// The options contradict each other, or the input.
     #[error("{input}: {problem}")]
+    #[non_exhaustive]
     Usage { input: String, problem: String },
     /// The input cannot be read.
     #[error("cannot read {}: {cause}", path.display())]
+    #[non_exhaustive]
     Io { path: PathBuf, cause: io::Error },
 }
 
@@ -35,7 +39,9 @@ impl Error {
     pub fn is_in_input(&self) -> bool {
         match self {
             Self::Refused { .. } => true,
-            Self::Job { cause, .. } => !cause.is_environment(),
+            Self::Job { cause, .. } => {
+                !cause.is_environment() && !matches!(cause.fault, Fault::QueryArguments { .. })
+            }
             Self::Usage { .. } | Self::Io { .. } => false,
         }
     }
@@ -44,7 +50,10 @@ impl Error {
 fn advice(refusal: &Refusal, nearest: &Option<String>) -> String {
     match (refusal, nearest) {
         (_, Some(name)) => format!("; did you mean `{name}`?"),
-        (Refusal::UnknownUkernel, None) => "; define it, or add the TOC that has it".into(),
+        (Refusal::UnknownUkernel, None) => {
+            "; no libc or device library is linked, so define it, or add a TOC that has it".into()
+        }
+        (Refusal::NewerBitcode { .. }, None) => "; name a newer clang in UKFORGE_CLANG".into(),
         _ => String::new(),
     }
 }

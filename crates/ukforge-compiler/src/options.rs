@@ -21,6 +21,8 @@ pub(crate) struct Settings {
     pub(crate) opt_level: String,
     pub(crate) llvm_options: Vec<String>,
     pub(crate) clang_flags: Vec<String>,
+    /// The flags that do nothing for IR input.
+    pub(crate) front_end_only: Vec<String>,
 }
 
 impl Options {
@@ -35,8 +37,8 @@ impl Options {
         Self { emit, ..self }
     }
 
-    /// Adds flags in clang's syntax. `-O`, `-mllvm`, `-mwavefrontsize64` and
-    /// `-mcode-object-version=` also apply to IR input; the rest only to C.
+    /// Adds flags in clang's syntax. `-O`, `-mllvm`, `-mwavefrontsize64`, `-mcode-object-version=`
+    /// and the `-fno-[slp-]vectorize` flags also apply to IR input; the rest only to C.
     pub fn flags(mut self, flags: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.flags.extend(flags.into_iter().map(Into::into));
         self
@@ -66,6 +68,7 @@ impl Options {
             opt_level: "3".into(),
             llvm_options: Vec::new(),
             clang_flags: Vec::new(),
+            front_end_only: Vec::new(),
         };
         let mut flags = self.flags.iter();
         while let Some(flag) = flags.next() {
@@ -81,9 +84,17 @@ impl Options {
             } else if flag == "-mwavefrontsize64" {
                 let target = settings.target.with_wave_size(WaveSize::Wave64);
                 settings.target = target.map_err(|error| error.to_string())?;
+            } else if let Some(reason) = why_unsupported(flag) {
+                return Err(format!("`{flag}` is not supported: {reason}"));
             } else {
-                if let Some(level) = flag.strip_prefix("-O") {
-                    settings.opt_level = opt_level(level).into();
+                match flag.as_str() {
+                    // A named pipeline takes no other word on these.
+                    "-fno-vectorize" => settings.llvm_options.push("-vectorize-loops=false".into()),
+                    "-fno-slp-vectorize" => {
+                        settings.llvm_options.push("-vectorize-slp=false".into())
+                    }
+                    _ if flag.starts_with("-O") => settings.opt_level = opt_level(flag)?.into(),
+                    _ => settings.front_end_only.push(flag.clone()),
                 }
                 settings.clang_flags.push(flag.clone());
             }
@@ -92,11 +103,25 @@ impl Options {
     }
 }
 
-/// The pipeline that clang runs for `-O<level>`.
-fn opt_level(level: &str) -> &str {
-    match level {
-        "0" | "1" | "2" | "s" | "z" => level,
-        "" | "g" => "1",
-        _ => "3",
+/// Flags that clang would accept, and that would then do nothing.
+fn why_unsupported(flag: &str) -> Option<&'static str> {
+    if flag.starts_with("-march=") {
+        Some("clang ignores it for AMDGPU; give ukforge the arch")
+    } else if flag.starts_with("-M") {
+        Some("ukforge writes no dependency file for a kernel")
+    } else if flag.starts_with("-Rpass") {
+        Some("for a kernel's resources, use `ukforge inspect`")
+    } else {
+        None
+    }
+}
+
+/// The pipeline that clang runs for an `-O` flag.
+fn opt_level(flag: &str) -> Result<&str, String> {
+    match &flag[2..] {
+        level @ ("0" | "1" | "2" | "3" | "s" | "z") => Ok(level),
+        "" | "g" => Ok("1"),
+        "4" | "fast" => Ok("3"),
+        _ => Err(format!("`{flag}` is not an optimisation level")),
     }
 }

@@ -19,8 +19,8 @@ const PRODUCTS: &[(&str, &[&str])] = &[
     ("gfx1201", &["RX9070", "RX9070GRE", "RX9070XT", "R9700"]),
 ];
 
-/// Words that drivers and shops put before the model.
-const BRANDS: &[&str] = &["AMD", "Instinct", "Radeon", "AI", "PRO"];
+/// Words that drivers and shops put around the model.
+const BRANDS: &[&str] = &["AMD", "Instinct", "Radeon", "AI", "PRO", "OAM", "VF"];
 
 impl Arch {
     /// The products that are built on this arch, as far as ukforge knows them.
@@ -31,7 +31,10 @@ impl Arch {
 
     /// Reads `MI300X` as well as `AMD Radeon RX 7900 XTX`.
     pub(crate) fn from_product(name: &str) -> Option<Self> {
+        // One chip in two products is reported as `MI250X/MI250`.
         let model = name
+            .split('/')
+            .next()?
             .split([' ', '-', '_'])
             .filter(|word| !BRANDS.iter().any(|brand| brand.eq_ignore_ascii_case(word)))
             .flat_map(str::bytes)

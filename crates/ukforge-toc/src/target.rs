@@ -133,7 +133,16 @@ fn without_triple(id: &str) -> &str {
     id.splitn(5, '-').nth(4).filter(|_| has_triple).unwrap_or(id)
 }
 
+/// Real processors, for which the nearest name would be bad advice.
+const RETIRED: [&str; 16] = [
+    "gfx600", "gfx601", "gfx602", "gfx700", "gfx701", "gfx702", "gfx703", "gfx704", "gfx705",
+    "gfx801", "gfx802", "gfx803", "gfx805", "gfx810", "gfx940", "gfx941",
+];
+
 fn unknown_arch(name: &str) -> TargetError {
+    if RETIRED.iter().any(|retired| retired.eq_ignore_ascii_case(name)) {
+        return TargetError::RetiredArch;
+    }
     let products = Arch::all().flat_map(Arch::products).copied();
     TargetError::UnknownArch { nearest: nearest(name, products.chain(Arch::all().map(Arch::name))) }
 }
@@ -164,6 +173,8 @@ pub enum TargetError {
         /// The known name that is most like it.
         nearest: Option<&'static str>,
     },
+    /// The arch is older than gfx9, or was withdrawn from LLVM.
+    RetiredArch,
     /// Something after a `:` is not a known feature followed by `+` or `-`.
     MalformedFeature,
     /// The feature is set twice.
@@ -182,6 +193,9 @@ impl fmt::Display for TargetError {
             }
             Self::UnknownArch { nearest: None } => {
                 f.write_str("unknown arch; give a name such as `gfx942` or `MI300X`")
+            }
+            Self::RetiredArch => {
+                f.write_str("archs before gfx9, gfx940 and gfx941 are not supported")
             }
             Self::MalformedFeature => {
                 f.write_str("a target feature is one of `sramecc+`, `sramecc-`, `xnack+`, `xnack-`")

@@ -21,6 +21,8 @@ fn spellings_have_one_canonical_form() {
         ("MI300X", "gfx942"),
         ("mi250x:xnack+", "gfx90a:xnack+"),
         ("AMD Instinct MI355X", "gfx950"),
+        ("AMD Instinct MI300X VF", "gfx942"),
+        ("AMD Instinct MI250X/MI250", "gfx90a"),
         ("AMD Radeon RX 7900 XTX", "gfx1100"),
         ("Radeon AI PRO R9700", "gfx1201"),
     ] {
@@ -39,6 +41,7 @@ fn mistakes_are_named() {
         ("MI3000X", unknown(Some("MI300X"))),
         ("sm_90a_tensor", unknown(None)),
         ("", unknown(None)),
+        ("gfx803", TargetError::RetiredArch),
         ("gfx942:xnack", TargetError::MalformedFeature),
         ("gfx942:", TargetError::MalformedFeature),
         ("gfx942:xnack+:xnack-", TargetError::RepeatedFeature(Feature::Xnack)),

@@ -10,12 +10,13 @@ use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
 const FFI: &str = "crates/ukforge-worker/src/bin/ukforge-worker/ffi";
-const LLVM_HEADERS: [&str; 9] = [
+const LLVM_HEADERS: [&str; 10] = [
     "Analysis.h",
     "BitWriter.h",
     "Comdat.h",
     "Core.h",
     "DebugInfo.h",
+    "ExecutionEngine.h",
     "IRReader.h",
     "Linker.h",
     "Support.h",

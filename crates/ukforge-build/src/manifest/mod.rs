@@ -159,9 +159,19 @@ impl Settings {
         Ok(Self {
             include_dirs: table.list("include-dirs", Item::string)?,
             defines: defines.into_iter().map(read_define).collect::<Result<_, _>>()?,
-            flags: table.list("flags", Item::string)?,
+            flags: table.list("flags", read_flag)?,
         })
     }
+}
+
+fn read_flag(item: Item<'_>) -> Result<String, Problem> {
+    let flag = item.string()?;
+    if flag.starts_with("-march=") {
+        return Err(
+            item.problem("clang ignores `-march` for AMDGPU; the [arch] line sets the arch")
+        );
+    }
+    Ok(flag)
 }
 
 fn read_define(item: Item<'_>) -> Result<String, Problem> {

@@ -104,6 +104,15 @@ fn signatures_are_compared_by_structure() {
         compile(wide),
         &["k.c for gfx942", "`add_magic` is called as `i32 (i64)`", "`i32 (i32)`"],
     );
+    let by_value = |count| {
+        let declaration =
+            format!("typedef struct {{ float at[{count}]; }} Row; float pick(Row, int);");
+        kernel(&declaration, "*p = pick(*(UK_GLOBAL Row *)p, *p);")
+    };
+    compile(by_value(32)).unwrap();
+    assert_fails(compile(by_value(20)), &["byref({ [20 x float] })", "byref({ [32 x float] })"]);
+    let signed = kernel("int widen_byte(signed char);", "*p = widen_byte(*p);");
+    assert_fails(compile(signed), &["another signedness"]);
     // The declaration is right in these two, and only the call is wrong.
     assert_fails(compile(ir_with("(i32 %x)", "(i32 %x, i32 0)")), &["`i32 (i32, i32)`"]);
     assert_fails(compile(ir_with("call i32", "call fastcc i32")), &["`cc8 i32 (i32)`"]);
@@ -264,4 +273,61 @@ fn a_file_gives_the_same_bytes_from_any_folder() {
         compiler().compile(&input, &options("gfx942").emit(Emit::Bitcode)).unwrap().bytes
     };
     assert!(compile_in("plain") == compile_in("with space é"));
+}
+
+#[test]
+fn a_cross_lane_ukernel_is_not_moved_under_a_branch() {
+    let caller = "declare i32 @wave_max(i32)
+        declare i32 @llvm.amdgcn.workitem.id.x()
+        define internal i32 @helper(i32 %x) noinline {
+          %max = call i32 @wave_max(i32 %x)
+          ret i32 %max
+        }
+        define amdgpu_kernel void @k(ptr addrspace(1) %p) {
+          %lane = call i32 @llvm.amdgcn.workitem.id.x()
+          %max = call i32 @helper(i32 %lane)
+          %first = icmp eq i32 %lane, 0
+          br i1 %first, label %write, label %end
+        write:
+          store i32 %max, ptr addrspace(1) %p
+          br label %end
+        end:
+          ret void
+        }";
+    let output =
+        compiler().compile(&Input::ir("k.ll", caller), &options("gfx942").emit(Emit::Bitcode));
+    let ir = tool_text("llvm-dis-22 -o -", &output.unwrap().bytes);
+    let kernel = ir.split_once("@k(").unwrap().1;
+    assert!(kernel.find("@helper(").unwrap() < kernel.find("br i1").unwrap(), "{ir}");
+}
+
+#[test]
+fn bitcode_from_clangs_default_level_is_still_optimised() {
+    let source = "int add_magic(int); __attribute__((amdgpu_kernel)) void k(int *p) { int one = 1; *p = add_magic(one); }";
+    let clang = "clang-22 --target=amdgcn-amd-amdhsa -mcpu=gfx942 -nogpulib -emit-llvm -c -o - -xc";
+    let input = Input::ir("k.bc", tool(clang, source.as_bytes()));
+    assert!(assembly(&compiler(), &input, options("gfx942")).unwrap().contains("0x5eee"));
+}
+
+#[test]
+fn no_flag_is_ignored_silently() {
+    let compiler = compiler();
+    let with =
+        |input: &Input, flag: &str| compiler.compile(input, &options("gfx942").flags([flag]));
+    for flag in ["-march=gfx9999", "-MD", "-Ofoo", "-Rpass=inline"] {
+        assert_fails(with(&calls_magic(), flag), &[flag]);
+    }
+    assert!(with(&ir_with("", ""), "-DX").unwrap().log.contains("`-DX` does nothing"));
+    assert!(with(&Input::c("f.c", "void f(void) {}"), "-O2").unwrap().log.contains("no kernel"));
+
+    let pairs = kernel(
+        "",
+        "UK_GLOBAL float *f = (UK_GLOBAL float *)p + 2 * uk_thread_id_x(); f[0] *= f[0]; f[1] *= f[1];",
+    );
+    let packs = |flag| {
+        assembly(&compiler, &pairs, options("gfx942").flags([flag]))
+            .unwrap()
+            .contains("v_pk_mul_f32")
+    };
+    assert_eq!([packs("-O3"), packs("-fno-slp-vectorize")], [true, false]);
 }

@@ -27,6 +27,10 @@ typedef struct { float low, high; } Range;
 int add_magic(int x) { return x + 0x5eed; }
 int add_other(int x) { return x + 0xbeef; }
 Range widen(Range range) { return (Range){range.low - 1, range.high + 1}; }
+typedef struct { float at[32]; } Big;
+float pick(Big big, int at) { return big.at[at]; }
+int widen_byte(unsigned char byte) { return byte; }
+unsigned wave_max(unsigned x) { return uk_wave_max_u32(x); }
 int group_size(void) { return __builtin_amdgcn_workgroup_size_x(); }
 #ifdef __gfx942__
 int only_here(int x) { return x; }
@@ -38,6 +42,8 @@ long tile_query_power(long n) { long power = 1; while (power < n) power *= 2; re
 int tile_query_table(unsigned char at) { static const int table[] = {5, -7, 11}; return table[at]; }
 bool tile_query_fits(int bytes) { return bytes <= 65536; }
 unsigned tile_query_share(unsigned bytes, unsigned waves) { return bytes / waves; }
+unsigned char tile_query_byte_of(int x) { return x; }
+int tile_query_gcd(int a, int b) { while (b) { int rest = a % b; a = b; b = rest; } return a; }
 int tile_query_lane(void) { return uk_lane_id(); }
 "#;
 

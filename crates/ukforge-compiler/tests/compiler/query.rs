@@ -13,6 +13,8 @@ fn queries_give_what_their_c_says() {
         ("power", &[1000], 1024),
         ("power", &[(1 << 40) + 1], 1 << 41),
         ("table", &[1], -7),
+        ("byte_of", &[200], 200),
+        ("gcd", &[1071, 462], 21),
         ("fits", &[65536], 1),
         ("fits", &[65537], 0),
         ("share", &[0xffff_fffe, 2], 0x7fff_ffff),
@@ -33,5 +35,5 @@ fn a_query_with_no_constant_answer_is_an_error() {
     assert_fails(evaluate(&compiler, "table", &[3]), &["no constant result"]);
     assert_fails(evaluate(&compiler, "share", &[1, 0]), &["no constant result"]);
     assert_fails(evaluate(&compiler, "lane", &[]), &["no constant result"]);
-    assert_fails(evaluate(&compiler, "byte", &[]), &["did you mean `tile_query_bytes`?"]);
+    assert_fails(evaluate(&compiler, "bytse", &[]), &["did you mean `tile_query_bytes`?"]);
 }

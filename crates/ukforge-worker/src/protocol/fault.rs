@@ -57,8 +57,8 @@ impl fmt::Display for Fault {
             ),
             Self::WrongTarget { function, found, wanted } => write!(
                 f,
-                "`{function}` is compiled for {found}, but the target is {wanted}; set the arch, \
-                 features and wave size through ukforge, not through flags or attributes"
+                "`{function}` is compiled for {found}, but the target is {wanted}; make \
+                 them agree, by giving ukforge that target id and wave size or by dropping the flag"
             ),
             Self::UndefinedInUkernel { ukernel, symbol } => write!(
                 f,
@@ -102,11 +102,15 @@ impl fmt::Display for Fault {
             ),
             Self::NotConstant { query } => write!(
                 f,
-                "`{query}` has no constant result for these arguments; a query must be plain \
-                 arithmetic, free of undefined behaviour"
+                "`{query}` has no constant result for these arguments; a query must be integer \
+                 arithmetic with no undefined behaviour, and with no intrinsic if it loops"
             ),
             Self::Crashed { how } => {
-                write!(f, "LLVM stopped ({how}); simplify the source, or try another clang")
+                write!(
+                    f,
+                    "LLVM stopped ({how}); if its message names no builtin or math that this arch \
+                 lacks, try another clang"
+                )
             }
             Self::Environment { message } => write!(f, "{message}; see `ukforge doctor`"),
         }

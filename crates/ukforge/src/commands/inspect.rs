@@ -43,6 +43,9 @@ pub(crate) fn run(arguments: &Arguments) -> Outcome {
 
 fn code_object_text(code: &CodeObject) -> String {
     let mut text = format!("Code object v{} for {}", code.version, code.target_id);
+    if code.kernels.is_empty() {
+        text += ", with no kernels";
+    }
     for kernel in &code.kernels {
         let stack = if kernel.has_dynamic_stack { ", and a dynamic stack" } else { "" };
         let rows = [

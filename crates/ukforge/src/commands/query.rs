@@ -78,7 +78,7 @@ fn answer(name: &str, target: Target, supported: bool) -> Value {
 
 fn details(ukernel: &Ukernel) -> String {
     let mut rows = vec![
-        row!["  signature", ukernel.signature()],
+        row!["  ukernel", format!("{}: {}", ukernel.name(), ukernel.signature())],
         row!["  built for", format!("{}, {}", ukernel.target(), ukernel.wave_size())],
         row![
             "  bitcode",

@@ -5,11 +5,13 @@
 #![allow(unsafe_code)]
 
 mod builder;
+mod interpreter;
 mod library;
 mod machine;
 mod module;
 pub(crate) mod process;
 mod resident;
+mod slot;
 mod value;
 
 #[allow(dead_code, nonstandard_style, unreachable_pub, clippy::too_many_arguments)]
@@ -29,10 +31,12 @@ use std::{
 };
 
 pub(crate) use builder::Builder;
+pub(crate) use interpreter::interpret;
 use library::Library;
 pub(crate) use machine::{Effort, FileType, TargetMachine};
 pub(crate) use module::{Context, Module};
 pub(crate) use resident::{Resident, Tool};
+pub(crate) use slot::Slot;
 use ukforge_worker::protocol::Version;
 pub(crate) use value::{Type, Value};
 

@@ -133,7 +133,7 @@ impl Module<'_> {
         let mut constant = ptr::null_mut();
         let wrapped = llvm!(LLVMMetadataAsValue(self.context.raw, metadata));
         llvm!(LLVMGetMDNodeOperands(wrapped, &mut constant));
-        Value::new(constant)?.as_integer()
+        Value::new(constant)?.as_integer(true)
     }
 
     /// Adds a flag on which all modules of a link must agree.
@@ -169,15 +169,8 @@ impl Module<'_> {
     }
 
     /// Runs a pipeline in the syntax of `opt -passes`. On failure the log says why.
-    pub(crate) fn run_passes(
-        &mut self,
-        passes: &str,
-        machine: Option<&TargetMachine>,
-        vectorize: bool,
-    ) -> bool {
+    pub(crate) fn run_passes(&mut self, passes: &str, machine: Option<&TargetMachine>) -> bool {
         let options = llvm!(LLVMCreatePassBuilderOptions());
-        llvm!(LLVMPassBuilderOptionsSetLoopVectorization(options, vectorize.into()));
-        llvm!(LLVMPassBuilderOptionsSetSLPVectorization(options, vectorize.into()));
         let machine = machine.map_or(ptr::null_mut(), |machine| machine.0);
         let error = llvm!(LLVMRunPasses(self.raw, c_string(passes).as_ptr(), machine, options));
         llvm!(LLVMDisposePassBuilderOptions(options));
@@ -191,7 +184,7 @@ impl Module<'_> {
 
     /// Removes every symbol that is neither exported nor reached from an exported one.
     pub(crate) fn remove_unreachable(&mut self) {
-        self.run_passes("globaldce", None, false);
+        self.run_passes("globaldce", None);
     }
 }
 

@@ -42,12 +42,12 @@ impl<'module> Value<'module> {
         llvm!(LLVMIsConstant(self.raw)) != 0
     }
 
-    /// The value of an integer constant. A `bool` is 0 or 1, and wider types are signed.
-    pub(crate) fn as_integer(self) -> Option<i64> {
+    /// The value of an integer constant. A `bool` is never signed.
+    pub(crate) fn as_integer(self, signed: bool) -> Option<i64> {
         Self::new(llvm!(LLVMIsAConstantInt(self.raw)))?;
         match self.own_type().integer_bits()? {
-            1 => Some(llvm!(LLVMConstIntGetZExtValue(self.raw)) as i64),
-            ..=64 => Some(llvm!(LLVMConstIntGetSExtValue(self.raw))),
+            2..=64 if signed => Some(llvm!(LLVMConstIntGetSExtValue(self.raw))),
+            ..=64 => Some(llvm!(LLVMConstIntGetZExtValue(self.raw)) as i64),
             _ => None,
         }
     }
@@ -60,11 +60,11 @@ impl<'module> Value<'module> {
         !llvm!(LLVMIsAGlobalVariable(self.raw)).is_null()
     }
 
-    fn is_function(self) -> bool {
+    pub(super) fn is_function(self) -> bool {
         !llvm!(LLVMIsAFunction(self.raw)).is_null()
     }
 
-    fn is_call(self) -> bool {
+    pub(super) fn is_call(self) -> bool {
         !llvm!(LLVMIsACallInst(self.raw)).is_null()
     }
 }
@@ -234,7 +234,7 @@ impl<'module> Value<'module> {
     }
 }
 
-fn flag_kind(name: &str) -> u32 {
+pub(super) fn flag_kind(name: &str) -> u32 {
     llvm!(LLVMGetEnumAttributeKindForName(c_string(name).as_ptr(), name.len()))
 }
 
@@ -272,6 +272,10 @@ impl<'module> Type<'module> {
         fits.then(|| Value::new(llvm!(LLVMConstInt(self.raw, value as u64, (value < 0).into()))))?
     }
 
+    pub(crate) fn is_variadic(self) -> bool {
+        self.kind() == sys::LLVMFunctionTypeKind && llvm!(LLVMIsFunctionVarArg(self.raw)) != 0
+    }
+
     /// For a function type, the result and then the parameters. For a struct, its fields.
     pub(crate) fn parts(self) -> Vec<Self> {
         let mut parts = vec![ptr::null_mut(); llvm!(LLVMGetNumContainedTypes(self.raw)) as usize];
@@ -283,12 +287,8 @@ impl<'module> Type<'module> {
 /// LLVM's notation, with structs spelt out, since their names differ between modules.
 impl fmt::Display for Type<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut parts: Vec<String> = self.parts().iter().map(ToString::to_string).collect();
+        let parts: Vec<String> = self.parts().iter().map(ToString::to_string).collect();
         match self.kind() {
-            sys::LLVMFunctionTypeKind => {
-                parts.extend((llvm!(LLVMIsFunctionVarArg(self.raw)) != 0).then(|| "...".into()));
-                write!(f, "{} ({})", parts[0], parts[1..].join(", "))
-            }
             sys::LLVMStructTypeKind => write!(f, "{{ {} }}", parts.join(", ")),
             sys::LLVMArrayTypeKind => {
                 write!(f, "[{} x {}]", llvm!(LLVMGetArrayLength2(self.raw)), parts[0])

@@ -3,7 +3,7 @@
 use ukforge_worker::protocol::{Definition, Describe, Export, Fault, Summary};
 
 use super::{normalise, target};
-use crate::ffi::{Context, Module, Value};
+use crate::ffi::{Context, Module, Slot, Type, Value};
 
 pub(crate) fn describe(job: &Describe) -> Result<Summary, Fault> {
     let context = Context::new();
@@ -29,12 +29,35 @@ pub(super) fn export(function: Value<'_>) -> Export {
 
 /// The type of a function or a call, after its calling convention unless that is C's.
 pub(super) fn signature(function_or_call: Value<'_>) -> String {
-    let type_ = function_or_call.function_type().map(|type_| type_.to_string()).unwrap_or_default();
+    let type_ = spelt_out_type(function_or_call).unwrap_or_default();
     match function_or_call.calling_convention() {
         0 => type_,
         _ if function_or_call.is_kernel() => format!("amdgpu_kernel {type_}"),
         number => format!("cc{number} {type_}"),
     }
+}
+
+/// A pointer that stands for a struct is nothing without that struct's type.
+fn spelt_out_type(function_or_call: Value<'_>) -> Option<String> {
+    let type_ = function_or_call.function_type()?;
+    let parts = type_.parts();
+    let (result, parameters) = parts.split_first()?;
+    let parameter = |(position, parameter): (usize, &Type<'_>)| {
+        let pointee = |name| {
+            Some(format!(
+                " {name}({})",
+                function_or_call.slot_type(Slot::Parameter(position), name)?
+            ))
+        };
+        format!(
+            "{parameter}{}",
+            ["byref", "byval", "sret"].into_iter().find_map(pointee).unwrap_or_default()
+        )
+    };
+    let parameters = parameters.iter().enumerate().map(parameter);
+    let parameters: Vec<String> =
+        parameters.chain(type_.is_variadic().then(|| "...".into())).collect();
+    Some(format!("{result} ({})", parameters.join(", ")))
 }
 
 /// The symbols that `module` uses and that something else has to define.

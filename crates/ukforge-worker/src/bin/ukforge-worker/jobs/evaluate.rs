@@ -1,28 +1,42 @@
-//! Evaluates a query by constant folding. Unlike LLVM's interpreter, that copes with intrinsics,
-//! and it always ends.
+//! Evaluates a query. Constant folding copes with intrinsics and finds undefined behaviour, but
+//! gives up on most loops; LLVM's interpreter, which is what IREE uses, is the other way round.
+
+use std::{process, sync::mpsc, thread, time::Duration};
 
 use ukforge_worker::protocol::{Evaluate, Fault};
 
 use super::describe;
-use crate::ffi::{Builder, Context, Module, Value};
+use crate::ffi::{self, Builder, Context, Module, Slot, Value};
 
 const CALLER: &str = "ukforge.evaluate";
+const LONGEST_RUN: Duration = Duration::from_secs(5);
 
 pub(crate) fn evaluate(job: &Evaluate) -> Result<i64, Fault> {
     let context = Context::new();
     let mut module = super::parse(&context, &job.bitcode, &job.function)?;
     module.strip_debug_info();
-    let query = module
-        .function(&job.function)
-        .ok_or_else(|| Fault::Undefined { symbols: vec![job.function.clone()] })?;
+    let query = module.function(&job.function);
+    let query = query.ok_or_else(|| Fault::Undefined { symbols: vec![job.function.clone()] })?;
+    let signed = !query.slot_has_flag(Slot::Result, "zeroext");
     module.definitions().for_each(Value::internalize);
     add_caller(&module, query, &job.arguments).ok_or_else(|| Fault::QueryArguments {
         query: job.function.clone(),
         signature: describe::signature(query),
     })?;
-    module.run_passes("globaldce,always-inline,default<O3>", None, false);
-    let first_instruction = module.function(CALLER).and_then(|caller| caller.instructions().next());
-    let result = first_instruction.and_then(Value::returned_value).and_then(Value::as_integer);
+    module.remove_unreachable();
+
+    let mut folded = module.clone();
+    folded.run_passes("always-inline,default<O3>", None);
+    let rest: Vec<Value<'_>> =
+        folded.function(CALLER).into_iter().flat_map(Value::instructions).collect();
+    let result = match rest[..] {
+        // Anything else that stands alone is the mark of undefined behaviour.
+        [only] => only.returned_value().and_then(|value| value.as_integer(signed)),
+        _ if is_interpretable(&module) => {
+            with_time_limit(|| ffi::interpret(module, CALLER, signed))
+        }
+        _ => None,
+    };
     result.ok_or_else(|| Fault::NotConstant { query: job.function.clone() })
 }
 
@@ -33,7 +47,7 @@ fn add_caller<'module>(
 ) -> Option<()> {
     let parts = query.function_type()?.parts();
     let (result, parameters) = parts.split_first()?;
-    if parameters.len() != arguments.len() || result.integer_bits().is_none() {
+    if parameters.len() != arguments.len() || result.integer_bits()? > 64 {
         return None;
     }
     let constants = parameters.iter().zip(arguments).map(|(type_, &value)| type_.integer(value));
@@ -42,4 +56,21 @@ fn add_caller<'module>(
     let result = builder.call(query, &constants);
     builder.finish(result);
     Some(())
+}
+
+fn is_interpretable(module: &Module<'_>) -> bool {
+    let mut callees = module.definitions().flat_map(Value::instructions).filter_map(Value::callee);
+    callees.all(|callee| !callee.is_declaration() && !callee.is_inline_assembly())
+}
+
+/// The interpreter cannot be stopped, so the worker ends instead.
+fn with_time_limit<T>(action: impl FnOnce() -> T) -> T {
+    let (_running, ended) = mpsc::channel::<()>();
+    thread::spawn(move || {
+        if ended.recv_timeout(LONGEST_RUN) == Err(mpsc::RecvTimeoutError::Timeout) {
+            eprintln!("error: the query was still running after {LONGEST_RUN:?}");
+            process::exit(1);
+        }
+    });
+    action()
 }

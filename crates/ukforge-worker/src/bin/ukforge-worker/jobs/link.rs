@@ -4,7 +4,7 @@ use ukforge_worker::protocol::{Emit, Fault, Link, Source};
 
 use super::{describe, normalise, target};
 use crate::{
-    ffi::{Context, Effort, FileType, Module, Value},
+    ffi::{Context, Effort, FileType, Module, Slot, Value},
     session::Session,
 };
 
@@ -29,6 +29,10 @@ pub(crate) fn link(session: &mut Session, job: &Link) -> Result<Vec<u8>, Fault> 
     // Clang hides a C function by default, and no runtime could then launch it.
     module.definitions().filter(|f| f.is_kernel() && f.is_exported()).for_each(Value::export);
 
+    if job.opt_level != "0" {
+        allow_optimisation(&module);
+    }
+
     let mut called = Vec::new();
     for bitcode in &job.ukernels {
         let mut ukernel = super::parse(&context, bitcode, "a ukernel")?;
@@ -38,10 +42,14 @@ pub(crate) fn link(session: &mut Session, job: &Link) -> Result<Vec<u8>, Fault> 
     // Only now: a later ukernel could otherwise have taken an earlier one's name.
     called.iter().filter_map(|name| module.function(name)).for_each(Value::internalize);
     target::assign(&module, &job.machine);
+    // The caller may not have known that a ukernel involves other lanes, and LLVM would be free to
+    // move a call that leads to it under a branch. It drops the mark again where it is not needed.
+    if called.iter().filter_map(|name| module.function(name)).any(|f| f.has_flag("convergent")) {
+        module.definitions().for_each(|function| function.set_flag("convergent", true));
+    }
 
-    let vectorize = matches!(job.opt_level.as_str(), "2" | "3" | "s");
     let passes = format!("always-inline,default<O{}>,globaldce", job.opt_level);
-    if !module.run_passes(&passes, Some(&machine), vectorize) {
+    if !module.run_passes(&passes, Some(&machine)) {
         return Err(Fault::Backend { stage: "optimisation".into() });
     }
     if let Some(ukernel) = called.into_iter().find(|name| module.function(name).is_some()) {
@@ -60,6 +68,17 @@ pub(crate) fn link(session: &mut Session, job: &Link) -> Result<Vec<u8>, Fault> 
         Emit::Bitcode => Ok(module.to_bitcode()),
         Emit::Assembly => generate(module, FileType::Assembly),
         _ => session.tools.link(&generate(module, FileType::Object)?),
+    }
+}
+
+/// Clang's default is `-O0`, which forbids optimising any function. A ukernel would then never be
+/// specialised for its constant arguments.
+fn allow_optimisation(module: &Module<'_>) {
+    if module.definitions().all(|f| f.has_flag("optnone") || f.has_flag("alwaysinline")) {
+        for function in module.definitions() {
+            function.set_flag("optnone", false);
+            function.set_flag("noinline", false);
+        }
     }
 }
 
@@ -104,11 +123,26 @@ fn link_ukernel<'context>(
 /// LLVM links a call of the wrong type without a word, and then drops it as undefined behaviour.
 fn check_signature(declaration: Value<'_>, definition: Value<'_>) -> Result<(), Fault> {
     let defined_as = describe::signature(definition);
-    let calls = declaration.users().filter(|user| user.callee() == Some(declaration));
-    match calls.map(describe::signature).find(|called_as| *called_as != defined_as) {
-        Some(called_as) => {
-            Err(Fault::SignatureMismatch { ukernel: definition.name(), called_as, defined_as })
+    let parameters = definition.function_type().map_or(0, |type_| type_.parts().len() - 1);
+    let slots = (0..parameters).map(Slot::Parameter).chain([Slot::Result]);
+    for call in declaration.users().filter(|user| user.callee() == Some(declaration)) {
+        let mut called_as = describe::signature(call);
+        let differs_in_sign = |slot| {
+            let says = |own, theirs| {
+                call.slot_has_flag(slot, own) && definition.slot_has_flag(slot, theirs)
+            };
+            says("signext", "zeroext") || says("zeroext", "signext")
+        };
+        if called_as == defined_as && slots.clone().any(differs_in_sign) {
+            called_as += " with another signedness";
         }
-        None => Ok(()),
+        if called_as != defined_as {
+            return Err(Fault::SignatureMismatch {
+                ukernel: definition.name(),
+                called_as,
+                defined_as,
+            });
+        }
     }
+    Ok(())
 }

@@ -38,7 +38,12 @@ fn parse<'context>(
     bytes: &[u8],
     name: &str,
 ) -> Result<Module<'context>, Fault> {
-    let module = context.parse(bytes, name).map_err(|message| Fault::InvalidModule { message })?;
+    let module = context.parse(bytes, name).map_err(|mut message| {
+        if bytes.starts_with(b"BC\xc0\xde") {
+            message += "; it is damaged, or needs a newer LLVM, which UKFORGE_CLANG can name";
+        }
+        Fault::InvalidModule { message }
+    })?;
     let triple = module.triple();
     if !triple.is_empty() && !triple.starts_with("amdgcn") && !triple.starts_with("amdgpu") {
         return Err(Fault::InvalidModule { message: format!("its target triple is {triple}") });

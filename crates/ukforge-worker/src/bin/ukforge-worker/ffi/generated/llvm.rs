@@ -219,12 +219,6 @@ pub type _bindgen_ty_4 = std::ffi::c_uint;
 pub type LLVMMetadataKind = std::ffi::c_uint;
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
-pub struct LLVMOpaqueError {
-    _unused: [u8; 0],
-}
-pub type LLVMErrorRef = *mut LLVMOpaqueError;
-#[repr(C)]
-#[derive(Debug, Copy, Clone)]
 pub struct LLVMOpaqueTargetData {
     _unused: [u8; 0],
 }
@@ -265,6 +259,24 @@ pub type LLVMCodeModel = std::ffi::c_uint;
 pub const LLVMAssemblyFile: LLVMCodeGenFileType = 0;
 pub const LLVMObjectFile: LLVMCodeGenFileType = 1;
 pub type LLVMCodeGenFileType = std::ffi::c_uint;
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct LLVMOpaqueGenericValue {
+    _unused: [u8; 0],
+}
+pub type LLVMGenericValueRef = *mut LLVMOpaqueGenericValue;
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct LLVMOpaqueExecutionEngine {
+    _unused: [u8; 0],
+}
+pub type LLVMExecutionEngineRef = *mut LLVMOpaqueExecutionEngine;
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct LLVMOpaqueError {
+    _unused: [u8; 0],
+}
+pub type LLVMErrorRef = *mut LLVMOpaqueError;
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
 pub struct LLVMOpaquePassBuilderOptions {
@@ -308,6 +320,7 @@ super::library::bound_at_run_time! {
         KindID: std::ffi::c_uint,
         Val: u64,
     ) -> LLVMAttributeRef;
+    pub fn LLVMGetTypeAttributeValue(A: LLVMAttributeRef) -> LLVMTypeRef;
     pub fn LLVMCreateStringAttribute(
         C: LLVMContextRef,
         K: *const std::ffi::c_char,
@@ -319,6 +332,7 @@ super::library::bound_at_run_time! {
         A: LLVMAttributeRef,
         Length: *mut std::ffi::c_uint,
     ) -> *const std::ffi::c_char;
+    pub fn LLVMIsTypeAttribute(A: LLVMAttributeRef) -> LLVMBool;
     pub fn LLVMCloneModule(M: LLVMModuleRef) -> LLVMModuleRef;
     pub fn LLVMDisposeModule(M: LLVMModuleRef);
     pub fn LLVMSetModuleIdentifier(M: LLVMModuleRef, Ident: *const std::ffi::c_char, Len: usize);
@@ -446,6 +460,11 @@ super::library::bound_at_run_time! {
     pub fn LLVMInstructionClone(Inst: LLVMValueRef) -> LLVMValueRef;
     pub fn LLVMGetNumArgOperands(Instr: LLVMValueRef) -> std::ffi::c_uint;
     pub fn LLVMGetInstructionCallConv(Instr: LLVMValueRef) -> std::ffi::c_uint;
+    pub fn LLVMGetCallSiteEnumAttribute(
+        C: LLVMValueRef,
+        Idx: LLVMAttributeIndex,
+        KindID: std::ffi::c_uint,
+    ) -> LLVMAttributeRef;
     pub fn LLVMGetCalledFunctionType(C: LLVMValueRef) -> LLVMTypeRef;
     pub fn LLVMGetCalledValue(Instr: LLVMValueRef) -> LLVMValueRef;
     pub fn LLVMCreateBuilderInContext(C: LLVMContextRef) -> LLVMBuilderRef;
@@ -484,20 +503,6 @@ super::library::bound_at_run_time! {
     pub fn LLVMDisposeMemoryBuffer(MemBuf: LLVMMemoryBufferRef);
     pub fn LLVMStripModuleDebugInfo(Module: LLVMModuleRef) -> LLVMBool;
     pub fn LLVMGetMetadataKind(Metadata: LLVMMetadataRef) -> LLVMMetadataKind;
-    pub fn LLVMParseIRInContext(
-        ContextRef: LLVMContextRef,
-        MemBuf: LLVMMemoryBufferRef,
-        OutM: *mut LLVMModuleRef,
-        OutMessage: *mut *mut std::ffi::c_char,
-    ) -> LLVMBool;
-    pub fn LLVMLinkModules2(Dest: LLVMModuleRef, Src: LLVMModuleRef) -> LLVMBool;
-    pub fn LLVMParseCommandLineOptions(
-        argc: std::ffi::c_int,
-        argv: *const *const std::ffi::c_char,
-        Overview: *const std::ffi::c_char,
-    );
-    pub fn LLVMGetErrorMessage(Error: LLVMErrorRef) -> *mut std::ffi::c_char;
-    pub fn LLVMDisposeErrorMessage(ErrMsg: *mut std::ffi::c_char);
     pub fn LLVMInitializeAMDGPUTargetInfo();
     pub fn LLVMInitializeAMDGPUTarget();
     pub fn LLVMInitializeAMDGPUTargetMC();
@@ -529,6 +534,38 @@ super::library::bound_at_run_time! {
         ErrorMessage: *mut *mut std::ffi::c_char,
         OutMemBuf: *mut LLVMMemoryBufferRef,
     ) -> LLVMBool;
+    pub fn LLVMLinkInInterpreter();
+    pub fn LLVMGenericValueToInt(
+        GenVal: LLVMGenericValueRef,
+        IsSigned: LLVMBool,
+    ) -> std::ffi::c_ulonglong;
+    pub fn LLVMDisposeGenericValue(GenVal: LLVMGenericValueRef);
+    pub fn LLVMCreateInterpreterForModule(
+        OutInterp: *mut LLVMExecutionEngineRef,
+        M: LLVMModuleRef,
+        OutError: *mut *mut std::ffi::c_char,
+    ) -> LLVMBool;
+    pub fn LLVMDisposeExecutionEngine(EE: LLVMExecutionEngineRef);
+    pub fn LLVMRunFunction(
+        EE: LLVMExecutionEngineRef,
+        F: LLVMValueRef,
+        NumArgs: std::ffi::c_uint,
+        Args: *mut LLVMGenericValueRef,
+    ) -> LLVMGenericValueRef;
+    pub fn LLVMParseIRInContext(
+        ContextRef: LLVMContextRef,
+        MemBuf: LLVMMemoryBufferRef,
+        OutM: *mut LLVMModuleRef,
+        OutMessage: *mut *mut std::ffi::c_char,
+    ) -> LLVMBool;
+    pub fn LLVMLinkModules2(Dest: LLVMModuleRef, Src: LLVMModuleRef) -> LLVMBool;
+    pub fn LLVMParseCommandLineOptions(
+        argc: std::ffi::c_int,
+        argv: *const *const std::ffi::c_char,
+        Overview: *const std::ffi::c_char,
+    );
+    pub fn LLVMGetErrorMessage(Error: LLVMErrorRef) -> *mut std::ffi::c_char;
+    pub fn LLVMDisposeErrorMessage(ErrMsg: *mut std::ffi::c_char);
     pub fn LLVMRunPasses(
         M: LLVMModuleRef,
         Passes: *const std::ffi::c_char,
@@ -536,13 +573,5 @@ super::library::bound_at_run_time! {
         Options: LLVMPassBuilderOptionsRef,
     ) -> LLVMErrorRef;
     pub fn LLVMCreatePassBuilderOptions() -> LLVMPassBuilderOptionsRef;
-    pub fn LLVMPassBuilderOptionsSetLoopVectorization(
-        Options: LLVMPassBuilderOptionsRef,
-        LoopVectorization: LLVMBool,
-    );
-    pub fn LLVMPassBuilderOptionsSetSLPVectorization(
-        Options: LLVMPassBuilderOptionsRef,
-        SLPVectorization: LLVMBool,
-    );
     pub fn LLVMDisposePassBuilderOptions(Options: LLVMPassBuilderOptionsRef);
 }
