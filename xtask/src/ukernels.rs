@@ -25,16 +25,19 @@ impl fmt::Display for Stale {
 impl std::error::Error for Stale {}
 
 fn description(root: &Path) -> Build {
-    Build::new(root.join("arch.toml")).out(root.join("crates/generated")).emit(Emit::Rust)
+    Build::new(root.join("arch.toml"))
+        .out(root.join("crates/generated"))
+        .emit(Emit::Rust)
+        .emit(Emit::Prebuilt)
 }
 
 pub(crate) fn build() -> Result<()> {
-    println!("{}", description("".as_ref()).run_with(progress())?);
+    println!("{}", description("".as_ref()).run_with(progress(false))?);
     Ok(())
 }
 
 pub(crate) fn check() -> Result<()> {
-    let stale = description("".as_ref()).check(progress())?;
+    let stale = description("".as_ref()).check(progress(false))?;
     if !stale.is_empty() {
         return Err(Stale(stale).into());
     }

@@ -10,12 +10,13 @@ use std::{
 };
 
 use ukforge_llvm::Toolchain;
-use ukforge_toc::{Arch, ArchSet};
+use ukforge_toc::{Arch, ArchSet, Target};
 
 use crate::{
     ArchReport, Emit, Event, Report,
     catalog::{self, Catalog, Table},
     compile::compile,
+    emit,
     error::{Error, Result},
     hashes::{FileHashes, Hash},
     manifest::{ArchEntry, Manifest},
@@ -36,6 +37,9 @@ pub struct Build {
     pub(crate) jobs: Option<NonZeroUsize>,
     pub(crate) jobserver: Option<jobserver::Client>,
     pub(crate) archs: Vec<Arch>,
+    pub(crate) added_archs: Vec<Target>,
+    pub(crate) sources: Vec<String>,
+    pub(crate) stateless: bool,
     pub(crate) emit: BTreeSet<Emit>,
     pub(crate) toolchain: Option<Toolchain>,
 }
@@ -49,6 +53,9 @@ impl Build {
             jobs: None,
             jobserver: None,
             archs: Vec::new(),
+            added_archs: Vec::new(),
+            sources: Vec::new(),
+            stateless: false,
             emit: BTreeSet::from([Emit::Bitcode]),
             toolchain: None,
         }
@@ -63,6 +70,26 @@ impl Build {
     pub fn archs(mut self, archs: impl IntoIterator<Item = Arch>) -> Self {
         self.archs.extend(archs);
         self
+    }
+
+    /// Acts as if the manifest also listed these, with default settings. One that it lists already
+    /// keeps its own.
+    pub fn add_archs(mut self, targets: impl IntoIterator<Item = Target>) -> Self {
+        self.added_archs.extend(targets);
+        self
+    }
+
+    /// Builds as if these were the only sources, for a later [`merge`](Self::merge). They are
+    /// relative to the manifest, and the others need not exist.
+    pub fn sources(mut self, sources: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.sources.extend(sources.into_iter().map(Into::into));
+        self
+    }
+
+    /// Leaves nothing in the output folder that differs between machines, for build systems that
+    /// cache it. The next build there starts afresh.
+    pub fn stateless(self) -> Self {
+        Self { stateless: true, ..self }
     }
 
     /// Writes this form of output too.
@@ -89,9 +116,8 @@ impl Build {
     /// Like [`run`](Self::run), and tells `observe` how it goes, on the calling thread.
     pub fn run_with(&self, mut observe: impl FnMut(Event<'_>)) -> Result<Report> {
         let start = Instant::now();
-        let manifest = Manifest::load(&self.manifest)?;
-        let selected = self.selected_archs(&manifest)?;
-        let sources = Sources::find(&manifest)?;
+        let (manifest, selected) = self.load_manifest()?;
+        let sources = Sources::find(&manifest, &self.sources)?;
         for message in sources.warnings.iter().chain(&manifest.warnings()) {
             observe(Event::Warning { message });
         }
@@ -126,46 +152,42 @@ impl Build {
         let ledger = Ledger {
             // Archs that were passed over may be stale or missing, so only a whole build vouches.
             inputs: if passed_over.is_empty() { read } else { BTreeMap::new() },
-            outputs: self.stage_outputs(&manifest, &catalog, &mut transaction)?,
+            outputs: emit::stage(self.emit.iter().copied(), &manifest, &catalog, &mut transaction)?,
         };
         let changed_files = transaction.commit(&ledger)?;
 
-        if !stale.is_empty() || inputs.has_learnt() || transaction.hashes.has_learnt() {
+        if self.stateless {
+            transaction.leave_no_state();
+        } else if !stale.is_empty() || inputs.has_learnt() || transaction.hashes.has_learnt() {
             forget_unused(&mut records, &plan, passed_over);
             let inputs = inputs.into_known();
             transaction.save_state(State { records, inputs, ..State::default() });
         }
         let tables = catalog.archs.iter().filter(|table| selected.contains(table.arch()));
-        let archs = tables.map(|table| summarise(table, costs.get(&table.arch()))).collect();
+        let archs = tables
+            .map(|table| {
+                ArchReport::new(table, costs.get(&table.arch()).map_or(&[], Vec::as_slice))
+            })
+            .collect();
         Ok(Report { out, archs, changed_files, elapsed: start.elapsed(), watched })
-    }
-
-    /// Stages what the emitters make, and returns the hashes of that and of the bitcode.
-    fn stage_outputs(
-        &self,
-        manifest: &Manifest,
-        catalog: &Catalog,
-        transaction: &mut Transaction,
-    ) -> Result<BTreeMap<String, Hash>> {
-        let bitcode = catalog.archs.iter().flat_map(|table| &table.ukernels);
-        let mut outputs: BTreeMap<_, _> = bitcode.map(|e| (e.file.clone(), e.blake3)).collect();
-        for file in self.emit.iter().flat_map(|form| form.files(manifest, catalog)) {
-            let hash = transaction.stage(&file.name, &file.bytes)?;
-            outputs.insert(file.name, hash);
-        }
-        Ok(outputs)
     }
 
     pub(crate) fn out_folder(&self) -> PathBuf {
         self.out.clone().unwrap_or_else(|| self.manifest.with_file_name("ukforge-out"))
     }
 
-    fn selected_archs(&self, manifest: &Manifest) -> Result<ArchSet> {
+    /// The manifest, and those of its archs that are asked for.
+    pub(crate) fn load_manifest(&self) -> Result<(Manifest, ArchSet)> {
+        let mut manifest = Manifest::load(&self.manifest)?;
+        self.added_archs.iter().for_each(|&target| manifest.add_arch(target));
         let listed = manifest.arch_set();
         if let Some(&arch) = self.archs.iter().find(|&&arch| !listed.contains(arch)) {
             return Err(Error::ArchNotListed { manifest: self.manifest.clone(), arch, listed });
         }
-        Ok(if self.archs.is_empty() { listed } else { self.archs.iter().copied().collect() })
+        Ok((
+            manifest,
+            if self.archs.is_empty() { listed } else { self.archs.iter().copied().collect() },
+        ))
     }
 
     fn parallelism(&self, tasks: usize) -> Parallelism<'_> {
@@ -202,13 +224,13 @@ fn catalog(
 }
 
 fn table(entry: &ArchEntry, plan: &Plan, records: &HashMap<Hash, Record>) -> Result<Table> {
+    let mut table = Table::empty(entry);
     let units = plan.units.iter().filter(|unit| unit.target == entry.target);
-    let units: Vec<_> = units.filter_map(|unit| Some((unit, records.get(&unit.key)?))).collect();
-    symbols::check_arch(&units)?;
-    let mut ukernels: Vec<_> =
-        units.iter().flat_map(|(_, record)| record.entries.clone()).collect();
-    ukernels.sort_by(|left, right| left.name.cmp(&right.name));
-    Ok(Table { target: entry.target, code_object_version: entry.code_object_version, ukernels })
+    for record in units.filter_map(|unit| records.get(&unit.key)) {
+        table.ukernels.extend_from_slice(&record.entries);
+        table.variables.extend_from_slice(&record.variables);
+    }
+    symbols::sort_and_check(&mut table).map(|()| table)
 }
 
 fn input_hashes(
@@ -245,14 +267,4 @@ fn watched_paths<'a>(
         .map(|path| manifest.root().join(path))
         .chain(sources.folders.iter().chain(toolchains).cloned())
         .collect()
-}
-
-fn summarise(table: &Table, times: Option<&Vec<Duration>>) -> ArchReport {
-    ArchReport {
-        arch: table.arch(),
-        ukernels: table.ukernels.len(),
-        bytes: table.ukernels.iter().map(|entry| entry.bytes).sum(),
-        compiled: times.map_or(0, Vec::len),
-        time: times.into_iter().flatten().sum(),
-    }
 }

@@ -3,10 +3,10 @@
 use std::{
     collections::HashSet,
     env,
-    path::{self, Path, PathBuf},
+    path::{Path, PathBuf},
 };
 
-use crate::{Build, Emit, Event};
+use crate::{Build, Emit, Event, Report};
 
 impl Build {
     /// Builds into `$OUT_DIR/ukernels` with [`Emit::RustModule`], and tells Cargo when to do so
@@ -33,20 +33,15 @@ impl Build {
             _ => {}
         });
         match result {
-            Ok(report) => watch(&report.watched, &out_dir),
+            Ok(report) => watch(&report, &out_dir),
             Err(error) => tell_cargo("error", &error.to_string()),
         }
     }
 }
 
-fn watch(paths: &[PathBuf], out_dir: &Path) {
+fn watch(report: &Report, out_dir: &Path) {
     tell_cargo("rerun-if-env-changed", "UKFORGE_CLANG");
-    // Cargo would run the script every time for a missing path, or for a folder that it builds in.
-    let holds_output = |path: &Path| {
-        let resolve = |path: &Path| path.canonicalize().or_else(|_| path::absolute(path));
-        resolve(path).is_ok_and(|path| resolve(out_dir).is_ok_and(|out| out.starts_with(path)))
-    };
-    for path in paths.iter().filter(|path| path.exists() && !holds_output(path)) {
+    for path in report.watched_outside(out_dir) {
         tell_cargo("rerun-if-changed", &path.to_string_lossy());
     }
 }

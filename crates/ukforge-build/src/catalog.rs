@@ -8,7 +8,9 @@ use ukforge_toc::{Arch, ArchToc, Function, LlvmVersion, Target, Toc, Ukernel, Wa
 use crate::{
     error::{Error, Result},
     hashes::Hash,
+    manifest::ArchEntry,
     output::Snapshot,
+    symbols,
 };
 
 pub(crate) const FILE_NAME: &str = "toc.json";
@@ -28,6 +30,15 @@ pub(crate) struct Table {
     pub(crate) code_object_version: Option<u32>,
     /// Sorted by name.
     pub(crate) ukernels: Vec<Entry>,
+    /// Those with external linkage, which no two sources may both define.
+    #[serde(default)]
+    pub(crate) variables: Vec<Variable>,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Variable {
+    pub(crate) name: String,
+    pub(crate) source: String,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -35,6 +46,8 @@ pub(crate) struct Entry {
     pub(crate) name: String,
     pub(crate) signature: String,
     pub(crate) queries: Vec<Query>,
+    /// The file that defines it, and its group if it has one.
+    pub(crate) source: String,
     /// Relative to the built folder.
     pub(crate) file: String,
     pub(crate) bytes: u64,
@@ -53,9 +66,31 @@ impl Entry {
     pub(crate) fn file_for(arch: Arch, name: &str) -> String {
         format!("{arch}/{name}.bc")
     }
+
+    /// The ukernel's name, and its queries'.
+    pub(crate) fn symbols(&self) -> impl Iterator<Item = &str> {
+        [&self.name]
+            .into_iter()
+            .chain(self.queries.iter().map(|query| &query.name))
+            .map(String::as_str)
+    }
+
+    pub(crate) fn read_bitcode(&self, snapshot: &Snapshot<'_>) -> Result<Vec<u8>> {
+        let path = snapshot.path(&self.file);
+        let bitcode = snapshot.read(&self.file).map_err(|error| damaged(&path, error))?;
+        if Hash::of(&bitcode) != self.blake3 || bitcode.len() as u64 != self.bytes {
+            return Err(damaged(&path, "it has changed since it was built"));
+        }
+        Ok(bitcode)
+    }
 }
 
 impl Table {
+    pub(crate) fn empty(entry: &ArchEntry) -> Self {
+        let ArchEntry { target, code_object_version, .. } = *entry;
+        Self { target, code_object_version, ukernels: Vec::new(), variables: Vec::new() }
+    }
+
     pub(crate) fn arch(&self) -> Arch {
         self.target.arch()
     }
@@ -70,6 +105,11 @@ impl Catalog {
     pub(crate) fn to_json(&self) -> String {
         // Only a map with keys that are not strings could fail.
         serde_json::to_string_pretty(self).unwrap_or_default() + "\n"
+    }
+
+    pub(crate) fn read(snapshot: &Snapshot<'_>) -> Result<Self> {
+        let path = snapshot.path(FILE_NAME);
+        Self::from_json(&snapshot.read(FILE_NAME).map_err(|error| damaged(&path, error))?, &path)
     }
 
     /// `path` is for messages.
@@ -88,7 +128,7 @@ impl Catalog {
         for table in &catalog.archs {
             for entry in &table.ukernels {
                 if entry.file != Entry::file_for(table.arch(), &entry.name)
-                    || entry.name.contains('/')
+                    || symbols::check_names(entry, table.arch()).is_err()
                 {
                     return Err(damaged(path, format!("{:?} is in the wrong file", entry.name)));
                 }
@@ -100,20 +140,15 @@ impl Catalog {
 
 /// Reads a folder that a [`Build`](crate::Build) wrote, and checks each file against its hash.
 pub fn open(folder: impl AsRef<Path>) -> Result<Toc> {
-    let folder = folder.as_ref();
-    let snapshot = Snapshot::take(folder);
-    let read = |name: &str| snapshot.read(name).map_err(|error| damaged(&folder.join(name), error));
+    let snapshot = Snapshot::take(folder.as_ref());
     let load = |target: Target, entry: &Entry| {
-        let bitcode = read(&entry.file)?;
-        if Hash::of(&bitcode) != entry.blake3 {
-            return Err(damaged(&folder.join(&entry.file), "it has changed since it was built"));
-        }
+        let bitcode = entry.read_bitcode(&snapshot)?;
         let function = Function::new(&entry.name, &entry.signature);
         let queries: Vec<_> =
             entry.queries.iter().map(|q| Function::new(&q.name, &q.signature)).collect();
         Ok(Ukernel::new(function, &queries, target, entry.llvm_version, entry.blake3.0, &bitcode))
     };
-    let catalog = Catalog::from_json(&read(FILE_NAME)?, &folder.join(FILE_NAME))?;
+    let catalog = Catalog::read(&snapshot)?;
     let tables = catalog.archs.iter().map(|table| {
         let ukernels = table.ukernels.iter().map(|entry| load(table.target, entry));
         Ok(ArchToc::new(table.target, table.code_object_version, ukernels.collect::<Result<_>>()?))

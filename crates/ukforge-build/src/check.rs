@@ -6,7 +6,6 @@ use crate::{
     Build, Event,
     error::{Result, cannot},
     hashes::Hash,
-    manifest::Manifest,
     output::Ledger,
     plan::device_headers_hash,
     sources::Sources,
@@ -38,9 +37,9 @@ impl Build {
     /// and the sources that it did not see. Unlike [`check`](Self::check) this needs no clang, and
     /// so cannot tell whether another clang or ukforge would give other bytes.
     pub fn check_hashes(&self) -> Result<Vec<PathBuf>> {
-        let (manifest, out) = (Manifest::load(&self.manifest)?, self.out_folder());
+        let ((manifest, _), out) = (self.load_manifest()?, self.out_folder());
         let (ledger, root) = (Ledger::of(&out)?, manifest.root());
-        let sources = Sources::find(&manifest)?;
+        let sources = Sources::find(&manifest, &self.sources)?;
         let built = sources.files.iter().filter(|(_, group)| {
             let only = group.and_then(|group| group.archs);
             only.is_none_or(|only| only.iter().any(|arch| manifest.arch_set().contains(arch)))

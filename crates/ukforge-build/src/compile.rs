@@ -11,9 +11,9 @@ use ukforge_llvm::{Done, job, llvm_version, machine};
 
 use crate::{
     Event,
-    catalog::{Entry, Query},
+    catalog::{Entry, Query, Variable},
     error::{Error, Result},
-    hashes::FileHashes,
+    hashes::{FileHashes, Hash},
     output::Transaction,
     plan::{Plan, Unit},
     schedule::{self, Parallelism, Step},
@@ -78,19 +78,21 @@ fn record(
     let arch = unit.target.arch();
     let mut entries = Vec::new();
     for job::Piece { function, queries, bitcode } in compiled.pieces {
-        symbols::check_name(unit, &function.name)?;
-        queries.iter().try_for_each(|query| symbols::check_name(unit, &query.name))?;
         let queries = queries.into_iter().map(|q| Query { name: q.name, signature: q.signature });
         let file = Entry::file_for(arch, &function.name);
-        entries.push(Entry {
+        let entry = Entry {
             name: function.name,
             signature: function.signature,
             queries: queries.collect(),
             bytes: bitcode.len() as u64,
-            blake3: transaction.stage(&file, &bitcode)?,
+            source: unit.label.clone(),
+            blake3: Hash::of(&bitcode),
             llvm_version: llvm_version(compiled.producer),
             file,
-        });
+        };
+        symbols::check_names(&entry, arch)?;
+        transaction.stage(&entry.file, &bitcode)?;
+        entries.push(entry);
     }
     let job::Inputs { read, absent, started } = compiled.inputs;
     let name = |path: &PathBuf| path.to_string_lossy().into_owned();
@@ -103,7 +105,11 @@ fn record(
     Ok(Record {
         arch: arch.to_string(),
         entries,
-        variables: compiled.variables,
+        variables: compiled
+            .variables
+            .into_iter()
+            .map(|name| Variable { name, source: unit.label.clone() })
+            .collect(),
         read: read.chain(unlisted).collect(),
         absent: absent.iter().map(name).collect(),
     })

@@ -31,10 +31,13 @@ mod cargo;
 mod catalog;
 mod check;
 mod compile;
+mod depfile;
 mod emit;
 mod error;
 mod hashes;
 mod manifest;
+mod merge;
+mod outline;
 mod output;
 mod plan;
 #[cfg(feature = "progress")]
@@ -47,7 +50,7 @@ mod symbols;
 
 pub use build::Build;
 pub use catalog::open;
-pub use emit::Emit;
+pub use emit::{Emit, Platform, PlatformError};
 pub use error::Error;
 pub use manifest::ManifestError;
 #[cfg(feature = "progress")]

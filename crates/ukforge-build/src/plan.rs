@@ -3,7 +3,7 @@
 use std::{collections::HashMap, path, path::PathBuf};
 
 use ukforge_llvm::{Toolchain, Workers, clang_arguments, device_headers};
-use ukforge_toc::{ArchSet, Target};
+use ukforge_toc::{Arch, ArchSet, Target};
 
 use crate::{
     error::{Result, cannot},
@@ -19,6 +19,7 @@ pub(crate) struct Plan {
     pub(crate) units: Vec<Unit>,
     /// One pool for each toolchain.
     pub(crate) pools: Vec<Workers>,
+    pub(crate) pool_of_arch: Vec<(Arch, usize)>,
 }
 
 /// One run of clang.
@@ -42,7 +43,8 @@ impl Plan {
         default_toolchain: Option<&Toolchain>,
     ) -> Result<Self> {
         let root = path::absolute(manifest.root()).map_err(cannot("find", manifest.root()))?;
-        let mut plan = Self { root, units: Vec::new(), pools: Vec::new() };
+        let mut plan =
+            Self { root, units: Vec::new(), pools: Vec::new(), pool_of_arch: Vec::new() };
         let mut pool_by_name = HashMap::new();
         let mut entries = Vec::new();
         for entry in manifest.archs.iter().filter(|entry| archs.contains(entry.target.arch())) {
@@ -52,6 +54,7 @@ impl Plan {
             }
             entries.push((entry, pool_by_name[&entry.toolchain]));
         }
+        plan.pool_of_arch.extend(entries.iter().map(|&(entry, pool)| (entry.target.arch(), pool)));
         let tool = format!("{} {}", env!("CARGO_PKG_VERSION"), device_headers_hash());
         let identities: Vec<String> = plan.pools.iter().map(|p| p.toolchain().identity()).collect();
 

@@ -14,14 +14,16 @@ const TEMPLATE: &str = "[{bar:24}] {pos}/{len} {elapsed} {wide_msg}";
 const REDRAW_INTERVAL: Duration = Duration::from_millis(200);
 
 /// An observer for [`Build::run_with`](crate::Build::run_with) that draws a bar on a terminal, and
-/// prints a line for each compilation anywhere else. Dropping it clears the bar.
-pub fn progress() -> impl FnMut(Event<'_>) {
+/// prints a line for each compilation anywhere else. If `quiet`, it prints only warnings.
+pub fn progress(quiet: bool) -> impl FnMut(Event<'_>) {
     let mut progress = Progress::default();
+    progress.quiet = quiet;
     move |event| progress.show(event)
 }
 
 #[derive(Default)]
 struct Progress {
+    quiet: bool,
     bar: Option<ProgressBar>,
     total: usize,
     finished: usize,
@@ -39,14 +41,14 @@ impl Progress {
             Event::Warning { message } => self.print(&format!("warning: {message}")),
             Event::Planned { compilations } => {
                 self.total = compilations;
-                self.bar = (compilations > 0).then(|| bar(compilations)).flatten();
+                self.bar = (compilations > 0 && !self.quiet).then(|| bar(compilations)).flatten();
             }
             Event::Started { source, arch } => self.running.push(format!("{arch} {source}")),
             Event::Finished { source, arch, time, log } => {
                 let (name, total) = (format!("{arch} {source}"), self.total);
                 self.running.retain(|running| *running != name);
                 self.finished += 1;
-                if self.bar.is_none() {
+                if self.bar.is_none() && !self.quiet {
                     self.print(&format!(
                         "[{}/{total}] {name} ({} ms)",
                         self.finished,

@@ -8,6 +8,8 @@ use std::{
 
 use ukforge_toc::Arch;
 
+use crate::catalog::Table;
+
 /// A step of a running build.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -60,6 +62,19 @@ pub struct ArchReport {
     pub compiled: usize,
     /// The time that those took, added up.
     pub time: Duration,
+}
+
+impl ArchReport {
+    /// `times` has an element for each compilation.
+    pub(crate) fn new(table: &Table, times: &[Duration]) -> Self {
+        Self {
+            arch: table.arch(),
+            ukernels: table.ukernels.len(),
+            bytes: table.ukernels.iter().map(|entry| entry.bytes).sum(),
+            compiled: times.len(),
+            time: times.iter().sum(),
+        }
+    }
 }
 
 impl fmt::Display for Report {

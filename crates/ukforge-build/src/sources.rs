@@ -18,20 +18,56 @@ use crate::{
 /// The folder beside the manifest whose sources need no group.
 pub(crate) const DEFAULT_FOLDER: &str = "ukernels";
 
+const WILDCARDS: [char; 3] = ['*', '?', '['];
+
 /// Files that somebody may well expect to be built.
 const OTHER_LANGUAGES: [&str; 7] = ["cc", "cpp", "cxx", "cu", "hip", "ll", "s"];
 
+#[derive(Default)]
 pub(crate) struct Sources<'manifest> {
     /// Each source, relative to the manifest, once for each group that it is in.
     pub(crate) files: Vec<(String, Option<&'manifest Group>)>,
     /// Where a new file could become a source.
     pub(crate) folders: Vec<PathBuf>,
+    /// The files in those folders that are not C sources.
+    others: Vec<PathBuf>,
     pub(crate) warnings: Vec<String>,
 }
 
 impl<'manifest> Sources<'manifest> {
-    pub(crate) fn find(manifest: &'manifest Manifest) -> Result<Self> {
-        let mut sources = Self { files: Vec::new(), folders: Vec::new(), warnings: Vec::new() };
+    /// Finds them all, unless `only` names some.
+    pub(crate) fn find(manifest: &'manifest Manifest, only: &[String]) -> Result<Self> {
+        if only.is_empty() { Self::find_all(manifest) } else { Self::named(manifest, only) }
+    }
+
+    /// Looks at no folder, since a build system's sandbox holds only these files.
+    fn named(manifest: &'manifest Manifest, names: &[String]) -> Result<Self> {
+        let (root, mut files) = (manifest.root(), Vec::new());
+        for file in names
+            .iter()
+            .map(|name| relative(root, &root.join(name)))
+            .collect::<Result<BTreeSet<_>>>()?
+        {
+            let count = files.len();
+            for group in &manifest.groups {
+                let patterns = group.sources.iter().map(|pattern| Pattern::new(manifest, pattern));
+                if patterns
+                    .collect::<Result<Vec<_>>>()?
+                    .iter()
+                    .any(|pattern| pattern.matches(&file))
+                {
+                    files.push((file.clone(), Some(group)));
+                }
+            }
+            if files.len() == count {
+                files.push((file, None));
+            }
+        }
+        Ok(Self { files, ..Self::default() })
+    }
+
+    fn find_all(manifest: &'manifest Manifest) -> Result<Self> {
+        let mut sources = Self::default();
         for group in &manifest.groups {
             let mut files = BTreeSet::new();
             for pattern in &group.sources {
@@ -62,26 +98,11 @@ impl<'manifest> Sources<'manifest> {
 
     /// The sources that a file, a folder or a glob pattern stands for.
     fn expand(&mut self, manifest: &Manifest, pattern: &Located) -> Result<BTreeSet<String>> {
-        let (root, text) = (manifest.root(), pattern.text.as_str());
-        let exact = root.join(text);
-        let files = match text.find(['*', '?', '[']).filter(|_| !exact.exists()) {
-            None if exact.exists() => self.walk(root, &exact)?,
-            None => BTreeSet::new(),
-            Some(wildcard) => {
-                let glob = glob::Pattern::new(&relative(root, &exact)?);
-                let glob = glob.map_err(|error| manifest.error_at(pattern, error.msg.into()))?;
-                let options = glob::MatchOptions {
-                    require_literal_separator: true,
-                    ..glob::MatchOptions::new()
-                };
-                let folder =
-                    root.join(text[..wildcard].rsplit_once('/').map_or("", |(folder, _)| folder));
-                let mut files =
-                    if folder.is_dir() { self.walk(root, &folder)? } else { BTreeSet::new() };
-                files.retain(|file| glob.matches_with(file, options));
-                files
-            }
-        };
+        let (root, text, parsed) =
+            (manifest.root(), &pattern.text, Pattern::new(manifest, pattern)?);
+        let start = root.join(parsed.start());
+        let mut files = if start.exists() { self.walk(root, &start)? } else { BTreeSet::new() };
+        files.retain(|file| parsed.matches(file));
         if files.is_empty() {
             let message =
                 format!("`{text}` matches no .c file; paths start at the manifest's folder");
@@ -112,12 +133,76 @@ impl<'manifest> Sources<'manifest> {
                 self.folders.push(path.to_owned());
             } else if entry.file_type().is_file() && has_extension(path, "c") {
                 files.insert(relative(root, path)?);
-            } else if OTHER_LANGUAGES.iter().any(|extension| has_extension(path, extension)) {
-                self.warnings
-                    .push(format!("{} is not built: ukernels are .c files", path.display()));
+            } else if entry.file_type().is_file() {
+                if OTHER_LANGUAGES.iter().any(|extension| has_extension(path, extension)) {
+                    self.warnings
+                        .push(format!("{} is not built: ukernels are .c files", path.display()));
+                }
+                self.others.push(path.to_owned());
             }
         }
         Ok(files)
+    }
+}
+
+/// What a source could include, short of another source, and the folders in which that may change.
+/// Both are relative to the manifest, unless the manifest gives an absolute path.
+pub(crate) fn headers_and_folders(
+    manifest: &Manifest,
+    sources: &Sources<'_>,
+) -> Result<(BTreeSet<String>, BTreeSet<String>)> {
+    let (root, mut found) = (manifest.root(), Sources::default());
+    let beside_sources = sources.files.iter().filter_map(|(file, _)| Path::new(file).parent());
+    let include_dirs = manifest.include_dirs().map(Path::new).chain([DEFAULT_FOLDER.as_ref()]);
+    let mut headers = BTreeSet::new();
+    for folder in beside_sources.chain(include_dirs).collect::<BTreeSet<_>>() {
+        if root.join(folder).is_dir() {
+            headers.extend(found.walk(root, &root.join(folder))?);
+        }
+    }
+    let names = |paths: &[PathBuf]| {
+        paths.iter().filter_map(|path| relative(root, path).ok()).collect::<Vec<_>>()
+    };
+    headers.extend(names(&found.others));
+    for (source, _) in &sources.files {
+        headers.remove(source);
+    }
+    Ok((headers, names(&found.folders).into_iter().chain(names(&sources.folders)).collect()))
+}
+
+/// An element of a group's `sources`: a file, a folder or a glob.
+struct Pattern {
+    text: String,
+    glob: Option<glob::Pattern>,
+}
+
+impl Pattern {
+    fn new(manifest: &Manifest, pattern: &Located) -> Result<Self> {
+        let path = manifest.root().join(&pattern.text);
+        let text = relative(manifest.root(), &path)?;
+        let glob = (text.contains(WILDCARDS) && !path.exists()).then(|| glob::Pattern::new(&text));
+        let glob =
+            glob.transpose().map_err(|error| manifest.error_at(pattern, error.msg.into()))?;
+        Ok(Self { text, glob })
+    }
+
+    /// The file or folder below which all matches are.
+    fn start(&self) -> &str {
+        match self.text.find(WILDCARDS).filter(|_| self.glob.is_some()) {
+            Some(wildcard) => {
+                self.text[..wildcard].rsplit_once('/').map_or("", |(folder, _)| folder)
+            }
+            None => &self.text,
+        }
+    }
+
+    fn matches(&self, file: &str) -> bool {
+        let options =
+            glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
+        match &self.glob {
+            Some(glob) => glob.matches_with(file, options),
+            None => Path::new(file).starts_with(&self.text),
+        }
     }
 }
 
@@ -129,9 +214,13 @@ fn is_harmless(error: &walkdir::Error) -> bool {
     error.loop_ancestor().is_some() || error.path().is_some_and(is_no_source)
 }
 
-/// An output folder of ukforge, or of a tool that tags its own, as Cargo does.
+/// An output folder of ukforge, CMake or Bazel, or of a tool that tags its own, as Cargo does.
 fn holds_outputs(folder: &Path) -> bool {
-    output::is_output_folder(folder) || folder.join("CACHEDIR.TAG").exists()
+    let is_bazels =
+        folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"bazel-"));
+    output::is_output_folder(folder)
+        || ["CACHEDIR.TAG", "CMakeCache.txt"].iter().any(|mark| folder.join(mark).exists())
+        || (is_bazels && folder.is_symlink())
 }
 
 fn is_hidden(path: &Path) -> bool {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use ukforge_toc::Arch;
 
 use crate::{
-    catalog::Entry,
+    catalog::{Entry, Variable},
     hashes::{FileHashes, Hash, KnownHashes},
 };
 
@@ -27,7 +27,7 @@ pub(crate) struct Record {
     pub(crate) arch: String,
     pub(crate) entries: Vec<Entry>,
     /// The variables with external linkage.
-    pub(crate) variables: Vec<String>,
+    pub(crate) variables: Vec<Variable>,
     /// The files that clang read. One that was changing at the time has no hash.
     pub(crate) read: Vec<(String, Option<Hash>)>,
     /// Where a new file could change the result.

@@ -3,75 +3,73 @@
 use std::collections::HashMap;
 
 use ukforge_llvm::job::query_owners;
+use ukforge_toc::Arch;
 
 use crate::{
+    catalog::{Entry, Table},
     error::{Error, Result},
-    plan::Unit,
-    state::Record,
 };
 
 /// With `.bc` and a temporary suffix, this fits every file system.
 const LONGEST_NAME: usize = 200;
 
-/// Fails unless `name` is safe as a file name. An asm label can make a symbol of any text.
-pub(crate) fn check_name(unit: &Unit, name: &str) -> Result<()> {
-    let is_plain = name.chars().all(|c| c.is_alphanumeric() || "_$.".contains(c));
-    if !is_plain || name.is_empty() || name.starts_with('.') {
-        let problem = "cannot name a file; use letters, digits, `_`, `$` and, after the start, `.`";
-        return Err(error(unit, name, problem.into()));
-    }
-    if name.len() > LONGEST_NAME {
-        return Err(error(unit, name, format!("is longer than the limit of {LONGEST_NAME} bytes")));
-    }
-    Ok(())
-}
-
-/// Checks the units of one arch against each other.
-pub(crate) fn check_arch(units: &[(&Unit, &Record)]) -> Result<()> {
-    let mut symbols = HashMap::<&str, &Unit>::new();
-    let mut files = HashMap::<String, (&str, &Unit)>::new();
-    for &(unit, record) in units {
-        let queries =
-            record.entries.iter().flat_map(|entry| &entry.queries).map(|query| &query.name);
-        let ukernels = record.entries.iter().map(|entry| &entry.name);
-        for symbol in ukernels.clone().chain(queries).chain(&record.variables) {
-            if let Some(first) = symbols.insert(symbol, unit) {
-                let problem = format!(
-                    "is defined twice, also in {}; rename one, or make it static",
-                    first.label
-                );
-                return Err(error(unit, symbol, problem));
-            }
-        }
-        for name in ukernels {
-            if let Some((twin, first)) = files.insert(name.to_lowercase(), (name, unit)) {
-                let problem = format!(
-                    "differs only in letter case from `{twin}` in {}, and on some systems their \
-                     files would be one; rename one",
-                    first.label
-                );
-                return Err(error(unit, name, problem));
-            }
-        }
-    }
-    for &(unit, record) in units {
-        for name in record.entries.iter().map(|entry| &entry.name) {
-            let is_ukernel =
-                |owner: &str| files.get(&owner.to_lowercase()).filter(|f| f.0 == owner);
-            if let Some((owner, its_unit)) = query_owners(name).find_map(is_ukernel) {
-                let problem = format!("is a query of `{owner}`; move it to {}", its_unit.label);
-                return Err(error(unit, name, problem));
-            }
-        }
+/// Fails unless the entry's names are safe in file names and generated code. An asm label can make
+/// a symbol of any text.
+pub(crate) fn check_names(entry: &Entry, arch: Arch) -> Result<()> {
+    for name in entry.symbols() {
+        let is_plain = name.chars().all(|c| c.is_alphanumeric() || "_$.".contains(c));
+        let problem = if !is_plain || name.is_empty() || name.starts_with('.') {
+            "cannot name a file; use letters, digits, `_`, `$` and, after the start, `.`".into()
+        } else if name.len() > LONGEST_NAME {
+            format!("is longer than the limit of {LONGEST_NAME} bytes")
+        } else {
+            continue;
+        };
+        return Err(error(&entry.source, arch, name, problem));
     }
     Ok(())
 }
 
-fn error(unit: &Unit, symbol: &str, problem: String) -> Error {
-    Error::Symbol {
-        file: unit.label.clone(),
-        arch: unit.target.arch(),
-        symbol: symbol.into(),
-        problem,
+/// Puts a table in its one order, and checks its sources against each other.
+pub(crate) fn sort_and_check(table: &mut Table) -> Result<()> {
+    table.ukernels.sort_by(|a, b| (&a.name, &a.source).cmp(&(&b.name, &b.source)));
+    table.variables.sort();
+    let arch = table.arch();
+
+    let functions =
+        table.ukernels.iter().flat_map(|entry| entry.symbols().map(|name| (name, &entry.source)));
+    let variables =
+        table.variables.iter().map(|variable| (variable.name.as_str(), &variable.source));
+    let mut sources = HashMap::new();
+    for (symbol, source) in functions.chain(variables) {
+        if let Some(first) = sources.insert(symbol, source) {
+            let problem =
+                format!("is defined twice, also in {first}; rename one, or make it static");
+            return Err(error(source, arch, symbol, problem));
+        }
     }
+
+    let mut files = HashMap::new();
+    for entry @ Entry { name, source, .. } in &table.ukernels {
+        if let Some(twin) = files.insert(name.to_lowercase(), entry) {
+            let problem = format!(
+                "differs only in letter case from `{}` in {}, and on some systems their files \
+                 would be one; rename one",
+                twin.name, twin.source
+            );
+            return Err(error(source, arch, name, problem));
+        }
+        // An owner sorts before its queries, so it has been seen.
+        let ukernel =
+            |owner: &str| files.get(&owner.to_lowercase()).filter(|found| found.name == owner);
+        if let Some(owner) = query_owners(name).find_map(ukernel) {
+            let problem = format!("is a query of `{}`; move it to {}", owner.name, owner.source);
+            return Err(error(source, arch, name, problem));
+        }
+    }
+    Ok(())
+}
+
+fn error(source: &str, arch: Arch, symbol: &str, problem: String) -> Error {
+    Error::Symbol { file: source.into(), arch, symbol: symbol.into(), problem }
 }

@@ -142,7 +142,7 @@ fn metadata_notes<'data>(
     for section in file.elf_section_table().iter() {
         for note in section.notes(LittleEndian, file.data())?.into_iter().flatten() {
             let note = note?;
-            if note.name() == b"AMDGPU" && note.n_type(LittleEndian).0 == NT_AMDGPU_METADATA {
+            if note.name() == b"AMDGPU" && note.n_type(LittleEndian) == NT_AMDGPU_METADATA {
                 found.push(note.desc());
             }
         }

@@ -9,7 +9,7 @@ mod table;
 use std::process::ExitCode;
 
 use clap::Parser;
-use commands::{build, compile, completions, doctor, extract, inspect, list, query};
+use commands::{build, compile, completions, doctor, extract, inspect, list, merge, plan, query};
 
 /// Builds, looks up and links AMDGPU microkernels (ukernels).
 #[derive(Parser)]
@@ -21,6 +21,8 @@ enum Command {
     Extract(extract::Arguments),
     Compile(compile::Arguments),
     Inspect(inspect::Arguments),
+    Plan(plan::Arguments),
+    Merge(merge::Arguments),
     Doctor(doctor::Arguments),
     Completions(completions::Arguments),
 }
@@ -37,12 +39,14 @@ Environment:
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
-        Command::Build(arguments) => build::run(arguments),
+        Command::Build(arguments) => build::run(&arguments),
         Command::List(arguments) => list::run(&arguments),
         Command::Query(arguments) => query::run(&arguments),
         Command::Extract(arguments) => extract::run(&arguments),
         Command::Compile(arguments) => compile::run(arguments),
         Command::Inspect(arguments) => inspect::run(&arguments),
+        Command::Plan(arguments) => plan::run(&arguments),
+        Command::Merge(arguments) => merge::run(&arguments),
         Command::Doctor(arguments) => doctor::run(&arguments),
         Command::Completions(arguments) => completions::run(&arguments),
     };

@@ -19,6 +19,7 @@ use ukforge_toc::{Arch, ArchSet, Target, WaveSize};
 use crate::error::{Result, cannot};
 
 const FORMAT_VERSION: i64 = 1;
+const DEFAULT_PREFIX: &str = "ukernels";
 const LARGEST_BYTES: u64 = 1 << 20;
 
 pub(crate) struct Manifest {
@@ -29,6 +30,8 @@ pub(crate) struct Manifest {
     pub(crate) archs: Vec<ArchEntry>,
     pub(crate) groups: Vec<Group>,
     pub(crate) rust: RustSettings,
+    /// The start of every C symbol and file name.
+    pub(crate) c_prefix: String,
     text: String,
 }
 
@@ -93,6 +96,19 @@ impl Manifest {
         self.path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(".".as_ref())
     }
 
+    /// Lists `target` with default settings, unless its arch is listed already.
+    pub(crate) fn add_arch(&mut self, target: Target) {
+        if let Err(at) =
+            self.archs.binary_search_by_key(&target.arch(), |entry| entry.target.arch())
+        {
+            let settings = Settings::default();
+            self.archs.insert(
+                at,
+                ArchEntry { target, code_object_version: None, toolchain: None, settings },
+            );
+        }
+    }
+
     pub(crate) fn arch_set(&self) -> ArchSet {
         self.archs.iter().map(|entry| entry.target.arch()).collect()
     }
@@ -140,6 +156,7 @@ impl Manifest {
             archs: top.get("arch").map(read_archs).transpose()?.unwrap_or_default(),
             groups: top.get("group").map(read_groups).transpose()?.unwrap_or_default(),
             rust: RustSettings::read(top.get("rust"))?,
+            c_prefix: read_c_prefix(top.get("c"))?,
             text: text.to_owned(),
         };
         top.finish()?;
@@ -256,10 +273,23 @@ fn read_group(item: Item<'_>) -> Result<Group, Problem> {
     Ok(group)
 }
 
+fn read_c_prefix(item: Option<Item<'_>>) -> Result<String, Problem> {
+    let Some(item) = item else { return Ok(DEFAULT_PREFIX.into()) };
+    let mut table = item.table()?;
+    let item = table.get("prefix");
+    table.finish()?;
+    let Some(item) = item else { return Ok(DEFAULT_PREFIX.into()) };
+    let prefix = item.identifier(&['_'])?;
+    if ["ukforge", "ukforge_archive"].contains(&prefix.to_lowercase().as_str()) {
+        return Err(item.problem("ukforge's own C names start with this; choose another"));
+    }
+    Ok(prefix)
+}
+
 impl RustSettings {
     fn read(item: Option<Item<'_>>) -> Result<Self, Problem> {
         let mut settings = Self {
-            prefix: "ukernels".into(),
+            prefix: DEFAULT_PREFIX.into(),
             toc_dependency: env!("CARGO_PKG_VERSION").into(),
             package: toml::Table::new(),
         };

@@ -48,6 +48,10 @@ impl<'a> Snapshot<'a> {
         Self { root, is_pending: root.join(PENDING).exists(), _lock: lock }
     }
 
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.root.join(name)
+    }
+
     pub(crate) fn read(&self, name: &str) -> io::Result<Vec<u8>> {
         let staged = self.is_pending.then(|| fs::read(staged_path(self.root, name)).ok()).flatten();
         staged.map_or_else(|| fs::read(self.root.join(name)), Ok)

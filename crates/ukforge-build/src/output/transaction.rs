@@ -71,6 +71,16 @@ impl Transaction {
         Ok(hash)
     }
 
+    /// What a file will hold once the transaction is committed.
+    pub(crate) fn read(&self, name: &str) -> Result<Vec<u8>> {
+        let path = if self.staged.contains(name) {
+            staged_path(&self.root, name)
+        } else {
+            self.root.join(name)
+        };
+        fs::read(&path).map_err(cannot("read", &path))
+    }
+
     /// Makes `ledger` true: puts staged files in place and removes those that it no longer lists.
     /// Returns how many files were written or removed.
     pub(crate) fn commit(&mut self, ledger: &Ledger) -> Result<usize> {
@@ -98,6 +108,11 @@ impl Transaction {
         if let Some(bytes) = state.encode() {
             let _ = fs::write(&partial, bytes).and_then(|()| fs::rename(&partial, path));
         }
+    }
+
+    /// Removes what is private to ukforge. Anything that stays does no harm.
+    pub(crate) fn leave_no_state(self) {
+        let _ = fs::remove_dir_all(self.root.join(PRIVATE));
     }
 
     fn write_staged(&self, name: &str, bytes: &[u8]) -> Result<PathBuf> {

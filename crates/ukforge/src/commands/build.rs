@@ -1,7 +1,7 @@
 use std::{num::NonZeroUsize, path::PathBuf};
 
 use clap::{Args, ValueEnum};
-use ukforge_build::{Build, Emit, progress};
+use ukforge_build::{Build, Emit, Platform, Report, progress};
 use ukforge_toc::Target;
 
 use crate::{
@@ -12,27 +12,62 @@ use crate::{
 /// Build a folder of ukernels for each arch in its arch.toml
 #[derive(Args)]
 #[command(
-    after_help = "Example:\n  ukforge build --manifest kernels/arch.toml --out built --emit rust"
+    after_help = "Example:\n  ukforge build --manifest kernels/arch.toml --out built --emit rust,c"
 )]
 pub(crate) struct Arguments {
-    /// The manifest
-    #[arg(long, value_name = "FILE", default_value = "arch.toml")]
-    manifest: PathBuf,
-    /// The output folder [default: ukforge-out, beside the manifest]
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
-    /// Build only this arch of the manifest, and keep the others' outputs; may be repeated
-    #[arg(long, value_name = "ARCH", value_delimiter = ',', conflicts_with = "check")]
-    arch: Vec<Target>,
-    /// What to write; bitcode is always among it
-    #[arg(long, value_name = "FORMS", value_delimiter = ',', default_value = "bitcode")]
-    emit: Vec<Form>,
+    #[command(flatten)]
+    manifest: ManifestArguments,
+    #[command(flatten)]
+    output: OutputArguments,
     /// How many compilations to run at once [default: the number of cores]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
     /// Change nothing: build afresh, and exit with 1 if the output folder differs
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["arch", "stamp"])]
     check: bool,
+    /// Build as if this were the only source; relative to the manifest, and may be repeated
+    #[arg(long, value_name = "FILE", help_heading = FOR_BUILD_SYSTEMS)]
+    source: Vec<String>,
+    /// Write this empty file after each build that succeeds
+    #[arg(long, value_name = "FILE", help_heading = FOR_BUILD_SYSTEMS)]
+    stamp: Option<PathBuf>,
+    /// Write what the stamp depends on, in Make's syntax
+    #[arg(long, value_name = "FILE", requires = "stamp", help_heading = FOR_BUILD_SYSTEMS)]
+    depfile: Option<PathBuf>,
+}
+
+const FOR_BUILD_SYSTEMS: &str = "For build systems";
+
+#[derive(Args)]
+pub(super) struct ManifestArguments {
+    /// The manifest
+    #[arg(long, value_name = "FILE", default_value = "arch.toml")]
+    manifest: PathBuf,
+    /// Only this arch of the manifest; may be repeated
+    #[arg(long, value_name = "ARCH", value_delimiter = ',')]
+    arch: Vec<Target>,
+    /// Act as if the manifest also listed this arch; may be repeated
+    #[arg(long, value_name = "ARCH", value_delimiter = ',')]
+    add_arch: Vec<Target>,
+}
+
+#[derive(Args)]
+pub(super) struct OutputArguments {
+    /// The output folder [default: ukforge-out, beside the manifest]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// What to write; bitcode is always among it
+    #[arg(long, value_name = "FORMS", value_delimiter = ',', default_value = "bitcode")]
+    emit: Vec<Form>,
+    /// The platform that `--emit c` is for, such as aarch64-linux-gnu [default: this machine]
+    #[arg(long, value_name = "TRIPLE")]
+    c_target: Option<Platform>,
+    /// Print only warnings and errors
+    #[arg(short, long)]
+    quiet: bool,
+    /// Leave only the outputs in the folder, so that the next build starts afresh
+    #[arg(long, help_heading = FOR_BUILD_SYSTEMS)]
+    stateless: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -43,28 +78,62 @@ enum Form {
     Rust,
     /// toc.rs, to include in a crate
     RustModule,
+    /// A static library and a header for each arch, and a header for them all
+    C,
+    /// The same headers, with portable C source for each arch
+    CSource,
 }
 
-pub(crate) fn run(arguments: Arguments) -> Outcome {
-    let mut build =
-        Build::new(arguments.manifest).archs(arguments.arch.into_iter().map(Target::arch));
-    for form in arguments.emit {
-        build = build.emit(match form {
-            Form::Bitcode => Emit::Bitcode,
-            Form::Rust => Emit::Rust,
-            Form::RustModule => Emit::RustModule,
-        });
+impl ManifestArguments {
+    pub(super) fn build(&self) -> Build {
+        let only = self.arch.iter().copied().map(Target::arch);
+        Build::new(&self.manifest).archs(only).add_archs(self.add_arch.iter().copied())
     }
-    if let Some(out) = arguments.out {
-        build = build.out(out);
+}
+
+impl OutputArguments {
+    pub(super) fn apply(&self, mut build: Build) -> Outcome<Build> {
+        let platform = || self.c_target.map_or_else(Platform::host, Ok);
+        for form in &self.emit {
+            build = build.emit(match form {
+                Form::Bitcode => Emit::Bitcode,
+                Form::Rust => Emit::Rust,
+                Form::RustModule => Emit::RustModule,
+                Form::C => Emit::C(platform().map_err(|error| Failure::Broken(error.to_string()))?),
+                Form::CSource => Emit::CSource,
+            });
+        }
+        if let Some(out) = &self.out {
+            build = build.out(out);
+        }
+        Ok(if self.stateless { build.stateless() } else { build })
     }
+
+    pub(super) fn show(&self, report: &Report) -> Outcome {
+        if self.quiet { Ok(()) } else { output::print(report) }
+    }
+}
+
+pub(crate) fn run(arguments: &Arguments) -> Outcome {
+    let mut build = arguments.output.apply(arguments.manifest.build())?.sources(&arguments.source);
     if let Some(jobs) = arguments.jobs {
         build = build.jobs(jobs);
     }
-    if !arguments.check {
-        return output::print(build.run_with(progress())?);
+    let progress = progress(arguments.output.quiet);
+    if arguments.check {
+        return report_stale(&build.check(progress)?);
     }
-    let stale = build.check(progress())?;
+    let report = build.run_with(progress)?;
+    if let Some(stamp) = &arguments.stamp {
+        if let Some(depfile) = &arguments.depfile {
+            output::write_file(depfile, &report.depfile(stamp))?;
+        }
+        output::write_file(stamp, b"")?;
+    }
+    arguments.output.show(&report)
+}
+
+fn report_stale(stale: &[PathBuf]) -> Outcome {
     if stale.is_empty() {
         return output::print("The output is up to date");
     }

@@ -7,4 +7,6 @@ pub(crate) mod doctor;
 pub(crate) mod extract;
 pub(crate) mod inspect;
 pub(crate) mod list;
+pub(crate) mod merge;
+pub(crate) mod plan;
 pub(crate) mod query;

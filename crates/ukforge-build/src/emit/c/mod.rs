@@ -1,0 +1,84 @@
+//! Embedded tables for C and C++: static libraries or portable source, and their headers.
+
+mod archive;
+mod header;
+mod platform;
+mod source;
+
+pub use platform::{Platform, PlatformError};
+pub(super) use source::Bitcode;
+use ukforge_toc::Arch;
+
+use super::Sink;
+use crate::{
+    catalog::{Catalog, Table},
+    error::Result,
+};
+
+/// The version of the structs in `archive.h`, which every table states.
+const FORMAT_VERSION: u32 = 1;
+
+pub(super) fn archives(
+    names: Names<'_>,
+    catalog: &Catalog,
+    platform: Platform,
+    sink: &mut Sink<'_>,
+) -> Result<()> {
+    for table in &catalog.archs {
+        let library = archive::library(&names.symbol(table.arch()), table, platform, sink)?;
+        sink.write(names.library(table.arch(), platform), library)?;
+    }
+    header::write_all(names, catalog, sink)
+}
+
+pub(super) fn sources(
+    names: Names<'_>,
+    catalog: &Catalog,
+    bitcode: Bitcode,
+    sink: &mut Sink<'_>,
+) -> Result<()> {
+    for table in &catalog.archs {
+        let text = source::text(names, table, bitcode, sink)?;
+        sink.write(names.source_file(table.arch()), text)?;
+    }
+    header::write_all(names, catalog, sink)
+}
+
+/// What one set of ukernels calls its symbols and files. Files are relative to the output folder.
+#[derive(Clone, Copy)]
+pub(crate) struct Names<'a> {
+    pub(crate) prefix: &'a str,
+}
+
+impl Names<'_> {
+    fn symbol(self, arch: Arch) -> String {
+        format!("{}_{}", self.prefix, arch.name().replace('-', "_"))
+    }
+
+    /// The macro that picks `arch` for the umbrella header.
+    pub(crate) fn selector(self, arch: Arch) -> String {
+        format!("{}_with_{}", self.prefix, arch.name().replace('-', "_")).to_uppercase()
+    }
+
+    pub(crate) fn umbrella_header(self) -> String {
+        format!("include/{}.h", self.prefix)
+    }
+
+    pub(crate) fn arch_header(self, arch: Arch) -> String {
+        format!("include/{}.h", self.symbol(arch))
+    }
+
+    pub(crate) fn source_file(self, arch: Arch) -> String {
+        format!("{arch}/{}.c", self.symbol(arch))
+    }
+
+    pub(crate) fn library(self, arch: Arch, platform: Platform) -> String {
+        format!("{arch}/{}", platform.library_file(&self.symbol(arch)))
+    }
+}
+
+/// The `arch`, `target` and `members` of a `ukforge_archive`.
+fn table_strings(table: &Table) -> [String; 3] {
+    let members = Arch::all().filter(|arch| arch.generic() == Some(table.arch())).map(Arch::name);
+    [table.arch().to_string(), table.target.to_string(), members.collect::<Vec<_>>().join(" ")]
+}
