@@ -66,6 +66,7 @@ pub(crate) struct Worker {
     socket: UnixStream,
     log: File,
     scratch: TempDir,
+    wear: u32,
 }
 
 impl Worker {
@@ -109,10 +110,11 @@ impl Worker {
             // A group of its own, so that one signal also reaches the tools that it spawns.
             .process_group(0)
             .spawn()?;
-        Ok(Self { child, socket, log, scratch })
+        Ok(Self { child, socket, log, scratch, wear: 0 })
     }
 
     pub(crate) fn run<T: Wire>(&mut self, request: &Request) -> Result<Done<T>, JobError> {
+        self.wear += request.wear();
         let reply = send(&self.socket, request).and_then(|()| receive(&self.socket));
         let reply = reply.unwrap_or_else(|_| Err(Fault::Crashed { how: self.stop() }));
         let log = self.take_log().unwrap_or_else(|error| format!("cannot read the log: {error}"));
@@ -120,6 +122,10 @@ impl Worker {
             Ok(output) => Ok(Done { output, log }),
             Err(fault) => Err(JobError { fault, log }),
         }
+    }
+
+    pub(crate) fn is_worn_out(&self) -> bool {
+        self.wear >= Request::LIFE
     }
 
     pub(crate) fn is_alive(&mut self) -> bool {

@@ -57,9 +57,8 @@ impl Workers {
             Some(worker) => worker,
             None => self.start()?,
         };
-        let request = job.into();
-        let result = worker.run(&request);
-        if !request.taints_worker() && worker.is_alive() {
+        let result = worker.run(&job.into());
+        if !worker.is_worn_out() && worker.is_alive() {
             self.idle().push(worker);
         }
         result

@@ -1,11 +1,13 @@
 //! Builds small projects with the real clang, and judges the results with LLVM's own tools.
 
+mod c_archives;
 mod cargo;
 mod checks;
 mod freshness;
 mod incremental;
 mod manifest;
 mod output;
+mod parts;
 mod project;
 mod reproducible;
 mod settings;

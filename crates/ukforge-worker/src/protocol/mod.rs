@@ -26,10 +26,19 @@ pub fn query_owners(function: &str) -> impl Iterator<Item = &str> {
 }
 
 impl Request {
-    /// Whether this job changes the whole process, so that the worker must not be used again.
-    pub fn taints_worker(&self) -> bool {
-        matches!(self, Self::Link { job } if !job.llvm_options.is_empty())
+    /// How much of a worker's life this job uses up. At [`Self::LIFE`] the worker is replaced.
+    pub fn wear(&self) -> u32 {
+        match self {
+            // LLVM's options cannot be taken back.
+            Self::Link { job } if !job.llvm_options.is_empty() => Self::LIFE,
+            // On the way to a code object, about a kilobyte stays allocated each time.
+            Self::Link { .. } => 1,
+            _ => 0,
+        }
     }
+
+    /// See [`Self::wear`].
+    pub const LIFE: u32 = 1000;
 }
 
 macro_rules! jobs {

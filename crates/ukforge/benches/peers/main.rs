@@ -2,6 +2,7 @@
 //!
 //! To add a benchmark, write a function that returns its rows, and name it in [`BENCHMARKS`].
 
+mod archive;
 mod build;
 mod folder;
 mod link;
@@ -24,6 +25,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("build-no-op", build::no_op),
     ("lookup", lookup::run),
     ("link", link::run),
+    ("archive", archive::emit),
     ("memory-worker-sources", memory::build_worker),
     ("memory-worker-kernels", memory::link_worker),
     ("memory-cli", memory::cli),

@@ -3,12 +3,12 @@
 use std::{
     fs,
     num::NonZeroUsize,
-    process::{self, Stdio},
+    process::{self, Command, Stdio},
     thread,
     time::Duration,
 };
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use ukforge_build::{Build, Event};
 use ukforge_compiler::{Compiler, Input, Options, Toolchain};
 use ukforge_embedded::TOC;
@@ -53,50 +53,51 @@ pub(crate) fn link_worker(toolchain: &Toolchain) -> Result<Vec<Row>> {
 
 pub(crate) fn cli(toolchain: &Toolchain) -> Result<Vec<Row>> {
     let folder = Folder::new(toolchain, JOBS)?;
-    let mut child = folder.ukforge().stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    let peak = peak(&mut folder.ukforge())?;
+    folder.check_output()?;
+    let row = Row::new(format!("CLI's peak memory, {JOBS} compilations"), Unit::Bytes, peak);
+    Ok(vec![row.goal(Goal::Under(50e6))])
+}
+
+/// The most memory that a command's own process takes.
+pub(crate) fn peak(command: &mut Command) -> Result<f64> {
+    let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
     // `wait4` would count the workers in, so the process's own high-water mark is polled.
     let (status, mut peak) = (format!("/proc/{}/status", child.id()), None);
     while child.try_wait()?.is_none() {
         thread::sleep(Duration::from_millis(1));
         peak = size(&status, "VmHWM").ok().or(peak);
     }
-    ensure!(child.wait()?.success(), "the build failed");
-    folder.check_output()?;
-    let peak = peak.context("the build ended before it was measured")?;
-    let row = Row::new(format!("CLI's peak memory, {JOBS} compilations"), Unit::Bytes, peak);
-    Ok(vec![row.goal(Goal::Under(50e6))])
+    ensure!(child.wait()?.success(), "{command:?} failed");
+    peak.context("the command ended before it was measured")
 }
 
-/// Looks at this process's only worker when it is warm, and after its last job.
+/// Looks at this process's only worker when it is warm, and at intervals from then on.
 #[derive(Default)]
 struct Watch {
     jobs: usize,
-    samples: Vec<Result<Sample>>,
-}
-
-struct Sample {
-    process: u32,
-    bytes: f64,
+    samples: Vec<Result<f64>>,
 }
 
 impl Watch {
     fn count_job(&mut self) {
         self.jobs += 1;
-        if [WARM_JOBS, JOBS].contains(&self.jobs) {
+        // Just before the round numbers, at which a worker may be replaced.
+        if self.jobs % WARM_JOBS == WARM_JOBS - 1 {
             self.samples.push(sample_worker());
         }
     }
 
     fn rows(self, jobs: &str) -> Result<Vec<Row>> {
-        let samples: Vec<Sample> = self.samples.into_iter().collect::<Result<_>>()?;
-        let [warm, end] = &samples[..] else { bail!("only {} jobs ran", self.jobs) };
-        ensure!(warm.process == end.process, "the worker was replaced");
-        let row = Row::new(format!("Worker's memory after {JOBS} {jobs}"), Unit::Bytes, end.bytes);
-        Ok(vec![row.against(format!("itself after {WARM_JOBS}"), warm.bytes).goal(FLAT)])
+        ensure!(self.jobs == JOBS, "only {} jobs ran", self.jobs);
+        let samples: Vec<f64> = self.samples.into_iter().collect::<Result<_>>()?;
+        let largest = samples.iter().copied().fold(0.0, f64::max);
+        let row = Row::new(format!("Worker's most memory in {JOBS} {jobs}"), Unit::Bytes, largest);
+        Ok(vec![row.against(format!("itself after {WARM_JOBS}"), samples[0]).goal(FLAT)])
     }
 }
 
-fn sample_worker() -> Result<Sample> {
+fn sample_worker() -> Result<f64> {
     let status = |process: u32| format!("/proc/{process}/status");
     let own_id = process::id().to_string();
     let children: Vec<u32> = fs::read_dir("/proc")?
@@ -104,5 +105,5 @@ fn sample_worker() -> Result<Sample> {
         .filter(|&process| field(&status(process), "PPid").is_ok_and(|parent| parent == own_id))
         .collect();
     ensure!(children.len() == 1, "expected one worker, found {children:?}");
-    Ok(Sample { process: children[0], bytes: size(&status(children[0]), "VmRSS")? })
+    size(&status(children[0]), "VmRSS")
 }

@@ -119,23 +119,30 @@ impl Image {
         // COFF has one section for both.
         let base = object.append_section_data(structs, &self.structs, 8);
 
-        object.add_symbol(Symbol {
-            name: symbol.into(),
-            value: base + self.archive as u64,
-            size,
-            kind: SymbolKind::Data,
-            scope: SymbolScope::Dynamic,
-            weak: false,
-            section: SymbolSection::Section(structs),
-            flags: SymbolFlags::None,
-        });
-        let (data_start, structs_start) =
-            (object.section_symbol(data), object.section_symbol(structs));
+        let mut define = |name: String, section, value, size, scope| {
+            let (kind, section) = (SymbolKind::Data, SymbolSection::Section(section));
+            let (name, flags) = (name.into(), SymbolFlags::None);
+            object.add_symbol(Symbol {
+                name,
+                value,
+                size,
+                kind,
+                scope,
+                weak: false,
+                section,
+                flags,
+            })
+        };
+        // Named symbols, because Mach-O counts from a section's address where others count from 0.
+        let data_start = define(format!("{symbol}_data"), data, 0, 0, SymbolScope::Compilation);
+        let structs_start =
+            define(format!("{symbol}_structs"), structs, base, 0, SymbolScope::Compilation);
+        define(symbol.into(), structs, base + self.archive as u64, size, SymbolScope::Dynamic);
         let (kind, encoding) = (RelocationKind::Absolute, RelocationEncoding::Generic);
         for (offset, place) in self.pointers {
             let (symbol, addend) = match place {
                 Place::Data(at) => (data_start, at as i64),
-                Place::Structs(at) => (structs_start, base as i64 + at as i64),
+                Place::Structs(at) => (structs_start, at as i64),
             };
             let flags = RelocationFlags::Generic { kind, encoding, size: 64 };
             let relocation = Relocation { offset: base + offset as u64, symbol, addend, flags };
