@@ -1,0 +1,1 @@
+#define ACME_SCALE 2.0f

@@ -1,0 +1,1 @@
+find_package(ukforge 0.1 REQUIRED)

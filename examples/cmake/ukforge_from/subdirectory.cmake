@@ -1,0 +1,1 @@
+add_subdirectory("${ACME_UKFORGE_CHECKOUT}" ukforge)
