@@ -26,4 +26,5 @@ install(DIRECTORY ukernels DESTINATION "${package}")
 install(DIRECTORY cmake/ "${staged}/" DESTINATION "${package}/cmake"
         REGEX "/(install\\.cmake|run_cargo\\.cmake|[^/]*\\.in)$" EXCLUDE)
 install(DIRECTORY crates/generated DESTINATION "${package}/crates"
-        FILES_MATCHING REGEX "\\.(bc|c|h|cmake|json)$" PATTERN embedded EXCLUDE)
+        FILES_MATCHING REGEX "\\.(bc|c|h|cmake|json)$"
+        PATTERN embedded EXCLUDE PATTERN .ukforge EXCLUDE)
