@@ -3,9 +3,13 @@
 //! It is a thin driver: the work is done by the crates that third parties use too. It never knows
 //! the embedded crates, which it generates.
 
+mod capi;
 mod ukernels;
 
-use std::{path::Path, process::ExitCode};
+use std::{
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
 
 use anyhow::Result;
 use clap::Parser;
@@ -20,6 +24,15 @@ enum Task {
         /// Change nothing, and fail if the generated crates are stale
         #[arg(long)]
         check: bool,
+    },
+    /// Build the C API, and install its header, libraries and pkg-config file
+    InstallCapi {
+        /// The folder that gets `include` and `lib`
+        #[arg(long, value_name = "DIR", value_parser = |text: &str| std::path::absolute(text))]
+        prefix: PathBuf,
+        /// Cargo's profile
+        #[arg(long, default_value = "release")]
+        profile: String,
     },
     /// Measure ukforge against its peers
     Bench {
@@ -49,6 +62,7 @@ fn run(task: Task) -> Result<()> {
             // Adding or removing an arch adds or removes a crate.
             Ok(cmd!(shell, "{cargo} update --quiet --workspace --offline").quiet().run()?)
         }
+        Task::InstallCapi { prefix, profile } => capi::install(&shell, &cargo, &prefix, &profile),
         Task::Bench { filters } => {
             Ok(cmd!(shell, "{cargo} bench --quiet -p ukforge -- {filters...}").quiet().run()?)
         }

@@ -1,4 +1,4 @@
-//! Generates the worker's bindings to libLLVM and to the resident shim:
+//! Generates the worker's bindings to libLLVM and to the resident shim, and the C API's header:
 //! `cargo xtask-bindings [--check]`.
 //!
 //! It stands apart from `xtask`, which needs the worker, because the worker does not compile while
@@ -10,6 +10,7 @@ use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
 const FFI: &str = "crates/ukforge-worker/src/bin/ukforge-worker/ffi";
+const CAPI: &str = "crates/ukforge-capi";
 const LLVM_HEADERS: [&str; 10] = [
     "Analysis.h",
     "BitWriter.h",
@@ -42,9 +43,11 @@ fn main() -> Result<()> {
     let shim_header = shell.current_dir().join("crates/ukforge-worker/shim/resident.h");
     let shim = bindgen::builder().header(shim_header.to_string_lossy());
 
-    for (name, builder) in [("llvm.rs", llvm), ("shim.rs", shim)] {
-        let path = Path::new(FFI).join("generated").join(name);
-        let text = generate(builder)?;
+    for (path, text) in [
+        (Path::new(FFI).join("generated/llvm.rs"), generate(llvm)?),
+        (Path::new(FFI).join("generated/shim.rs"), generate(shim)?),
+        (Path::new(CAPI).join("include/ukforge.h"), c_header(shell)?),
+    ] {
         if shell.read_file(&path).is_ok_and(|old| old == text) {
             continue;
         }
@@ -52,6 +55,16 @@ fn main() -> Result<()> {
         shell.write_file(path, text)?;
     }
     Ok(())
+}
+
+fn c_header(shell: &Shell) -> Result<String> {
+    let folder = shell.current_dir().join(CAPI);
+    let config = cbindgen::Config::from_file(folder.join("cbindgen.toml"));
+    let builder = cbindgen::Builder::new().with_config(config.map_err(anyhow::Error::msg)?);
+    let mut header = Vec::new();
+    builder.with_src(folder.join("src/lib.rs")).generate()?.write(&mut header);
+    let formatted = cmd!(shell, "clang-format-22 --assume-filename=ukforge.h").stdin(header).read();
+    Ok(formatted.context("the header needs clang-format-22: run `scripts/setup lint`")? + "\n")
 }
 
 /// The LLVM names that the wrappers mention, so that the worker looks up no others.

@@ -1,0 +1,5 @@
+int tile(int x) { return x + 0x1234567; }
+long tile_query_bytes(int rows, long columns) { return rows * columns - 100; }
+
+// Overrides the built-in one.
+float uk_amdgpu_wave_sum_f32(float value, float scale) { return value * scale; }
