@@ -129,6 +129,9 @@ fn c_programs_use_the_installed_libraries() -> Result<()> {
     shell.write_file("kernel.hsaco", cmd!(shell, "./run MI300X {kernel}").output()?.stdout)?;
     let notes = cmd!(shell, "llvm-readelf-22 --notes kernel.hsaco").read()?;
     assert!(notes.contains("row_argmax.kd") && notes.contains("amdhsa--gfx942"), "{notes}");
+    // A daemon has no standard input, so that descriptor is free for ukforge's own files to take.
+    let without_input = cmd!(shell, "sh -c './run MI300X \"$0\" <&-' {kernel}").output()?.stdout;
+    assert!(without_input == shell.read_binary_file("kernel.hsaco")?);
     Ok(())
 }
 

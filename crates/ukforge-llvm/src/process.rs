@@ -50,7 +50,9 @@ pub(crate) struct Images {
 impl Images {
     pub(crate) fn new(toolchain: &Toolchain) -> Result<Self, JobError> {
         let in_memory = |name: &str, bytes: &[u8]| -> io::Result<File> {
-            let mut file = File::from(memfd_create(name, MFdFlags::MFD_CLOEXEC)?);
+            // A host may have closed its standard descriptors. A copy is never one of those, which
+            // the worker's own would overwrite.
+            let mut file = File::from(memfd_create(name, MFdFlags::MFD_CLOEXEC)?.try_clone()?);
             file.write_all(bytes).map(|()| file)
         };
         let shim = toolchain.shim().ok().map(|shim| in_memory("ukforge-shim", shim));
@@ -94,8 +96,10 @@ impl Worker {
         let temporary = path::absolute(tempfile::env::temp_dir())?;
         let scratch = TempDir::with_prefix_in("ukforge-", temporary)?;
         let log_path = scratch.path().join("log");
-        let log = File::options().read(true).append(true).create_new(true).open(log_path)?;
-        let (socket, their_socket) = UnixStream::pair()?;
+        let log =
+            File::options().read(true).append(true).create_new(true).open(log_path)?.try_clone()?;
+        let (socket, their_socket) =
+            UnixStream::pair().and_then(|(a, b)| Ok((a.try_clone()?, b.try_clone()?)))?;
         let mut command = Command::new(format!("/proc/self/fd/{}", images.program.as_raw_fd()));
         for name in HIDDEN_INPUTS {
             command.env_remove(name);
