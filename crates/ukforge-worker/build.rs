@@ -38,13 +38,17 @@ fn main() -> Result<()> {
         let worker = scope.spawn(|| build_worker(&out));
         (build_shims(&out), worker.join())
     });
-    let worker = worker.map_err(|_| "building the worker panicked")??;
-    println!("cargo::rustc-env=UKFORGE_WORKER_HASH={:016x}", hash_files(&[worker])?);
+    worker.map_err(|_| "building the worker panicked")??;
+    // Of the sources, so that every build of one release can share a cache.
+    println!(
+        "cargo::rustc-env=UKFORGE_WORKER_HASH={:016x}",
+        hash_files(&files_below(&["shim".into(), "src".into()])?)?
+    );
     fs::write(out.join("shims.rs"), format!("&[{}]", shims?.join(", ")))?;
     Ok(())
 }
 
-fn build_worker(out: &Path) -> Result<PathBuf> {
+fn build_worker(out: &Path) -> Result<()> {
     let rustc = || -> Result<Command> {
         let mut rustc = Command::new(env::var("RUSTC")?);
         rustc.args(["--edition=2024", "--cap-lints=allow", "-Copt-level=1", "-Cpanic=abort"]);
@@ -59,10 +63,11 @@ fn build_worker(out: &Path) -> Result<PathBuf> {
         .args(["src/lib.rs", "--crate-name=ukforge_worker", "--crate-type=rlib"])
         .args(["--cfg=inside_worker", "-o"])
         .arg(&library))?;
-    run(rustc()?
-        .args(["src/bin/ukforge-worker/main.rs", "--extern=ukforge_worker", "-L"])
-        .args([out, Path::new("-o"), &program]))?;
-    Ok(program)
+    run(rustc()?.args(["src/bin/ukforge-worker/main.rs", "--extern=ukforge_worker", "-L"]).args([
+        out,
+        Path::new("-o"),
+        &program,
+    ]))
 }
 
 /// Returns a Rust expression for each shim, or for the reason why there is none.
@@ -127,6 +132,21 @@ fn run(command: &mut Command) -> Result<()> {
         return Err(format!("{program} failed: {}", errors.join("\n")).into());
     }
     Ok(())
+}
+
+fn files_below(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for path in paths {
+        if path.is_dir() {
+            let children: Vec<_> =
+                fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
+            files.extend(files_below(&children)?);
+        } else {
+            files.push(path.clone());
+        }
+    }
+    files.sort();
+    Ok(files)
 }
 
 fn hash_files(paths: &[impl AsRef<Path>]) -> Result<u64> {

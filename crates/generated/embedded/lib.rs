@@ -24,3 +24,10 @@ pub static TOC: ukforge_toc::Toc = ukforge_toc::Toc::embedded(&[
     #[cfg(feature = "gfx1201")]
     &ukforge_gfx1201::TOC,
 ]);
+
+/// The names and contents of the sources, to build for other targets on demand.
+pub static SOURCES: &[(&str, &[u8])] = &[
+    ("argmax.c", include_bytes!("sources/argmax.c")),
+    ("multi_mma.c", include_bytes!("sources/multi_mma.c")),
+    ("wave_sum.c", include_bytes!("sources/wave_sum.c")),
+];

@@ -6,9 +6,10 @@ use std::{
     num::NonZeroUsize,
     path::{Path, PathBuf},
     thread,
-    time::{Duration, Instant},
+    time::Instant,
 };
 
+use ukforge_engine::{Cache, FileHashes, Hash, device_headers_hash};
 use ukforge_llvm::Toolchain;
 use ukforge_toc::{Arch, ArchSet, Target};
 
@@ -18,10 +19,10 @@ use crate::{
     compile::compile,
     emit,
     error::{Error, Result},
-    hashes::{FileHashes, Hash},
     manifest::{ArchEntry, Manifest},
     output::{Ledger, Transaction},
-    plan::{Plan, Unit, device_headers_hash},
+    plan::{Plan, Unit},
+    report::Cost,
     schedule::Parallelism,
     sources::Sources,
     state::{Record, State},
@@ -40,6 +41,8 @@ pub struct Build {
     pub(crate) added_archs: Vec<Target>,
     pub(crate) sources: Vec<String>,
     pub(crate) stateless: bool,
+    pub(crate) cache: Option<Cache>,
+    pub(crate) explain_misses: bool,
     pub(crate) emit: BTreeSet<Emit>,
     pub(crate) toolchain: Option<Toolchain>,
 }
@@ -56,6 +59,8 @@ impl Build {
             added_archs: Vec::new(),
             sources: Vec::new(),
             stateless: false,
+            cache: None,
+            explain_misses: false,
             emit: BTreeSet::from([Emit::Bitcode]),
             toolchain: None,
         }
@@ -108,6 +113,18 @@ impl Build {
         Self { toolchain: Some(toolchain), ..self }
     }
 
+    /// Uses `cache`. The default is [`Cache::from_env`], or for a build script or a
+    /// [`stateless`](Self::stateless) build, [`Cache::from_env_if_named`].
+    pub fn cache(self, cache: Cache) -> Self {
+        Self { cache: Some(cache), ..self }
+    }
+
+    /// Says in each [`Event::Finished`] why the cache did not have the result. Finding that out
+    /// reads the whole cache.
+    pub fn explain_misses(self) -> Self {
+        Self { explain_misses: true, ..self }
+    }
+
     /// Brings the output up to date.
     pub fn run(&self) -> Result<Report> {
         self.run_with(|_| {})
@@ -121,7 +138,12 @@ impl Build {
         for message in sources.warnings.iter().chain(&manifest.warnings()) {
             observe(Event::Warning { message });
         }
-        let plan = Plan::new(&manifest, &sources, selected, self.toolchain.as_ref())?;
+        let cache = self.cache.clone().unwrap_or_else(if self.stateless {
+            Cache::from_env_if_named
+        } else {
+            Cache::from_env
+        });
+        let plan = Plan::new(&manifest, &sources, selected, self.toolchain.as_ref(), &cache)?;
 
         let out = self.out_folder();
         let (mut transaction, State { mut records, inputs, .. }) =
@@ -133,15 +155,19 @@ impl Build {
         };
         let stale: Vec<&Unit> = plan.units.iter().filter(is_stale).collect();
         observe(Event::Planned { compilations: stale.len() });
-        let parallelism = self.parallelism(stale.len());
-        let compiled =
-            compile(&plan, &stale, parallelism, &mut inputs, &mut transaction, &mut observe)?;
+        let batch = cache.batch();
+        let compiled = compile(self, &plan, &stale, &mut inputs, &mut transaction, &mut observe);
+        drop(batch);
+        if let Some(message) = (!stale.is_empty()).then(|| cache.take_warning()).flatten() {
+            observe(Event::Warning { message: &message });
+        }
+        let compiled = compiled?;
         // This ends a progress bar and its thread, which could take a signal during the commit.
         drop(observe);
-        let mut costs = HashMap::<Arch, Vec<Duration>>::new();
-        for (unit, (record, time)) in stale.iter().zip(compiled) {
+        let mut costs = HashMap::<Arch, Vec<Cost>>::new();
+        for (unit, (record, cost)) in stale.iter().zip(compiled) {
             records.insert(unit.key, record);
-            costs.entry(unit.target.arch()).or_default().push(time);
+            costs.entry(unit.target.arch()).or_default().push(cost);
         }
 
         let catalog = catalog(&manifest, selected, &plan, &records, &mut transaction)?;
@@ -190,7 +216,7 @@ impl Build {
         ))
     }
 
-    fn parallelism(&self, tasks: usize) -> Parallelism<'_> {
+    pub(crate) fn parallelism(&self, tasks: usize) -> Parallelism<'_> {
         // Counting the cores reads several files, which a build with nothing to do can spare.
         let cores = || (tasks > 1).then(|| thread::available_parallelism().ok()).flatten();
         let jobs = self.jobs.or_else(cores).map_or(1, NonZeroUsize::get);
@@ -265,6 +291,7 @@ fn watched_paths<'a>(
     let toolchains = plan.pools.iter().flat_map(|pool| pool.toolchain().files());
     relative
         .map(|path| manifest.root().join(path))
-        .chain(sources.folders.iter().chain(toolchains).cloned())
+        .chain(sources.folders.iter().cloned())
+        .chain(toolchains)
         .collect()
 }

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{Build, Emit, Event, Report};
+use crate::{Build, Cache, Emit, Event, Report};
 
 impl Build {
     /// Builds into `$OUT_DIR/ukernels` with [`Emit::RustModule`], and tells Cargo when to do so
@@ -20,6 +20,7 @@ impl Build {
             out: self.out.clone().or(Some(out_dir.join("ukernels"))),
             jobs: self.jobs.or_else(|| env::var("NUM_JOBS").ok()?.parse().ok()),
             jobserver: cargo_jobserver(),
+            cache: self.cache.clone().or_else(|| Some(Cache::from_env_if_named())),
             ..self
         };
         let build = build.emit(Emit::RustModule);

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use ukforge_engine::Hash;
 use ukforge_toc::{Arch, ArchToc, Function, LlvmVersion, Target, Toc, Ukernel, WaveSize};
 
 use crate::{
     error::{Error, Result},
-    hashes::Hash,
     manifest::ArchEntry,
     output::Snapshot,
     symbols,

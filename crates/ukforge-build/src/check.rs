@@ -2,23 +2,23 @@
 
 use std::{collections::BTreeSet, path::PathBuf};
 
+use ukforge_engine::{Cache, Hash, device_headers_hash};
+
 use crate::{
     Build, Event,
     error::{Result, cannot},
-    hashes::Hash,
     output::Ledger,
-    plan::device_headers_hash,
     sources::Sources,
 };
 
 impl Build {
-    /// Builds everything again in a temporary folder, and returns the outputs that a real build
+    /// Builds everything again, with no cache, in a temporary folder, and returns the outputs that a real build
     /// would write or remove. It changes nothing.
     pub fn check(&self, observe: impl FnMut(Event<'_>)) -> Result<Vec<PathBuf>> {
         let temporary =
             tempfile::tempdir().map_err(cannot("write to", &tempfile::env::temp_dir()))?;
         let everything = Self { archs: Vec::new(), ..self.clone() };
-        everything.out(temporary.path()).run_with(observe)?;
+        everything.cache(Cache::off()).out(temporary.path()).run_with(observe)?;
         let out = self.out_folder();
         let (wanted, recorded) = (Ledger::of(temporary.path())?, Ledger::of(&out)?);
         let differs =

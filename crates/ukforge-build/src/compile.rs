@@ -7,44 +7,52 @@ use std::{
     time::{Duration, Instant},
 };
 
-use ukforge_llvm::{Done, job, llvm_version, machine};
+use ukforge_engine::{Cached, FileHashes, Hash};
+use ukforge_llvm::{Done, job, llvm_version};
 
 use crate::{
-    Event,
+    Build, Event,
     catalog::{Entry, Query, Variable},
     error::{Error, Result},
-    hashes::{FileHashes, Hash},
     output::Transaction,
     plan::{Plan, Unit},
-    schedule::{self, Parallelism, Step},
+    report::Cost,
+    schedule::{self, Step},
     state::Record,
     symbols,
 };
 
-/// Returns a record and a duration for each of `units`, or the error of the first that failed.
+/// Returns a record and a cost for each of `units`, or the error of the first that failed.
 pub(crate) fn compile(
+    build: &Build,
     plan: &Plan,
     units: &[&Unit],
-    parallelism: Parallelism<'_>,
     inputs: &mut FileHashes,
     transaction: &mut Transaction,
     observe: &mut dyn FnMut(Event<'_>),
-) -> Result<Vec<(Record, Duration)>> {
+) -> Result<Vec<(Record, Cost)>> {
     let mut results = BTreeMap::new();
     let task = |index: usize| {
         let start = Instant::now();
-        (split(plan, units[index]), start.elapsed())
+        (split(plan, units[index], build.explain_misses), start.elapsed())
     };
-    schedule::run(units.len(), parallelism, task, |index, step| {
+    schedule::run(units.len(), build.parallelism(units.len()), task, |index, step| {
         let unit = units[index];
         let (source, arch) = (unit.label.as_str(), unit.target.arch());
         let Step::Finished((result, time)) = step else {
             observe(Event::Started { source, arch });
             return ControlFlow::Continue(());
         };
-        let result = result.and_then(|done| {
-            observe(Event::Finished { source, arch, time, log: &done.log });
-            Ok((record(unit, done.output, inputs, transaction)?, time))
+        let result = result.and_then(|Cached { value: done, status: cache, reason }| {
+            observe(Event::Finished {
+                source,
+                arch,
+                time,
+                log: &done.log,
+                cache,
+                miss_reason: reason.as_deref(),
+            });
+            Ok((record(unit, done.output, inputs, transaction)?, Cost { time, cache }))
         });
         let flow = if result.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
         results.insert(index, result);
@@ -53,14 +61,15 @@ pub(crate) fn compile(
     results.into_values().collect()
 }
 
-fn split(plan: &Plan, unit: &Unit) -> Result<Done<job::Unit>> {
+fn split(plan: &Plan, unit: &Unit, explain: bool) -> Result<Cached<Done<job::Unit>>> {
     let source = job::Source {
         directory: plan.root.clone(),
         path: PathBuf::from(&unit.file),
         text: None,
+        headers: Vec::new(),
         arguments: unit.arguments.clone(),
     };
-    let done = plan.pools[unit.pool].run(job::Split { source, machine: machine(unit.target) });
+    let done = plan.pools[unit.pool].split(source, unit.target, explain);
     done.map_err(|cause| Error::Compile {
         file: unit.label.clone(),
         arch: unit.target.arch(),
@@ -94,10 +103,10 @@ fn record(
         transaction.stage(&entry.file, &bitcode)?;
         entries.push(entry);
     }
-    let job::Inputs { read, absent, started } = compiled.inputs;
+    let job::Inputs { read, absent, started, gap, .. } = compiled.inputs;
     let name = |path: &PathBuf| path.to_string_lossy().into_owned();
-    // The source is added in case a flag has sent clang's list elsewhere.
-    let unlisted = read.is_empty().then(|| (unit.file.clone(), None));
+    // With inputs that are not all known, the result is never taken for fresh.
+    let unlisted = gap.map(|_| (unit.file.clone(), None));
     let read = read.iter().map(name).map(|file| {
         let hash = inputs.get_as_of(&file, Duration::from_nanos(started));
         (file, hash)

@@ -16,7 +16,7 @@
 //! # std::fs::create_dir(folder.path().join("ukernels"))?;
 //! std::fs::write(&manifest, "[arch.gfx90a]\n[arch.gfx1100]\n")?;
 //! std::fs::write(folder.path().join("ukernels/twice.c"), "int twice(int x) { return 2 * x; }")?;
-//! ukforge_build::Build::new(&manifest).out(&out).run()?;
+//! ukforge_build::Build::new(&manifest).out(&out).cache(ukforge_build::Cache::off()).run()?;
 //!
 //! let toc = ukforge_build::open(&out)?;
 //! let target: ukforge_toc::Target = "gfx90a".parse()?;
@@ -34,7 +34,6 @@ mod compile;
 mod depfile;
 mod emit;
 mod error;
-mod hashes;
 mod manifest;
 mod merge;
 mod outline;
@@ -56,4 +55,5 @@ pub use manifest::ManifestError;
 #[cfg(feature = "progress")]
 pub use progress::progress;
 pub use report::{ArchReport, Event, Report};
+pub use ukforge_engine::{Cache, CacheStatus};
 pub use ukforge_llvm::{Fault, JobError, Toolchain, ToolchainError};

@@ -1,15 +1,15 @@
 //! What a build would read and write, for build systems that must know before it runs.
 
-use std::{collections::BTreeSet, path::PathBuf};
+use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
+use ukforge_engine::{Cache, toolchain_hash};
 use ukforge_llvm::Toolchain;
 
 use crate::{
     Build, Emit, Platform,
     emit::Names,
     error::Result,
-    hashes::Hash,
     plan::Plan,
     sources::{self, Sources},
 };
@@ -22,7 +22,8 @@ impl Build {
     pub fn outline(&self) -> Result<Value> {
         let (manifest, selected) = self.load_manifest()?;
         let sources = Sources::find(&manifest, &self.sources)?;
-        let plan = Plan::new(&manifest, &sources, selected, self.toolchain.as_ref())?;
+        let plan =
+            Plan::new(&manifest, &sources, selected, self.toolchain.as_ref(), &Cache::off())?;
         let (headers, folders) = sources::headers_and_folders(&manifest, &sources)?;
         let toolchains: Vec<Value> =
             plan.pools.iter().map(|pool| toolchain(pool.toolchain())).collect();
@@ -58,8 +59,7 @@ impl Build {
 
 /// The hash is of content, so that machines with the same toolchain can share results.
 fn toolchain(toolchain: &Toolchain) -> Value {
-    let files: Vec<&PathBuf> = toolchain.files().collect();
-    let hash = Hash::of_parts(files.iter().filter_map(|file| Some(Hash::of_file(file)?.0)));
+    let (files, hash) = (toolchain.files(), toolchain_hash(toolchain));
     let files: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
     json!({ "clang": toolchain.clang().to_string_lossy(), "files": files, "blake3": hash })
 }

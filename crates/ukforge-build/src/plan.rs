@@ -2,12 +2,12 @@
 
 use std::{collections::HashMap, path, path::PathBuf};
 
-use ukforge_llvm::{Toolchain, Workers, clang_arguments, device_headers};
+use ukforge_engine::{Cache, Engine, Hash, device_headers_hash};
+use ukforge_llvm::{Toolchain, WORKER_HASH, clang_arguments};
 use ukforge_toc::{Arch, ArchSet, Target};
 
 use crate::{
     error::{Result, cannot},
-    hashes::Hash,
     manifest::{ArchEntry, Group, Manifest},
     sources::{DEFAULT_FOLDER, Sources},
 };
@@ -18,7 +18,7 @@ pub(crate) struct Plan {
     /// By source, then by arch: a broken source then fails early.
     pub(crate) units: Vec<Unit>,
     /// One pool for each toolchain.
-    pub(crate) pools: Vec<Workers>,
+    pub(crate) pools: Vec<Engine>,
     pub(crate) pool_of_arch: Vec<(Arch, usize)>,
 }
 
@@ -28,6 +28,7 @@ pub(crate) struct Unit {
     /// The file, and its group if it has one.
     pub(crate) label: String,
     pub(crate) target: Target,
+    /// What the manifest adds to ukforge's own.
     pub(crate) arguments: Vec<String>,
     /// An index into [`Plan::pools`].
     pub(crate) pool: usize,
@@ -41,6 +42,7 @@ impl Plan {
         sources: &Sources<'_>,
         archs: ArchSet,
         default_toolchain: Option<&Toolchain>,
+        cache: &Cache,
     ) -> Result<Self> {
         let root = path::absolute(manifest.root()).map_err(cannot("find", manifest.root()))?;
         let mut plan =
@@ -50,13 +52,16 @@ impl Plan {
         for entry in manifest.archs.iter().filter(|entry| archs.contains(entry.target.arch())) {
             if !pool_by_name.contains_key(&entry.toolchain) {
                 pool_by_name.insert(&entry.toolchain, plan.pools.len());
-                plan.pools.push(Workers::new(toolchain(manifest, entry, default_toolchain)?));
+                plan.pools.push(Engine::new(
+                    toolchain(manifest, entry, default_toolchain)?,
+                    cache.clone(),
+                ));
             }
             entries.push((entry, pool_by_name[&entry.toolchain]));
         }
         plan.pool_of_arch.extend(entries.iter().map(|&(entry, pool)| (entry.target.arch(), pool)));
-        let tool = format!("{} {}", env!("CARGO_PKG_VERSION"), device_headers_hash());
-        let identities: Vec<String> = plan.pools.iter().map(|p| p.toolchain().identity()).collect();
+        let tool = format!("{} {WORKER_HASH} {}", env!("CARGO_PKG_VERSION"), device_headers_hash());
+        let identities: Vec<String> = plan.pools.iter().map(|p| p.toolchain().stamp()).collect();
 
         for &(ref file, group) in &sources.files {
             let only = group.and_then(|group| group.archs);
@@ -65,7 +70,9 @@ impl Plan {
                     continue;
                 }
                 let arguments = arguments(manifest, entry, group);
-                let key = [&tool, &identities[pool], file].into_iter().chain(&arguments);
+                let own = clang_arguments(entry.target);
+                let key =
+                    [&tool, &identities[pool], file].into_iter().chain(&own).chain(&arguments);
                 let key = Hash::of_parts(key);
                 let label =
                     group.map_or_else(|| file.clone(), |g| format!("{file} (group {})", g.name));
@@ -75,12 +82,6 @@ impl Plan {
         }
         Ok(plan)
     }
-}
-
-pub(crate) fn device_headers_hash() -> Hash {
-    let headers = device_headers();
-    let parts = headers.iter().flat_map(|h| [h.name.as_os_str().as_encoded_bytes(), &h.text]);
-    Hash::of_parts(parts)
 }
 
 /// The arch's own choice, the caller's, the environment's, the manifest's, or the newest.
@@ -104,7 +105,7 @@ fn toolchain(
 fn arguments(manifest: &Manifest, entry: &ArchEntry, group: Option<&Group>) -> Vec<String> {
     let layers =
         [&manifest.settings, &entry.settings].into_iter().chain(group.map(|g| &g.settings));
-    let mut arguments = clang_arguments(entry.target);
+    let mut arguments = Vec::new();
     // The narrower setting wins: it comes first among folders, and last among the rest.
     let folders = layers.clone().rev().flat_map(|layer| &layer.include_dirs).map(String::as_str);
     arguments

@@ -8,7 +8,7 @@ use std::{
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::Event;
+use crate::{CacheStatus, Event};
 
 const TEMPLATE: &str = "[{bar:24}] {pos}/{len} {elapsed} {wide_msg}";
 const REDRAW_INTERVAL: Duration = Duration::from_millis(200);
@@ -44,16 +44,20 @@ impl Progress {
                 self.bar = (compilations > 0 && !self.quiet).then(|| bar(compilations)).flatten();
             }
             Event::Started { source, arch } => self.running.push(format!("{arch} {source}")),
-            Event::Finished { source, arch, time, log } => {
+            Event::Finished { source, arch, time, log, cache, miss_reason } => {
                 let (name, total) = (format!("{arch} {source}"), self.total);
                 self.running.retain(|running| *running != name);
                 self.finished += 1;
                 if self.bar.is_none() && !self.quiet {
-                    self.print(&format!(
-                        "[{}/{total}] {name} ({} ms)",
-                        self.finished,
-                        time.as_millis()
-                    ));
+                    let how = if cache == CacheStatus::Hit {
+                        "cached".into()
+                    } else {
+                        format!("{} ms", time.as_millis())
+                    };
+                    self.print(&format!("[{}/{total}] {name} ({how})", self.finished));
+                }
+                if let Some(reason) = miss_reason {
+                    self.print(&format!("cache miss for {name}: {reason}"));
                 }
                 if !log.is_empty() && self.shown_logs.insert(log.to_owned()) {
                     self.print(log.trim_end());

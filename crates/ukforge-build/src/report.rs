@@ -6,6 +6,7 @@ use std::{
     time::Duration,
 };
 
+use ukforge_engine::CacheStatus;
 use ukforge_toc::Arch;
 
 use crate::catalog::Table;
@@ -29,7 +30,14 @@ pub enum Event<'a> {
     Started { source: &'a str, arch: Arch },
     /// A source has been compiled for an arch. The log holds clang's warnings.
     #[non_exhaustive]
-    Finished { source: &'a str, arch: Arch, time: Duration, log: &'a str },
+    Finished {
+        source: &'a str,
+        arch: Arch,
+        time: Duration,
+        log: &'a str,
+        cache: CacheStatus,
+        miss_reason: Option<&'a str>,
+    },
 }
 
 /// What a build did. It displays as a table.
@@ -60,19 +68,28 @@ pub struct ArchReport {
     pub bytes: u64,
     /// How many sources were out of date and were compiled.
     pub compiled: usize,
-    /// The time that those took, added up.
+    /// How many were out of date and came from the cache.
+    pub cached: usize,
+    /// The time that both took, added up.
     pub time: Duration,
 }
 
+/// What bringing one source up to date for one arch took.
+pub(crate) struct Cost {
+    pub(crate) time: Duration,
+    pub(crate) cache: CacheStatus,
+}
+
 impl ArchReport {
-    /// `times` has an element for each compilation.
-    pub(crate) fn new(table: &Table, times: &[Duration]) -> Self {
+    pub(crate) fn new(table: &Table, costs: &[Cost]) -> Self {
+        let cached = costs.iter().filter(|cost| cost.cache == CacheStatus::Hit).count();
         Self {
             arch: table.arch(),
             ukernels: table.ukernels.len(),
             bytes: table.ukernels.iter().map(|entry| entry.bytes).sum(),
-            compiled: times.len(),
-            time: times.iter().sum(),
+            compiled: costs.len() - cached,
+            cached,
+            time: costs.iter().map(|cost| cost.time).sum(),
         }
     }
 }
@@ -81,13 +98,17 @@ impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let width =
             self.archs.iter().map(|row| row.arch.name().len()).fold("total".len(), usize::max);
-        writeln!(f, "{:width$}  ukernels       bytes  compiled      time", "arch")?;
+        writeln!(f, "{:width$}  ukernels       bytes  compiled  cached      time", "arch")?;
         let mut line = |name: &str, rows: &[ArchReport]| {
             let ukernels: usize = rows.iter().map(|row| row.ukernels).sum();
             let bytes: u64 = rows.iter().map(|row| row.bytes).sum();
             let compiled: usize = rows.iter().map(|row| row.compiled).sum();
+            let cached: usize = rows.iter().map(|row| row.cached).sum();
             let seconds = rows.iter().map(|row| row.time).sum::<Duration>().as_secs_f64();
-            writeln!(f, "{name:width$}  {ukernels:8}  {bytes:10}  {compiled:8}  {seconds:6.2} s")
+            writeln!(
+                f,
+                "{name:width$}  {ukernels:8}  {bytes:10}  {compiled:8}  {cached:6}  {seconds:6.2} s"
+            )
         };
         for row in &self.archs {
             line(row.arch.name(), std::slice::from_ref(row))?;

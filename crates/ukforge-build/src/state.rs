@@ -3,12 +3,10 @@
 use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
+use ukforge_engine::{FileHashes, Hash, KnownHashes};
 use ukforge_toc::Arch;
 
-use crate::{
-    catalog::{Entry, Variable},
-    hashes::{FileHashes, Hash, KnownHashes},
-};
+use crate::catalog::{Entry, Variable};
 
 /// Changes with the types below. A state of another version is dropped.
 const HEADER: &[u8] = b"ukforge state 1\n";

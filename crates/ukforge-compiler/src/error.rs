@@ -20,6 +20,13 @@ pub enum Error {
         refusal: Refusal,
         nearest: Option<String>,
     },
+    /// The input calls into one of ROCm's device libraries, and no installed one has the symbol.
+    #[error(
+        "{input} for {target}: `{symbol}` needs ROCm's device library {library}, and none that has \
+         it was found; install them, and name their root in ROCM_PATH or with `--rocm-path=`"
+    )]
+    #[non_exhaustive]
+    DeviceLibrary { input: String, target: Target, symbol: String, library: &'static str },
     /// The input did not compile or link, or LLVM failed.
     #[error("{input}{}: {cause}", target.map(|target| format!(" for {target}")).unwrap_or_default())]
     #[non_exhaustive]
@@ -38,7 +45,7 @@ impl Error {
     /// Whether the answer is a clean no about the input, and not a fault of set-up or usage.
     pub fn is_in_input(&self) -> bool {
         match self {
-            Self::Refused { .. } => true,
+            Self::Refused { .. } | Self::DeviceLibrary { .. } => true,
             Self::Job { cause, .. } => {
                 !cause.is_environment() && !matches!(cause.fault, Fault::QueryArguments { .. })
             }
@@ -51,7 +58,7 @@ fn advice(refusal: &Refusal, nearest: &Option<String>) -> String {
     match (refusal, nearest) {
         (_, Some(name)) => format!("; did you mean `{name}`?"),
         (Refusal::UnknownUkernel, None) => {
-            "; no libc or device library is linked, so define it, or add a TOC that has it".into()
+            "; no libc is linked, so define it, or add a TOC that has it".into()
         }
         (Refusal::NewerBitcode { .. }, None) => "; name a newer clang in UKFORGE_CLANG".into(),
         _ => String::new(),

@@ -5,6 +5,7 @@
 //!
 //! // Give it `ukforge_embedded::TOC`, or any others, for ukernels to call.
 //! let compiler = Compiler::new(Toolchain::find()?, []);
+//! # let compiler = compiler.with_cache(ukforge_compiler::Cache::off());
 //! let kernel = Input::c("fill.c", r"
 //!     #include <ukforge/device.h>
 //!     UK_KERNEL void fill(UK_GLOBAL uk_u32 *out) { out[uk_thread_id_x()] = 7; }
@@ -21,11 +22,16 @@
 
 mod code_object;
 mod compiler;
+mod device_libraries;
 mod error;
 mod input;
 mod module;
 mod occupancy;
 mod options;
+mod paths;
+mod request;
+mod tocs;
+mod unit;
 
 pub use code_object::{CodeObject, CodeObjectError, Kernel};
 pub use compiler::{Compiler, Output};
@@ -34,6 +40,7 @@ pub use input::Input;
 pub use module::{ModuleFunction, ModuleSummary};
 pub use occupancy::{Limit, Occupancy};
 pub use options::Options;
+pub use ukforge_engine::{Cache, CacheStatus};
 pub use ukforge_llvm::{
     Diagnosis, Emit, Fault, FrontEnd, JobError, SpawnReason, Toolchain, ToolchainError,
 };

@@ -1,5 +1,7 @@
 //! How to compile.
 
+use std::path::PathBuf;
+
 use ukforge_llvm::Emit;
 use ukforge_toc::{Target, WaveSize};
 
@@ -10,6 +12,7 @@ pub struct Options {
     pub(crate) target: Target,
     pub(crate) emit: Emit,
     pub(crate) allow_undefined: bool,
+    pub(crate) explain_miss: bool,
     code_object_version: Option<u32>,
     flags: Vec<String>,
 }
@@ -20,6 +23,8 @@ pub(crate) struct Settings {
     pub(crate) code_object_version: Option<u32>,
     pub(crate) opt_level: String,
     pub(crate) llvm_options: Vec<String>,
+    pub(crate) rocm_path: Option<PathBuf>,
+    pub(crate) device_library_path: Option<PathBuf>,
     pub(crate) clang_flags: Vec<String>,
     /// The flags that do nothing for IR input.
     pub(crate) front_end_only: Vec<String>,
@@ -29,7 +34,14 @@ impl Options {
     /// A code object for `target`, at `-O3`.
     pub fn new(target: Target) -> Self {
         let emit = Emit::default();
-        Self { target, emit, allow_undefined: false, code_object_version: None, flags: Vec::new() }
+        Self {
+            target,
+            emit,
+            allow_undefined: false,
+            explain_miss: false,
+            code_object_version: None,
+            flags: Vec::new(),
+        }
     }
 
     /// Gives this form of output.
@@ -38,7 +50,8 @@ impl Options {
     }
 
     /// Adds flags in clang's syntax. `-O`, `-mllvm`, `-mwavefrontsize64`, `-mcode-object-version=`
-    /// and the `-fno-[slp-]vectorize` flags also apply to IR input; the rest only to C.
+    /// and the `-fno-[slp-]vectorize` flags also apply to IR input; the rest only to sources.
+    /// `--rocm-path=` and `--rocm-device-lib-path=` say where the device libraries are.
     pub fn flags(mut self, flags: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.flags.extend(flags.into_iter().map(Into::into));
         self
@@ -50,10 +63,16 @@ impl Options {
         Self { code_object_version: Some(version), ..self }
     }
 
-    /// Leaves symbols that no TOC knows for a later link, in bitcode or assembly. A ukernel that is
-    /// known but refused is still an error.
+    /// Leaves symbols that no TOC knows for a later link, in bitcode or assembly; those of device
+    /// libraries too. A ukernel that is known but refused is still an error.
     pub fn allow_undefined(self) -> Self {
         Self { allow_undefined: true, ..self }
+    }
+
+    /// Says in [`Output::miss_reason`](crate::Output::miss_reason) why the cache did not have the
+    /// result. Finding that out reads the whole cache.
+    pub fn explain_miss(self) -> Self {
+        Self { explain_miss: true, ..self }
     }
 
     pub(crate) fn settings(&self) -> Result<Settings, String> {
@@ -67,6 +86,8 @@ impl Options {
             code_object_version: self.code_object_version,
             opt_level: "3".into(),
             llvm_options: Vec::new(),
+            rocm_path: None,
+            device_library_path: None,
             clang_flags: Vec::new(),
             front_end_only: Vec::new(),
         };
@@ -81,6 +102,10 @@ impl Options {
             } else if let Some(version) = flag.strip_prefix("-mcode-object-version=") {
                 let version = version.parse().map_err(|_| format!("`{flag}` needs a number"))?;
                 settings.code_object_version = Some(version);
+            } else if let Some(path) = flag.strip_prefix("--rocm-path=") {
+                settings.rocm_path = Some(path.into());
+            } else if let Some(path) = flag.strip_prefix("--rocm-device-lib-path=") {
+                settings.device_library_path = Some(path.into());
             } else if flag == "-mwavefrontsize64" {
                 let target = settings.target.with_wave_size(WaveSize::Wave64);
                 settings.target = target.map_err(|error| error.to_string())?;
@@ -105,8 +130,11 @@ impl Options {
 
 /// Flags that clang would accept, and that would then do nothing.
 fn why_unsupported(flag: &str) -> Option<&'static str> {
-    if flag.starts_with("-march=") {
-        Some("clang ignores it for AMDGPU; give ukforge the arch")
+    if ["-march=", "--offload-arch=", "--gpu-architecture="]
+        .iter()
+        .any(|arch| flag.starts_with(arch))
+    {
+        Some("give the arch to ukforge, as the target")
     } else if flag.starts_with("-M") {
         Some("ukforge writes no dependency file for a kernel")
     } else if flag.starts_with("-Rpass") {

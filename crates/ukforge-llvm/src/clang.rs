@@ -14,13 +14,42 @@ pub fn device_headers() -> Vec<Header> {
 
 /// Clang's arguments for freestanding C23 on `target`. Arguments that follow override them.
 pub fn clang_arguments(target: Target) -> Vec<String> {
-    let lanes = target.wave_size().lanes();
-    let mut arguments: Vec<String> = [
+    let c = [
         "--target=amdgcn-amd-amdhsa",
+        &format!("-mcpu={target}"),
         "-xc",
         "-std=gnu23",
-        "-O3",
         "-ffreestanding",
+    ];
+    arguments(&c, target)
+}
+
+/// Clang's arguments for the device side of HIP on `target`, with no ROCm.
+pub fn hip_arguments(target: Target) -> Vec<String> {
+    let hip = [
+        // Device code takes its sizes from a host. It is always this one, for the same bytes anywhere.
+        "--target=x86_64-unknown-linux-gnu",
+        &format!("--offload-arch={target}"),
+        "-xhip",
+        "-std=gnu++20",
+        "--offload-device-only",
+        "--no-gpu-bundle-output",
+        // Device functions stay visible to the other inputs of a link.
+        "-fgpu-rdc",
+        "-nogpuinc",
+        "-includehip/hip_runtime.h",
+        // What is installed must neither matter nor be searched for.
+        "--rocm-path=/nonexistent",
+        "--gcc-toolchain=/nonexistent",
+        "--hip-version=6.0.0",
+    ];
+    arguments(&hip, target)
+}
+
+fn arguments(for_language: &[&str], target: Target) -> Vec<String> {
+    let lanes = target.wave_size().lanes();
+    let shared = [
+        "-O3",
         "-nogpulib",
         "-nostdlibinc",
         // Before version 22, clang assumes that inline assembly involves no other lane.
@@ -34,10 +63,10 @@ pub fn clang_arguments(target: Target) -> Vec<String> {
         "-fdiscard-value-names",
         "-ffile-compilation-dir=.",
         "-fno-crash-diagnostics",
-    ]
-    .map(String::from)
-    .into();
-    arguments.extend([format!("-mcpu={target}"), format!("-DUK_WAVE_SIZE={lanes}")]);
+    ];
+    let mut arguments: Vec<String> =
+        for_language.iter().chain(&shared).map(ToString::to_string).collect();
+    arguments.push(format!("-DUK_WAVE_SIZE={lanes}"));
     if target.wave_size() != Target::new(target.arch()).wave_size() {
         arguments.push(format!("-mwavefrontsize{lanes}"));
     }

@@ -12,8 +12,9 @@ mod process;
 mod toolchain;
 mod workers;
 
-pub use clang::{clang_arguments, device_headers, machine};
+pub use clang::{clang_arguments, device_headers, hip_arguments, machine};
 pub use doctor::Diagnosis;
 pub use toolchain::{FrontEnd, SpawnReason, Toolchain, ToolchainError};
+pub use ukforge_worker::embedded::PROGRAM_HASH as WORKER_HASH;
 pub use ukforge_worker::protocol::{self as job, Emit, Fault};
 pub use workers::{Done, JobError, Workers, llvm_version};

@@ -30,12 +30,14 @@ use crate::{Done, JobError, Toolchain, device_headers};
 const LONGEST_LOG: u64 = 1 << 20;
 
 /// These would change what clang and lld make, unseen by any manifest or command line.
-const HIDDEN_INPUTS: [&str; 7] = [
+const HIDDEN_INPUTS: [&str; 9] = [
     "CCC_OVERRIDE_OPTIONS",
     "COMPILER_PATH",
     "CPATH",
     "CPLUS_INCLUDE_PATH",
     "C_INCLUDE_PATH",
+    "HIP_DEVICE_LIB_PATH",
+    "LD_PRELOAD",
     "LLD_REPRODUCE",
     "LLD_VERSION",
 ];
@@ -72,19 +74,23 @@ pub(crate) struct Worker {
 }
 
 impl Worker {
-    pub(crate) fn start(toolchain: &Toolchain, images: &Images) -> Result<Self, JobError> {
+    pub(crate) fn start(
+        toolchain: &Toolchain,
+        images: &Images,
+    ) -> Result<(Self, Version), JobError> {
         let mut worker = Self::spawn(images).map_err(cannot_start)?;
         let installation = &toolchain.installation;
         let start = Start {
             libllvm: installation.libllvm.clone(),
             libclang_cpp: installation.libclang_cpp.clone().filter(|_| images.shim.is_some()),
             clang: installation.clang.clone(),
+            resources: installation.resources.clone(),
             lld: installation.lld(),
             scratch: worker.scratch.path().to_owned(),
             headers: device_headers(),
         };
         match worker.run::<Version>(&start.into()) {
-            Ok(_) => Ok(worker),
+            Ok(done) => Ok((worker, done.output)),
             Err(JobError { fault: Fault::Crashed { how }, log }) => {
                 Err(JobError { log, ..cannot_start(io::Error::other(how)) })
             }

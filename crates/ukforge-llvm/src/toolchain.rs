@@ -7,6 +7,7 @@ use std::{
     fs,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
+    process::{Command, Stdio},
 };
 
 use ukforge_worker::{
@@ -94,21 +95,58 @@ impl Toolchain {
         self.installation.major
     }
 
-    /// The program and libraries that decide what this toolchain produces.
+    /// Where clang keeps its own headers.
     #[doc(hidden)]
-    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        let Installation { clang, libllvm, libclang_cpp, .. } = &self.installation;
-        [clang, libllvm].into_iter().chain(libclang_cpp)
+    pub fn resource_dir(&self) -> &Path {
+        &self.installation.resources
     }
 
-    /// Text that changes whenever the toolchain's files or ukforge's worker do.
+    /// The programs and libraries that decide what this toolchain produces.
     #[doc(hidden)]
-    pub fn identity(&self) -> String {
-        let mut identity = embedded::PROGRAM_HASH.to_owned();
-        for file in self.files().filter_map(|path| fs::metadata(path).ok()) {
-            let _ = write!(identity, " {}:{}.{}", file.len(), file.mtime(), file.mtime_nsec());
+    pub fn files(&self) -> Vec<PathBuf> {
+        let Installation { clang, is_wrapper, root, libllvm, libclang_cpp, .. } =
+            &self.installation;
+        let wrapped = is_wrapper.then(|| root.join("bin/clang")).filter(|clang| clang.exists());
+        [clang, libllvm]
+            .into_iter()
+            .chain(libclang_cpp)
+            .cloned()
+            .chain(wrapped)
+            .chain(self.installation.lld())
+            .collect()
+    }
+
+    /// What a wrapper makes of a command line, which shows the flags that it adds and the compiler
+    /// behind it. Empty for a real clang.
+    #[doc(hidden)]
+    pub fn wrapped_command(&self) -> String {
+        let ask = || {
+            let mut wrapper = Command::new(self.clang());
+            wrapper.args([
+                "-###",
+                "--target=amdgcn-amd-amdhsa",
+                "-nogpulib",
+                "-fsyntax-only",
+                "-xc",
+                "/dev/null",
+            ]);
+            let output =
+                wrapper.arg("-ffile-compilation-dir=.").stdin(Stdio::null()).output().ok()?;
+            Some(String::from_utf8_lossy(&output.stderr).into_owned())
+        };
+        self.installation.is_wrapper.then(ask).flatten().unwrap_or_default()
+    }
+
+    /// Text that changes whenever the toolchain does, and also when its files are only touched.
+    #[doc(hidden)]
+    pub fn stamp(&self) -> String {
+        let mut stamp = self.wrapped_command();
+        for file in self.files().iter().filter_map(|path| fs::metadata(path).ok()) {
+            let (changed, modified) =
+                ((file.ctime(), file.ctime_nsec()), (file.mtime(), file.mtime_nsec()));
+            let _ = write!(stamp, " {}:{}:{changed:?}:{modified:?}", file.ino(), file.len());
         }
-        identity
+        stamp
     }
 
     /// The shim that makes this toolchain resident.

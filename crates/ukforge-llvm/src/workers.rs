@@ -6,7 +6,7 @@ use std::{
 };
 
 use ukforge_toc::LlvmVersion;
-use ukforge_worker::protocol::{Fault, Job, Version};
+use ukforge_worker::protocol::{Fault, Job, Version, Wire};
 
 use crate::{
     Toolchain,
@@ -18,6 +18,7 @@ use crate::{
 pub struct Workers {
     toolchain: Toolchain,
     images: OnceLock<Images>,
+    version: OnceLock<Version>,
     idle: Mutex<Vec<Worker>>,
 }
 
@@ -43,12 +44,22 @@ pub struct JobError {
 impl Workers {
     /// A pool with no workers yet.
     pub fn new(toolchain: Toolchain) -> Self {
-        Self { toolchain, images: OnceLock::new(), idle: Mutex::default() }
+        Self {
+            toolchain,
+            images: OnceLock::new(),
+            version: OnceLock::new(),
+            idle: Mutex::default(),
+        }
     }
 
     /// The toolchain that the workers load.
     pub fn toolchain(&self) -> &Toolchain {
         &self.toolchain
+    }
+
+    /// The version of LLVM, once a worker has loaded it.
+    pub fn llvm_version(&self) -> Option<LlvmVersion> {
+        self.version.get().copied().map(llvm_version)
     }
 
     /// Runs `job`, and waits for it. If its worker dies, only this job fails.
@@ -81,7 +92,9 @@ impl Workers {
                 self.images.get_or_init(|| images)
             }
         };
-        Worker::start(&self.toolchain, images)
+        let (worker, version) = Worker::start(&self.toolchain, images)?;
+        self.version.get_or_init(|| version);
+        Ok(worker)
     }
 }
 
@@ -94,6 +107,17 @@ impl fmt::Debug for Workers {
 /// A worker's version number, as TOCs record it.
 pub fn llvm_version(Version { major, minor, patch }: Version) -> LlvmVersion {
     LlvmVersion { major, minor, patch }
+}
+
+impl<T: Wire> Wire for Done<T> {
+    fn encode(&self, out: &mut Vec<u8>) {
+        self.output.encode(out);
+        self.log.encode(out);
+    }
+
+    fn decode(input: &mut &[u8]) -> Option<Self> {
+        Some(Self { output: T::decode(input)?, log: String::decode(input)? })
+    }
 }
 
 impl JobError {

@@ -3,7 +3,7 @@
 /// The worker program.
 pub static PROGRAM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/ukforge-worker"));
 
-/// Changes whenever [`PROGRAM`] does.
+/// Changes whenever the sources of [`PROGRAM`] or of the shim do.
 pub const PROGRAM_HASH: &str = env!("UKFORGE_WORKER_HASH");
 
 /// One shim per LLVM whose development files were installed at build time.

@@ -34,6 +34,8 @@ pub struct Installation {
     pub root: PathBuf,
     /// The folder that holds the libraries.
     pub library_dir: PathBuf,
+    /// Where clang keeps its own headers.
+    pub resources: PathBuf,
     /// LLVM's shared library.
     pub libllvm: PathBuf,
     /// Clang's shared library, unless clang is linked statically.
@@ -85,7 +87,7 @@ impl Installation {
         let libllvm = find_library(&library_dir, "libLLVM", major)
             .ok_or_else(|| Unusable::NoLibrary(library_dir.clone(), major))?;
         let libclang_cpp = find_library(&library_dir, "libclang-cpp", major);
-        Ok(Self { clang, is_wrapper, major, root, library_dir, libllvm, libclang_cpp })
+        Ok(Self { clang, is_wrapper, major, root, library_dir, resources, libllvm, libclang_cpp })
     }
 
     /// The linker of the same version.
@@ -160,7 +162,14 @@ fn find_library(dir: &Path, stem: &str, major: u32) -> Option<PathBuf> {
     ];
     let mut candidates = suffixes.iter().map(|suffix| dir.join(format!("{stem}{suffix}")));
     // A linker script can have a library's name.
-    candidates.find(|path| is_elf(path))
+    let own = candidates.find(|path| is_elf(path))?;
+    // The loader would give a spawned clang this one first.
+    let preferred = env::var_os("LD_LIBRARY_PATH").and_then(|folders| {
+        env::split_paths(&folders)
+            .filter_map(|folder| path::absolute(folder.join(own.file_name()?)).ok())
+            .find(|path| is_elf(path))
+    });
+    Some(preferred.unwrap_or(own))
 }
 
 fn is_elf(path: &Path) -> bool {

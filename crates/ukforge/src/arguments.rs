@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use ukforge_compiler::{Compiler, Toolchain};
 use ukforge_toc::{Target, Toc, WaveSize};
 
 use crate::failure::{Failure, Outcome};
@@ -41,5 +42,48 @@ impl TocArguments {
             .from
             .as_ref()
             .map_or_else(|| Ok(ukforge_embedded::TOC.clone()), ukforge_build::open)?)
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct OnDemandArguments {
+    /// If the built-in ukernels do not suit the target, build the portable ones for it
+    #[arg(long)]
+    on_demand: bool,
+}
+
+impl OnDemandArguments {
+    /// The built-in ukernels for `target`.
+    pub(crate) fn built_in(&self, target: Target) -> Outcome<Toc> {
+        let embedded = &ukforge_embedded::TOC;
+        if !self.on_demand {
+            return Ok(embedded.clone());
+        }
+        let compiler = Compiler::new(Toolchain::find()?, [embedded.clone()]);
+        if embedded.symbols().any(|name| compiler.lookup(target, name).is_ok()) {
+            return Ok(embedded.clone());
+        }
+        Ok(compiler.build_ukernels(target, ukforge_embedded::SOURCES)?)
+    }
+}
+
+/// What `query` and `extract` look in.
+#[derive(Args)]
+pub(crate) struct LookupArguments {
+    #[command(flatten)]
+    toc: TocArguments,
+    #[command(flatten)]
+    on_demand: OnDemandArguments,
+}
+
+impl LookupArguments {
+    pub(crate) fn toc(&self, target: Target) -> Outcome<Toc> {
+        match (&self.toc.from, self.on_demand.on_demand) {
+            (Some(_), true) => Err(Failure::Broken(
+                "`--on-demand` is for the built-in ukernels, not for `--from`".into(),
+            )),
+            (Some(_), false) => self.toc.toc(),
+            (None, _) => self.on_demand.built_in(target),
+        }
     }
 }

@@ -45,3 +45,9 @@ impl From<ukforge_compiler::ToolchainError> for Failure {
         Self::Broken(error.to_string())
     }
 }
+
+impl From<ukforge_cache::Error> for Failure {
+    fn from(error: ukforge_cache::Error) -> Self {
+        Self::Broken(error.to_string())
+    }
+}

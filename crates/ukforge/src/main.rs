@@ -9,7 +9,9 @@ mod table;
 use std::process::ExitCode;
 
 use clap::Parser;
-use commands::{build, compile, completions, doctor, extract, inspect, list, merge, plan, query};
+use commands::{
+    build, cache, compile, completions, doctor, extract, inspect, list, merge, plan, query,
+};
 
 /// Builds, looks up and links AMDGPU microkernels (ukernels).
 #[derive(Parser)]
@@ -21,6 +23,7 @@ enum Command {
     Extract(extract::Arguments),
     Compile(compile::Arguments),
     Inspect(inspect::Arguments),
+    Cache(cache::Arguments),
     Plan(plan::Arguments),
     Merge(merge::Arguments),
     Doctor(doctor::Arguments),
@@ -34,8 +37,11 @@ Example:
 Exit status: 0 yes or done; 1 a clean no; 2 wrong usage or a broken environment.
 
 Environment:
-  UKFORGE_CLANG       The compiler to use
-  UKFORGE_RESIDENT=0  Spawn clang and lld for each job";
+  UKFORGE_CLANG             The compiler to use
+  UKFORGE_RESIDENT=0        Spawn clang and lld for each job
+  UKFORGE_CACHE             The cache: a directory, a .db or .sqlite file, or empty for none
+  UKFORGE_CACHE_MAX_SIZE    Its bound, such as 200K or 5G [default: 1G]
+  UKFORGE_CACHE_READ_ONLY   More caches to look in, with `:` between";
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
@@ -45,6 +51,7 @@ fn main() -> ExitCode {
         Command::Extract(arguments) => extract::run(&arguments),
         Command::Compile(arguments) => compile::run(arguments),
         Command::Inspect(arguments) => inspect::run(&arguments),
+        Command::Cache(arguments) => cache::run(&arguments),
         Command::Plan(arguments) => plan::run(&arguments),
         Command::Merge(arguments) => merge::run(&arguments),
         Command::Doctor(arguments) => doctor::run(&arguments),

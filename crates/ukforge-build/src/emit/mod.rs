@@ -8,10 +8,11 @@ use std::collections::BTreeMap;
 
 pub use c::{Platform, PlatformError};
 
+use ukforge_engine::Hash;
+
 use crate::{
     catalog::{self, Catalog, Entry},
     error::Result,
-    hashes::Hash,
     manifest::Manifest,
     output::Transaction,
 };
@@ -51,7 +52,7 @@ pub(crate) fn stage(
     for form in forms {
         match form {
             Emit::Bitcode => sink.write(catalog::FILE_NAME, catalog.to_json())?,
-            Emit::Rust => rust::crates(&manifest.rust, catalog, &mut sink)?,
+            Emit::Rust => rust::crates(manifest, catalog, &mut sink)?,
             Emit::RustModule => rust::module(catalog, &mut sink)?,
             Emit::C(platform) => c::archives(names, catalog, platform, &mut sink)?,
             Emit::CSource => c::sources(names, catalog, c::Bitcode::SpeltOut, &mut sink)?,

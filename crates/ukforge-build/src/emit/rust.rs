@@ -2,21 +2,21 @@
 //!
 //! Users' names appear only in string literals, written with `{:?}`, and never as identifiers.
 
+use std::fs;
+
 use toml::{Table as Toml, Value};
 use ukforge_toc::Feature;
 
 use super::{STAMP, Sink};
 use crate::{
     catalog::{Catalog, Entry, Table},
-    error::Result,
-    manifest::RustSettings,
+    error::{Result, cannot},
+    manifest::{Manifest, RustSettings},
+    sources::{self, DEFAULT_FOLDER, Sources},
 };
 
-pub(super) fn crates(
-    settings: &RustSettings,
-    catalog: &Catalog,
-    sink: &mut Sink<'_>,
-) -> Result<()> {
+pub(super) fn crates(manifest: &Manifest, catalog: &Catalog, sink: &mut Sink<'_>) -> Result<()> {
+    let settings = &manifest.rust;
     for table in &catalog.archs {
         let arch = table.arch();
         let about = format!("The ukernels for {arch}, as LLVM bitcode");
@@ -25,10 +25,40 @@ pub(super) fn crates(
         let source = crate_header(&about) + &arch_items(table, "");
         sink.write(format!("{arch}/lib.rs"), source)?;
     }
-    registry(settings, catalog, sink)
+    let sources =
+        if settings.embed_sources { sources_item(manifest, sink)? } else { String::new() };
+    registry(settings, catalog, &sources, sink)
 }
 
-fn registry(settings: &RustSettings, catalog: &Catalog, sink: &mut Sink<'_>) -> Result<()> {
+/// Copies the sources that need no group's settings, and their headers, into the registry crate.
+fn sources_item(manifest: &Manifest, sink: &mut Sink<'_>) -> Result<String> {
+    let found = Sources::find(manifest, &[])?;
+    let (headers, _) = sources::headers_and_folders(manifest, &found)?;
+    let portable = found.files.iter().filter(|(_, group)| group.is_none()).map(|(file, _)| file);
+    let mut rows = String::new();
+    for file in portable
+        .chain(headers.iter().filter(|header| header.ends_with(".h") || header.ends_with(".inc")))
+    {
+        let Some(name) = file.strip_prefix(DEFAULT_FOLDER).and_then(|rest| rest.strip_prefix('/'))
+        else {
+            continue;
+        };
+        let (path, copy) = (manifest.root().join(file), format!("sources/{name}"));
+        sink.write(format!("embedded/{copy}"), fs::read(&path).map_err(cannot("read", &path))?)?;
+        rows += &format!("    ({name:?}, include_bytes!({copy:?})),\n");
+    }
+    Ok(format!(
+        "\n/// The names and contents of the sources, to build for other targets on demand.\n\
+         pub static SOURCES: &[(&str, &[u8])] = &[\n{rows}];\n"
+    ))
+}
+
+fn registry(
+    settings: &RustSettings,
+    catalog: &Catalog,
+    sources_item: &str,
+    sink: &mut Sink<'_>,
+) -> Result<()> {
     let archs: Vec<&str> = catalog.archs.iter().map(|table| table.arch().name()).collect();
     // A version that is inherited from a workspace is unknown here.
     let version = settings.package.get("version").map_or(Some(DEFAULT_VERSION), Value::as_str);
@@ -47,7 +77,7 @@ fn registry(settings: &RustSettings, catalog: &Catalog, sink: &mut Sink<'_>) -> 
     features.insert("default".into(), archs.into());
 
     let about = "The ukernels of every arch whose feature is on; by default, all";
-    let source = crate_header(about) + &toc_item(&tables);
+    let source = crate_header(about) + &toc_item(&tables) + sources_item;
     let manifest = cargo_toml(settings, "embedded", about, dependencies, features);
     sink.write("embedded/Cargo.toml", manifest)?;
     sink.write("embedded/lib.rs", source)

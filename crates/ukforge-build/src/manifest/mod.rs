@@ -70,6 +70,7 @@ pub(crate) struct RustSettings {
     pub(crate) prefix: String,
     pub(crate) toc_dependency: toml::Value,
     pub(crate) package: toml::Table,
+    pub(crate) embed_sources: bool,
 }
 
 impl Manifest {
@@ -292,6 +293,7 @@ impl RustSettings {
             prefix: DEFAULT_PREFIX.into(),
             toc_dependency: env!("CARGO_PKG_VERSION").into(),
             package: toml::Table::new(),
+            embed_sources: false,
         };
         let Some(item) = item else { return Ok(settings) };
         let mut table = item.table()?;
@@ -300,6 +302,9 @@ impl RustSettings {
         }
         if let Some(dependency) = table.get("toc-dependency") {
             settings.toc_dependency = dependency.verbatim()?;
+        }
+        if let Some(embed) = table.get("embed-sources") {
+            settings.embed_sources = embed.verbatim()?;
         }
         if let Some(package) = table.get("package") {
             settings.package = package.verbatim()?;

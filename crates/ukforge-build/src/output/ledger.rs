@@ -7,11 +7,10 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
+use ukforge_engine::Hash;
+
 use super::LEDGER;
-use crate::{
-    error::{Error, Result, cannot},
-    hashes::Hash,
-};
+use crate::error::{Error, Result, cannot};
 
 const HEADER: &str = "ukforge-ledger ";
 const FORMAT_VERSION: &str = "1";

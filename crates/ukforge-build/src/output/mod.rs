@@ -16,7 +16,7 @@ use std::{
 pub(crate) use ledger::Ledger;
 pub(crate) use transaction::Transaction;
 
-use crate::hashes::Hash;
+use ukforge_engine::Hash;
 
 const LEDGER: &str = ".ukforge-ledger";
 const PRIVATE: &str = ".ukforge";

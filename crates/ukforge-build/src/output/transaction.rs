@@ -9,10 +9,11 @@ use std::{
 
 use nix::sys::signal::{SigSet, SigmaskHow, Signal};
 
+use ukforge_engine::{FileHashes, Hash};
+
 use super::{LEDGER, LOCK, Ledger, PENDING, PRIVATE, STAGING, STATE, staged_path};
 use crate::{
     error::{Error, Result, cannot},
-    hashes::{FileHashes, Hash},
     state::State,
 };
 

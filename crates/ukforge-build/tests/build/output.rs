@@ -32,7 +32,10 @@ fn a_foreign_file_is_never_overwritten() {
         let project = Project::of(ONE_ARCH, "void f(void) {}");
         project.write(&format!("out/{name}"), "mine");
         let error = project.plan().emit(Emit::Rust).run().unwrap_err();
-        assert!(matches!(&error, Error::ForeignFile { path, .. } if path.ends_with(name)), "{error}");
+        assert!(
+            matches!(&error, Error::ForeignFile { path, .. } if path.ends_with(name)),
+            "{error}"
+        );
         assert_eq!(project.outputs(), [(name.to_owned(), b"mine".to_vec())].into());
     }
 }

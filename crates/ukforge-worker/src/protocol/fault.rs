@@ -34,6 +34,8 @@ messages! {
         CallRemains { ukernel: String },
         /// LLVM's linker, back end or lld reported errors, which are in the log.
         Backend { stage: String },
+        /// A name expression stands for no kernel or variable that the source defines.
+        NameExpression { expression: String },
         /// A query cannot take the given arguments.
         QueryArguments { query: String, signature: String },
         /// A query's result is not a constant for the given arguments.
@@ -94,6 +96,11 @@ impl fmt::Display for Fault {
                 f,
                 "`{ukernel}` could not be inlined; call it directly, not through a pointer or with \
                  `noinline`"
+            ),
+            Self::NameExpression { expression } => write!(
+                f,
+                "`{expression}` names nothing that the source defines; give a kernel, or the \
+                 address of a variable in device memory"
             ),
             Self::Backend { stage } => write!(f, "{stage} failed"),
             Self::QueryArguments { query, signature } => write!(

@@ -25,6 +25,11 @@ pub fn query_owners(function: &str) -> impl Iterator<Item = &str> {
     function.match_indices("_query_").map(|(end, _)| &function[..end])
 }
 
+/// The variable in which a source stores the value of a name expression.
+pub fn name_variable(index: usize) -> String {
+    format!("__ukforge_name_{index}")
+}
+
 impl Request {
     /// How much of a worker's life this job uses up. At [`Self::LIFE`] the worker is replaced.
     pub fn wear(&self) -> u32 {
@@ -65,10 +70,10 @@ macro_rules! jobs {
 jobs! {
     Start -> Version,
     Probe -> Status,
-    Compile -> Vec<u8>,
+    Compile -> Compiled,
     Split -> Unit,
     Describe -> Summary,
-    Link -> Vec<u8>,
+    Link -> Linked,
     Evaluate -> i64,
 }
 
@@ -81,6 +86,8 @@ messages! {
         pub libclang_cpp: Option<PathBuf>,
         /// The clang program.
         pub clang: PathBuf,
+        /// Clang's resource folder.
+        pub resources: PathBuf,
         /// The linker program.
         pub lld: Option<PathBuf>,
         /// A folder for this worker alone, which it removes if the host dies.
@@ -121,12 +128,14 @@ messages! {
 
     /// Links ukernels into a module, inlines them, optimises, and generates code.
     pub struct Link {
-        /// What the output calls its source.
-        pub name: String,
-        /// The caller's bitcode or textual IR.
-        pub module: Vec<u8>,
-        /// The bitcode of each ukernel.
-        pub ukernels: Vec<Vec<u8>>,
+        /// Where `.incbin` and `.include` start from.
+        pub directory: PathBuf,
+        /// The callers. The output is named after the first.
+        pub inputs: Vec<NamedModule>,
+        /// The ukernels that they call.
+        pub ukernels: Vec<NamedModule>,
+        /// Device libraries, in link order.
+        pub libraries: Vec<NamedModule>,
         /// What to generate code for.
         pub machine: Machine,
         /// The version to declare, if the module declares none.
@@ -151,6 +160,36 @@ messages! {
         pub arguments: Vec<i64>,
     }
 
+    /// Bitcode or textual IR.
+    pub struct NamedModule {
+        /// What messages call it.
+        pub name: String,
+        /// The module.
+        pub bytes: Vec<u8>,
+        /// The expressions whose values it holds, in the variables of [`name_variable`].
+        pub name_expressions: Vec<String>,
+    }
+
+    /// The answer to [`Compile`].
+    pub struct Compiled {
+        /// What clang wrote.
+        pub bitcode: Vec<u8>,
+        /// The files on which it depends.
+        pub inputs: Inputs,
+    }
+
+    /// The answer to [`Link`].
+    pub struct Linked {
+        /// The code object, bitcode or assembly.
+        pub bytes: Vec<u8>,
+        /// The ukernels that were linked.
+        pub ukernels: Vec<String>,
+        /// The symbol for each name expression, in order.
+        pub lowered_names: Vec<String>,
+        /// Whether inline assembly may have read a file.
+        pub assembly_reads_files: bool,
+    }
+
     /// A file that is included from memory.
     pub struct Header {
         /// What follows `#include`.
@@ -163,10 +202,12 @@ messages! {
     pub struct Source {
         /// The folder that relative paths start from.
         pub directory: PathBuf,
-        /// The file, or just a name if `text` is given.
+        /// The file, or if `text` is given, a relative name with no `..`.
         pub path: PathBuf,
         /// The content, if it is not on disk.
         pub text: Option<Vec<u8>>,
+        /// What it can include from memory.
+        pub headers: Vec<Header>,
         /// Clang's arguments, less those for input and output.
         pub arguments: Vec<String>,
     }
@@ -248,7 +289,7 @@ messages! {
         pub signature: String,
     }
 
-    /// The files that decided a compilation, less the toolchain's and ukforge's own.
+    /// The files that decided a compilation, less those in memory.
     pub struct Inputs {
         /// Files that were read.
         pub read: Vec<PathBuf>,
@@ -256,6 +297,10 @@ messages! {
         pub absent: Vec<PathBuf>,
         /// When clang started, in nanoseconds since the Unix epoch.
         pub started: u64,
+        /// Clang's own headers that were read, relative to its resource folder.
+        pub built_in: Vec<PathBuf>,
+        /// Why these lists may be incomplete.
+        pub gap: Option<String>,
     }
 
     /// The answer to [`Describe`].

@@ -25,6 +25,9 @@ pub(crate) struct Arguments {
     /// Change nothing: build afresh, and exit with 1 if the output folder differs
     #[arg(long, conflicts_with_all = ["arch", "stamp"])]
     check: bool,
+    /// Say why each source that is compiled did not come from the cache
+    #[arg(long)]
+    why_miss: bool,
     /// Build as if this were the only source; relative to the manifest, and may be repeated
     #[arg(long, value_name = "FILE", help_heading = FOR_BUILD_SYSTEMS)]
     source: Vec<String>,
@@ -118,6 +121,9 @@ pub(crate) fn run(arguments: &Arguments) -> Outcome {
     let mut build = arguments.output.apply(arguments.manifest.build())?.sources(&arguments.source);
     if let Some(jobs) = arguments.jobs {
         build = build.jobs(jobs);
+    }
+    if arguments.why_miss {
+        build = build.explain_misses();
     }
     let progress = progress(arguments.output.quiet);
     if arguments.check {

@@ -5,7 +5,7 @@ use ukforge_toc::lookup_symbol_in;
 
 use super::list;
 use crate::{
-    arguments::{TargetArguments, TocArguments},
+    arguments::{LookupArguments, TargetArguments},
     failure::{Failure, Outcome},
     output,
 };
@@ -24,11 +24,12 @@ pub(crate) struct Arguments {
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     #[command(flatten)]
-    toc: TocArguments,
+    toc: LookupArguments,
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Outcome {
-    let (toc, target, name) = (arguments.toc.toc()?, arguments.target.target()?, &arguments.name);
+    let (target, name) = (arguments.target.target()?, &arguments.name);
+    let toc = arguments.toc.toc(target)?;
     let ukernel = lookup_symbol_in(slice::from_ref(&toc), target, name).map_err(|refusal| {
         Failure::No(format!("`{name}` for {target}: {}", list::explain(&toc, name, refusal)))
     })?;

@@ -1,6 +1,7 @@
 //! A module for each command: its arguments, and what it prints.
 
 pub(crate) mod build;
+pub(crate) mod cache;
 pub(crate) mod compile;
 pub(crate) mod completions;
 pub(crate) mod doctor;

@@ -7,7 +7,7 @@ use ukforge_toc::{Refusal, Target, Toc, Ukernel, lookup_symbol_in};
 
 use super::list;
 use crate::{
-    arguments::{TargetArguments, TocArguments},
+    arguments::{LookupArguments, TargetArguments},
     failure::{Failure, Outcome},
     output,
     table::{row, table},
@@ -32,7 +32,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "INTEGERS", value_parser = parse_integers, allow_hyphen_values = true)]
     eval: Option<Box<[i64]>>,
     #[command(flatten)]
-    toc: TocArguments,
+    toc: LookupArguments,
     /// Print an object with "supported", and the ukernel or the "refusal"
     #[arg(long)]
     json: bool,
@@ -43,7 +43,8 @@ fn parse_integers(list: &str) -> Result<Box<[i64]>, std::num::ParseIntError> {
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Outcome {
-    let (toc, target, name) = (arguments.toc.toc()?, arguments.target.target()?, &arguments.name);
+    let (target, name) = (arguments.target.target()?, &arguments.name);
+    let toc = arguments.toc.toc(target)?;
     let consumer = arguments.llvm.map_or(target.into(), |major| target.read_by_llvm(major));
     let ukernel = match lookup_symbol_in(slice::from_ref(&toc), consumer, name) {
         Ok(ukernel) => ukernel,

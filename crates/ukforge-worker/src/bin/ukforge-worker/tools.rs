@@ -4,16 +4,20 @@
 use std::{
     cell::OnceCell,
     env,
-    ffi::OsString,
+    ffi::{OsStr, OsString},
     fs::{self, File},
     io,
     path::{Path, PathBuf},
     process::{Command, Stdio},
+    time::SystemTime,
 };
 
-use ukforge_worker::protocol::{Fault, Source, Start};
+use ukforge_worker::protocol::{Compiled, Fault, Source, Start};
 
-use crate::ffi::{Resident, Tool};
+use crate::{
+    ffi::{Resident, Tool},
+    inputs,
+};
 
 pub(crate) struct Tools {
     start: Start,
@@ -39,52 +43,87 @@ impl Tools {
         self.resident.get_or_init(load).as_ref()
     }
 
-    /// Returns the bitcode, and the dependencies in Make's syntax.
-    pub(crate) fn compile(&self, source: &Source) -> Result<(Vec<u8>, Vec<u8>), Fault> {
+    pub(crate) fn compile(&self, source: &Source) -> Result<Compiled, Fault> {
         let scratch = self.scratch();
-        let (bitcode, depfile) = (scratch.join("out.bc"), scratch.join("out.d"));
-        let mut arguments: Vec<OsString> = source.arguments.iter().map(OsString::from).collect();
-        let input = match &source.text {
-            Some(text) => {
-                let name = source.path.file_name().unwrap_or("source.c".as_ref());
-                let path = scratch.join("source").join(name);
-                write(&path, text)?;
-                arguments.extend(["-iquote".into(), ".".into()]);
-                path
-            }
-            // A name that starts with `-` or `@` must not be read as an option.
-            None if source.path.as_os_str().as_encoded_bytes().starts_with(b"-")
-                || source.path.as_os_str().as_encoded_bytes().starts_with(b"@") =>
-            {
-                Path::new(".").join(&source.path)
-            }
-            None => source.path.clone(),
-        };
-        for folder in ["include", "source"] {
-            let mut mapping = OsString::from("-ffile-prefix-map=");
-            mapping.extend([scratch.join(folder).into_os_string(), "/=".into()]);
-            arguments.push(mapping);
+        let (bitcode, depfile, in_memory) =
+            (scratch.join("out.bc"), scratch.join("out.d"), scratch.join("source"));
+        let arguments = self.clang_arguments(source, &bitcode, &depfile);
+        let texts = source.headers.iter().map(|header| (&header.name, &header.text));
+        let mut texts = texts.chain(source.text.iter().map(|text| (&source.path, text)));
+        let written = texts.try_for_each(|(name, text)| write(&in_memory.join(name), text));
+        // Loading takes long enough for files that were just saved to be told from later changes.
+        self.resident();
+        let started = SystemTime::now();
+        let run = || self.run(Tool::Clang, Some(&self.start.clang), &arguments);
+        let succeeded = written.and_then(|()| self.in_directory(&source.directory, run)?);
+        // No later job may find this one's headers.
+        if in_memory.exists() {
+            fs::remove_dir_all(&in_memory).map_err(environment("remove", &in_memory))?;
         }
-        arguments.extend(["-isystem".into(), scratch.join("include").into()]);
-        arguments.extend(["-emit-llvm", "-c", "-fno-temp-file", "-MD", "-MTout"].map(Into::into));
-        arguments.extend(["-MF".into(), (&depfile).into(), "-o".into(), (&bitcode).into()]);
-        arguments.push((&input).into());
+        let (bitcode, depfile) = (take(&bitcode), take(&depfile).unwrap_or_default());
+        if !succeeded? {
+            return Err(Fault::DoesNotCompile);
+        }
+        let message = "clang wrote no bitcode; leave out flags that choose its output".into();
+        let bitcode = bitcode.map_err(|_| Fault::InvalidModule { message })?;
+        Ok(Compiled {
+            bitcode,
+            inputs: inputs::collect(source, &depfile, scratch, &self.start.resources, started),
+        })
+    }
 
-        enter(&source.directory)?;
-        let succeeded = self.run(Tool::Clang, Some(&self.start.clang), &arguments);
-        // A ukernel's assembly must not lean on files that its consumers will not have.
-        enter(scratch)?;
-        if source.text.is_some() {
-            take(&input)?;
+    fn clang_arguments(&self, source: &Source, bitcode: &Path, depfile: &Path) -> Vec<OsString> {
+        let (built_in, in_memory) = (self.scratch().join("include"), self.scratch().join("source"));
+        let mut arguments = Vec::<OsString>::new();
+        if !source.headers.is_empty() {
+            arguments.extend(["-I".into(), (&in_memory).into()]);
         }
-        let outputs = (take(&bitcode), take(&depfile));
-        match (succeeded?, outputs) {
-            (false, _) => Err(Fault::DoesNotCompile),
-            (true, (Ok(bitcode), depfile)) => Ok((bitcode, depfile.unwrap_or_default())),
-            (true, (Err(_), _)) => Err(Fault::InvalidModule {
-                message: "clang wrote no bitcode; leave out flags that choose its output".into(),
-            }),
+        arguments.extend(source.arguments.iter().map(OsString::from));
+        for folder in [&built_in, &in_memory, &self.start.resources] {
+            arguments.push(
+                ["-ffile-prefix-map=".as_ref(), folder.as_os_str(), "/=".as_ref()]
+                    .into_iter()
+                    .collect(),
+            );
         }
+        arguments.extend(["-isystem".into(), built_in.into()]);
+        // Not `-MD`, which clang 22 ignores for HIP's device code.
+        let list_files = [
+            "-dependency-file".as_ref(),
+            depfile.as_os_str(),
+            "-MT".as_ref(),
+            "out".as_ref(),
+            "-sys-header-deps".as_ref(),
+        ];
+        arguments.extend(
+            list_files.into_iter().flat_map(|argument: &OsStr| ["-Xclang".into(), argument.into()]),
+        );
+        arguments.extend([
+            "-emit-llvm".into(),
+            "-c".into(),
+            "-fno-temp-file".into(),
+            "-o".into(),
+            bitcode.into(),
+        ]);
+        arguments.push(match source.path.as_os_str().as_encoded_bytes() {
+            _ if source.text.is_some() => in_memory.join(&source.path).into(),
+            // This must not be read as an option.
+            [b'-' | b'@', ..] => Path::new(".").join(&source.path).into(),
+            _ => (&source.path).into(),
+        });
+        arguments
+    }
+
+    /// The rest of the time the worker is in its own folder, so that a ukernel's assembly cannot
+    /// lean on files that its consumers will not have.
+    pub(crate) fn in_directory<T>(
+        &self,
+        directory: &Path,
+        action: impl FnOnce() -> T,
+    ) -> Result<T, Fault> {
+        enter(directory)?;
+        let result = action();
+        enter(self.scratch()).map(|()| result)
     }
 
     /// Makes a code object of a relocatable one.

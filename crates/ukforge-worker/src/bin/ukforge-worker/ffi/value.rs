@@ -88,6 +88,30 @@ impl Value<'_> {
             )
     }
 
+    pub(crate) fn is_local(self) -> bool {
+        self.is_symbol()
+            && matches!(
+                llvm!(LLVMGetLinkage(self.raw)),
+                sys::LLVMInternalLinkage | sys::LLVMPrivateLinkage
+            )
+    }
+
+    pub(crate) fn is_hidden(self) -> bool {
+        self.is_symbol() && llvm!(LLVMGetVisibility(self.raw)) == sys::LLVMHiddenVisibility
+    }
+
+    /// The function or variable whose address a variable starts out with.
+    pub(crate) fn initial_symbol(self) -> Option<Self> {
+        let mut value =
+            self.is_variable().then(|| Self::new(llvm!(LLVMGetInitializer(self.raw))))??;
+        while !llvm!(LLVMIsAConstantExpr(value.raw)).is_null()
+            && llvm!(LLVMGetConstOpcode(value.raw)) == sys::LLVMAddrSpaceCast
+        {
+            value = Self::new(llvm!(LLVMGetOperand(value.raw, 0)))?;
+        }
+        value.is_symbol().then_some(value)
+    }
+
     /// Makes a definition local to its module.
     pub(crate) fn internalize(self) {
         let is_definition = self.is_symbol() && !self.is_declaration();
@@ -170,6 +194,11 @@ impl<'module> Value<'module> {
 
     pub(crate) fn is_inline_assembly(self) -> bool {
         !llvm!(LLVMIsAInlineAsm(self.raw)).is_null()
+    }
+
+    pub(crate) fn assembly_text(self) -> Option<String> {
+        self.is_inline_assembly()
+            .then(|| counted_text(|length| llvm!(LLVMGetInlineAsmAsmString(self.raw, length))))
     }
 
     /// Removes an instruction's metadata of one kind.

@@ -1,14 +1,16 @@
-//! A caller's module and its ukernels in, code out.
+//! Callers' modules, their ukernels and libraries in; code out.
 
-use ukforge_worker::protocol::{Emit, Fault, Link, Source};
+use std::collections::HashSet;
 
-use super::{describe, normalise, target};
+use ukforge_worker::protocol::{Emit, Fault, Link, Linked, NamedModule, Source};
+
+use super::{describe, names, normalise, target};
 use crate::{
-    ffi::{Context, Effort, FileType, Module, Slot, Value},
+    ffi::{Context, Effort, FileType, Module, Slot, TargetMachine, Value},
     session::Session,
 };
 
-pub(crate) fn link(session: &mut Session, job: &Link) -> Result<Vec<u8>, Fault> {
+pub(crate) fn link(session: &mut Session, job: &Link) -> Result<Linked, Fault> {
     check_llvm_options(session, &job.llvm_options)?;
     session.set_llvm_options(&job.llvm_options);
     let effort = match job.opt_level.as_str() {
@@ -19,34 +21,12 @@ pub(crate) fn link(session: &mut Session, job: &Link) -> Result<Vec<u8>, Fault> 
     };
     let machine = session.machine(&job.machine, effort)?;
     let context = Context::new();
-    let mut module = super::parse(&context, &job.module, &job.name)?;
-    machine.adopt(&mut module);
-    module.verify().map_err(|message| Fault::InvalidModule { message })?;
-    module.set_source_name(&job.name);
-    target::check(&module, &job.machine)?;
-    target::declare_code_object_version(&module, job.code_object_version);
+    let (mut module, lowered_names) = join_inputs(&context, job, &machine)?;
+    let called = add_ukernels(&mut module, job, &machine)?;
+    add_libraries(&mut module, &job.libraries, &machine)?;
     normalise::define_abi_version(&module);
-    // Clang hides a C function by default, and no runtime could then launch it.
-    module.definitions().filter(|f| f.is_kernel() && f.is_exported()).for_each(Value::export);
-
-    if job.opt_level != "0" {
-        allow_optimisation(&module);
-    }
-
-    let mut called = Vec::new();
-    for bitcode in &job.ukernels {
-        let mut ukernel = super::parse(&context, bitcode, "a ukernel")?;
-        machine.adopt(&mut ukernel);
-        called.extend(link_ukernel(&mut module, ukernel)?);
-    }
-    // Only now: a later ukernel could otherwise have taken an earlier one's name.
-    called.iter().filter_map(|name| module.function(name)).for_each(Value::internalize);
     target::assign(&module, &job.machine);
-    // The caller may not have known that a ukernel involves other lanes, and LLVM would be free to
-    // move a call that leads to it under a branch. It drops the mark again where it is not needed.
-    if called.iter().filter_map(|name| module.function(name)).any(|f| f.has_flag("convergent")) {
-        module.definitions().for_each(|function| function.set_flag("convergent", true));
-    }
+    set_visibility(&module, job.emit);
 
     let passes = format!("always-inline,default<O{}>,globaldce", job.opt_level);
     if !module.run_passes(&passes, Some(&machine)) {
@@ -61,14 +41,130 @@ pub(crate) fn link(session: &mut Session, job: &Link) -> Result<Vec<u8>, Fault> 
         return Err(Fault::Undefined { symbols });
     }
 
+    let assembly_reads_files = assembly_reads_files(&module);
     let generate = |module, file_type| {
-        machine.emit(module, file_type).ok_or(Fault::Backend { stage: "code generation".into() })
+        let code =
+            session.tools.in_directory(&job.directory, || machine.emit(module, file_type))?;
+        code.ok_or(Fault::Backend { stage: "code generation".into() })
     };
-    match job.emit {
-        Emit::Bitcode => Ok(module.to_bitcode()),
-        Emit::Assembly => generate(module, FileType::Assembly),
-        _ => session.tools.link(&generate(module, FileType::Object)?),
+    let bytes = match job.emit {
+        Emit::Bitcode => module.to_bitcode(),
+        Emit::Assembly => generate(module, FileType::Assembly)?,
+        _ => session.tools.link(&generate(module, FileType::Object)?)?,
+    };
+    let ukernels = job.ukernels.iter().map(|ukernel| ukernel.name.clone()).collect();
+    Ok(Linked { bytes, ukernels, lowered_names, assembly_reads_files })
+}
+
+/// Returns the inputs as one module, and the symbols of their name expressions.
+fn join_inputs<'context>(
+    context: &'context Context,
+    job: &Link,
+    machine: &TargetMachine,
+) -> Result<(Module<'context>, Vec<String>), Fault> {
+    let (mut joined, mut lowered_names) = (None::<Module<'_>>, Vec::new());
+    for NamedModule { name, bytes, name_expressions } in &job.inputs {
+        let mut module = super::parse(context, bytes, name)?;
+        machine.adopt(&mut module);
+        module.verify().map_err(|message| Fault::InvalidModule { message })?;
+        module.set_source_name(name);
+        target::check(&module, &job.machine)?;
+        target::declare_code_object_version(&module, job.code_object_version);
+        lowered_names.extend(names::lower(&module, name_expressions)?);
+        if job.opt_level != "0" {
+            allow_optimisation(&module);
+        }
+        let Some(joined) = &mut joined else {
+            joined = Some(module);
+            continue;
+        };
+        check_calls(joined, &module).and(check_calls(&module, joined))?;
+        if !joined.link(module) {
+            return Err(Fault::Backend { stage: format!("linking {name}") });
+        }
     }
+    Ok((joined.ok_or(Fault::InvalidModule { message: "there is no input".into() })?, lowered_names))
+}
+
+/// Returns the functions that the ukernels supplied.
+fn add_ukernels(
+    module: &mut Module<'_>,
+    job: &Link,
+    machine: &TargetMachine,
+) -> Result<Vec<String>, Fault> {
+    let mut called = Vec::new();
+    for NamedModule { name, bytes, .. } in &job.ukernels {
+        let mut ukernel = super::parse(module.context, bytes, name)?;
+        machine.adopt(&mut ukernel);
+        check_calls(module, &ukernel)?;
+        for definition in ukernel.functions().filter(|function| function.is_exported()) {
+            match module.function(&definition.name()) {
+                Some(own) if own.is_declaration() => called.push(definition.name()),
+                _ => definition.internalize(),
+            }
+        }
+        if !module.link(ukernel) {
+            return Err(Fault::Backend { stage: format!("linking `{name}`") });
+        }
+    }
+    // Only now: a later ukernel could otherwise have taken an earlier one's name.
+    called.iter().filter_map(|name| module.function(name)).for_each(Value::internalize);
+    Ok(called)
+}
+
+/// A device library's definitions are only linked where they are needed, by their own linkage.
+fn add_libraries(
+    module: &mut Module<'_>,
+    libraries: &[NamedModule],
+    machine: &TargetMachine,
+) -> Result<(), Fault> {
+    if libraries.is_empty() {
+        return Ok(());
+    }
+    let symbols = module.functions().chain(module.variables());
+    let own: HashSet<String> =
+        symbols.filter(|symbol| !symbol.is_declaration()).map(Value::name).collect();
+    for NamedModule { name, bytes, .. } in libraries {
+        let mut library = super::parse(module.context, bytes, name)?;
+        machine.adopt(&mut library);
+        check_calls(module, &library)?;
+        if !module.link(library) {
+            return Err(Fault::Backend { stage: format!("linking {name}") });
+        }
+    }
+    let symbols = module.functions().chain(module.variables());
+    symbols
+        .filter(|symbol| !own.contains(&symbol.name()) && !symbol.name().starts_with("llvm."))
+        .for_each(Value::internalize);
+    Ok(())
+}
+
+fn set_visibility(module: &Module<'_>, emit: Emit) {
+    let is_final = emit != Emit::Bitcode && module.definitions().any(Value::is_kernel);
+    // A caller may not have known that its callee involves other lanes, and LLVM would be free to
+    // move a call that leads there under a branch. It drops the mark again where it is not needed.
+    let involves_lanes = module.definitions().any(|function| function.has_flag("convergent"));
+    for function in module.definitions() {
+        if involves_lanes {
+            function.set_flag("convergent", true);
+        }
+        if function.is_kernel() && function.is_exported() {
+            // Clang hides a C function by default, and no runtime could then launch it.
+            function.export();
+        } else if is_final && function.is_hidden() {
+            // Nothing outside can call it, so no copy has to stay once it is inlined.
+            function.internalize();
+        }
+    }
+}
+
+/// The assembler does not say which files it has opened.
+fn assembly_reads_files(module: &Module<'_>) -> bool {
+    let callees = module.definitions().flat_map(Value::instructions).filter_map(Value::callee);
+    let mut texts = callees.filter_map(Value::assembly_text).chain([module.file_scope_assembly()]);
+    texts.any(|text| {
+        ["incbin", "include"].iter().any(|directive| text.to_lowercase().contains(directive))
+    })
 }
 
 /// Clang's default is `-O0`, which forbids optimising any function. A ukernel would then never be
@@ -91,6 +187,7 @@ fn check_llvm_options(session: &Session, options: &[String]) -> Result<(), Fault
         directory: session.tools.scratch().to_owned(),
         path: "options.c".into(),
         text: Some(Vec::new()),
+        headers: Vec::new(),
         arguments: options.iter().flat_map(|option| ["-mllvm".into(), option.clone()]).collect(),
     };
     match session.tools.compile(&empty) {
@@ -99,25 +196,17 @@ fn check_llvm_options(session: &Session, options: &[String]) -> Result<(), Fault
     }
 }
 
-/// Links the functions of `ukernel` that `module` asks for, and returns their names.
-fn link_ukernel<'context>(
-    module: &mut Module<'context>,
-    ukernel: Module<'context>,
-) -> Result<Vec<String>, Fault> {
-    let mut called = Vec::new();
-    for definition in ukernel.functions().filter(|function| function.is_exported()) {
-        match module.function(&definition.name()).filter(|own| own.is_declaration()) {
-            Some(declaration) => {
-                check_signature(declaration, definition)?;
-                called.push(definition.name());
-            }
-            None => definition.internalize(),
+/// Checks the calls in `callers` to the functions that `callees` defines.
+fn check_calls(callers: &Module<'_>, callees: &Module<'_>) -> Result<(), Fault> {
+    for declaration in callers.functions().filter(|function| function.is_declaration()) {
+        if let Some(definition) = callees
+            .function(&declaration.name())
+            .filter(|found| !found.is_declaration() && !found.is_local())
+        {
+            check_signature(declaration, definition)?;
         }
     }
-    if !module.link(ukernel) {
-        return Err(Fault::Backend { stage: format!("linking `{}`", called.join("`, `")) });
-    }
-    Ok(called)
+    Ok(())
 }
 
 /// LLVM links a call of the wrong type without a word, and then drops it as undefined behaviour.

@@ -4,6 +4,7 @@ mod assemble;
 mod describe;
 mod evaluate;
 mod link;
+mod names;
 mod normalise;
 mod split;
 mod target;
@@ -12,7 +13,7 @@ pub(crate) use describe::describe;
 pub(crate) use evaluate::evaluate;
 pub(crate) use link::link;
 pub(crate) use split::split;
-use ukforge_worker::protocol::{Compile, Fault, Probe, Status};
+use ukforge_worker::protocol::{Compile, Compiled, Fault, Probe, Status};
 
 use crate::{
     ffi::{Context, Effort, Module},
@@ -26,10 +27,9 @@ pub(crate) fn probe(session: &mut Session, job: &Probe) -> Result<Status, Fault>
     Ok(Status { version: session.version, shim_error, unknown_processors })
 }
 
-pub(crate) fn compile(session: &mut Session, job: &Compile) -> Result<Vec<u8>, Fault> {
+pub(crate) fn compile(session: &mut Session, job: &Compile) -> Result<Compiled, Fault> {
     session.machine(&job.machine, Effort::Aggressive)?;
-    let (bitcode, _dependencies) = session.tools.compile(&job.source)?;
-    Ok(bitcode)
+    session.tools.compile(&job.source)
 }
 
 /// Reads a module that is for AMDGPU, or does not say.

@@ -1,24 +1,18 @@
 //! One source in, one self-contained module per ukernel out.
 
-use std::{
-    collections::{BTreeMap, BTreeSet, HashSet},
-    time::SystemTime,
-};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use ukforge_worker::protocol::{Fault, Piece, Split, Unit, query_owners};
+use ukforge_worker::protocol::{Compiled, Fault, Piece, Split, Unit, query_owners};
 
 use super::{assemble, describe, normalise, target};
 use crate::{
     ffi::{Context, Effort, Module, TargetMachine, Value},
-    inputs,
     session::Session,
 };
 
 pub(crate) fn split(session: &mut Session, job: &Split) -> Result<Unit, Fault> {
     let machine = session.machine(&job.machine, Effort::Aggressive)?;
-    let started = SystemTime::now();
-    let (bitcode, depfile) = session.tools.compile(&job.source)?;
-    let inputs = inputs::collect(&job.source, &depfile, session.tools.scratch(), started);
+    let Compiled { bitcode, inputs } = session.tools.compile(&job.source)?;
 
     let context = Context::new();
     let module = super::parse(&context, &bitcode, "clang's output")?;

@@ -12,17 +12,21 @@ use std::{
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
+/// File times move in ticks of at most this length, except where they have no fractions.
+pub(crate) const TICK: Duration = Duration::from_millis(10);
+
 /// A BLAKE3 hash. As text, it is in hexadecimal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Hash(pub(crate) [u8; 32]);
+pub struct Hash(pub [u8; 32]);
 
 impl Hash {
-    pub(crate) fn of(bytes: impl AsRef<[u8]>) -> Self {
+    /// The hash of some bytes.
+    pub fn of(bytes: impl AsRef<[u8]>) -> Self {
         Self(blake3::hash(bytes.as_ref()).into())
     }
 
     /// Unlike the hash of their concatenation, this tells where one part ends.
-    pub(crate) fn of_parts(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
+    pub fn of_parts(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
         let mut joined = Vec::with_capacity(1024);
         for part in parts {
             joined.extend((part.as_ref().len() as u64).to_le_bytes());
@@ -31,7 +35,8 @@ impl Hash {
         Self::of(joined)
     }
 
-    pub(crate) fn of_file(path: &Path) -> Option<Self> {
+    /// The hash of a file, if it can be read.
+    pub fn of_file(path: &Path) -> Option<Self> {
         let mut hasher = blake3::Hasher::new();
         Some(Self(hasher.update_reader(File::open(path).ok()?).ok()?.finalize().into()))
     }
@@ -72,7 +77,7 @@ impl<'de> Deserialize<'de> for Hash {
 }
 
 /// Changes whenever a file does. Unlike the modification time, the change time cannot be set back.
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 struct Stamp {
     inode: u64,
     size: u64,
@@ -86,20 +91,19 @@ impl Stamp {
         Some(Self { inode: file.ino(), size: file.len(), changed })
     }
 
-    /// Whether a change after `moment` would certainly have given another stamp. File times move in
-    /// ticks: a few milliseconds long, or up to two seconds where they have no fractions.
+    /// Whether a change after `moment` would certainly have given another stamp.
     fn predates(self, moment: Duration) -> bool {
-        let tick = if self.changed.subsec_nanos() == 0 { 2000 } else { 10 };
-        self.changed + Duration::from_millis(tick) < moment
+        let tick = if self.changed.subsec_nanos() == 0 { Duration::from_secs(2) } else { TICK };
+        self.changed + tick < moment
     }
 }
 
 /// The hashes that an earlier build saw, by path.
-#[derive(Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct KnownHashes(HashMap<String, (Stamp, Hash)>);
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct KnownHashes(HashMap<String, (Stamp, Hash)>);
 
 /// The content of the files below one folder, each looked at once per build.
-pub(crate) struct FileHashes {
+pub struct FileHashes {
     root: PathBuf,
     known: KnownHashes,
     seen: HashMap<String, Option<Hash>>,
@@ -107,12 +111,13 @@ pub(crate) struct FileHashes {
 }
 
 impl FileHashes {
-    pub(crate) fn new(root: &Path, known: KnownHashes) -> Self {
+    /// Starts from what an earlier build knew.
+    pub fn new(root: &Path, known: KnownHashes) -> Self {
         Self { root: root.to_owned(), known, seen: HashMap::new(), has_learnt: false }
     }
 
     /// The file's hash, or `None` if there is no such file.
-    pub(crate) fn get(&mut self, name: &str) -> Option<Hash> {
+    pub fn get(&mut self, name: &str) -> Option<Hash> {
         if let Some(&seen) = self.seen.get(name) {
             return seen;
         }
@@ -122,7 +127,7 @@ impl FileHashes {
     }
 
     /// The hash that the file had at `moment`, unless it may have changed since.
-    pub(crate) fn get_as_of(&mut self, name: &str, moment: Duration) -> Option<Hash> {
+    pub fn get_as_of(&mut self, name: &str, moment: Duration) -> Option<Hash> {
         let (stamp, hash) = self.look(name)?;
         self.seen.insert(name.to_owned(), Some(hash));
         // A file from the future was stamped by another machine's clock.
@@ -130,19 +135,20 @@ impl FileHashes {
     }
 
     /// Takes note of a file that this build has just written.
-    pub(crate) fn learn(&mut self, name: &str, hash: Hash) {
+    pub fn learn(&mut self, name: &str, hash: Hash) {
         if let Some(stamp) = Stamp::of(&self.root.join(name)) {
             self.remember(name, stamp, hash);
             self.seen.insert(name.to_owned(), Some(hash));
         }
     }
 
-    pub(crate) fn has_learnt(&self) -> bool {
+    /// Whether there is anything new to keep.
+    pub fn has_learnt(&self) -> bool {
         self.has_learnt
     }
 
     /// What the next build should know: the files that this one asked about.
-    pub(crate) fn into_known(mut self) -> KnownHashes {
+    pub fn into_known(mut self) -> KnownHashes {
         self.known.0.retain(|name, _| self.seen.contains_key(name));
         self.known
     }

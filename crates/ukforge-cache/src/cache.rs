@@ -1,0 +1,293 @@
+//! Layers, limits, and the rule that a cache never fails its user.
+
+use std::{
+    collections::BTreeMap,
+    fmt,
+    path::{self, Path, PathBuf},
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::SystemTime,
+};
+
+use crate::{
+    entry::{Entry, Key, address_of, seal, unseal},
+    error::{Error, Problem, Result},
+    store::{self, Limits, Store},
+};
+
+const DEFAULT_LIMITS: Limits = Limits { bytes: 1 << 30, entries: 200_000 };
+/// A batch is written when it reaches either.
+const BATCH_LIMITS: Limits = Limits { bytes: 4 << 20, entries: 128 };
+
+/// Where results are kept. Nothing is opened until it is needed, and clones share what is open.
+#[derive(Clone)]
+#[must_use]
+pub struct Cache {
+    pub(crate) writable: Option<Arc<Layer>>,
+    read_only: Vec<Arc<Layer>>,
+    pub(crate) limits: Limits,
+    health: Arc<Health>,
+    pending: Arc<Mutex<Pending>>,
+}
+
+pub(crate) struct Layer {
+    pub(crate) path: PathBuf,
+    pub(crate) store: Box<dyn Store>,
+    /// Set when reading fails, so that a locked store is waited for only once.
+    is_unreadable: AtomicBool,
+}
+
+/// Shared by every `Cache` of one path in this process.
+#[derive(Default)]
+struct Health {
+    has_stopped_storing: AtomicBool,
+    has_warned: AtomicBool,
+    warning: Mutex<Option<String>>,
+}
+
+#[derive(Default)]
+struct Pending {
+    batches: usize,
+    entries: Vec<(Entry, SystemTime)>,
+}
+
+impl Cache {
+    /// No cache.
+    pub fn off() -> Self {
+        let (health, pending) = Default::default();
+        Self { writable: None, read_only: Vec::new(), limits: DEFAULT_LIMITS, health, pending }
+    }
+
+    /// A SQLite database if `path` ends in `.db` or `.sqlite`, and otherwise a directory. It is
+    /// created when the first result is stored. If it cannot be written, it still serves hits.
+    pub fn at(path: impl AsRef<Path>) -> Self {
+        static HEALTH: Mutex<BTreeMap<PathBuf, Arc<Health>>> = Mutex::new(BTreeMap::new());
+        let layer = Layer::new(path.as_ref(), false);
+        let health = Arc::clone(lock(&HEALTH).entry(layer.path.clone()).or_default());
+        Self { writable: Some(layer), health, ..Self::off() }
+    }
+
+    /// Also looks in `path`, after those before it, and never writes there.
+    pub fn also_read(mut self, path: impl AsRef<Path>) -> Self {
+        self.read_only.push(Layer::new(path.as_ref(), true));
+        self
+    }
+
+    /// Keeps the cache to this size on disk. The default is 1 GiB.
+    pub fn max_bytes(mut self, bytes: u64) -> Self {
+        self.limits.bytes = bytes;
+        self
+    }
+
+    /// Keeps the cache to this many results. The default is 200,000.
+    pub fn max_entries(mut self, entries: u64) -> Self {
+        self.limits.entries = entries;
+        self
+    }
+
+    pub(crate) fn with_warning(self, text: &str) -> Self {
+        self.warn(|| text.to_owned());
+        self
+    }
+
+    fn layers(&self) -> impl Iterator<Item = &Arc<Layer>> {
+        self.writable.iter().chain(&self.read_only)
+    }
+
+    fn warn(&self, text: impl FnOnce() -> String) {
+        if !self.health.has_warned.swap(true, Relaxed) {
+            *lock(&self.health.warning) = Some(text());
+        }
+    }
+
+    fn is_writable(&self, layer: &Layer) -> bool {
+        self.writable.as_deref().is_some_and(|writable| std::ptr::eq(writable, layer))
+    }
+
+    fn read<T: Default>(&self, layer: &Layer, action: impl FnOnce(&dyn Store) -> Result<T>) -> T {
+        if layer.is_unreadable.load(Relaxed) {
+            return T::default();
+        }
+        action(&*layer.store).unwrap_or_else(|problem| {
+            if !(self.is_writable(layer) && layer.repair(&problem)) {
+                layer.is_unreadable.store(true, Relaxed);
+                self.health.has_stopped_storing.fetch_or(self.is_writable(layer), Relaxed);
+                self.warn(|| format!("going on without {}", layer.error(problem)));
+            }
+            T::default()
+        })
+    }
+
+    /// Returns the problem, if writing was tried and failed.
+    fn write(&self, action: impl Fn(&dyn Store) -> Result<()>) -> Option<Error> {
+        let layer =
+            self.writable.as_ref().filter(|_| !self.health.has_stopped_storing.load(Relaxed))?;
+        let problem = action(&*layer.store).err()?;
+        let problem = if layer.repair(&problem) { action(&*layer.store).err()? } else { problem };
+        Some(layer.error(problem))
+    }
+
+    fn save(&self, entries: &[(Entry, SystemTime)]) {
+        if !entries.is_empty()
+            && let Some(error) = self.write(|store| store.save(entries, self.limits))
+        {
+            self.health.has_stopped_storing.store(true, Relaxed);
+            self.warn(|| format!("results are not being stored in {error}"));
+        }
+    }
+}
+
+/// For the crates that compile. None of this is stable.
+#[doc(hidden)]
+impl Cache {
+    pub fn is_off(&self) -> bool {
+        self.layers().next().is_none()
+    }
+
+    /// The first entry for `key` that `accept` makes something of.
+    pub fn get<T>(&self, key: &Key, mut accept: impl FnMut(&Entry) -> Option<T>) -> Option<T> {
+        let unwritten: Vec<Entry> = lock(&self.pending)
+            .entries
+            .iter()
+            .map(|(entry, _)| entry)
+            .filter(|entry| entry.key == *key)
+            .cloned()
+            .collect();
+        if let Some(found) = unwritten.iter().find_map(&mut accept) {
+            return Some(found);
+        }
+        let address = key.address();
+        for layer in self.layers() {
+            for (place, bytes) in self.read(layer, |store| store.load(address)) {
+                let entry = Entry::decode(&bytes).filter(|entry| entry.key == *key);
+                if let Some(found) = entry.as_ref().and_then(&mut accept) {
+                    if self.is_writable(layer) {
+                        layer.store.touch(place);
+                    }
+                    return Some(found);
+                }
+            }
+        }
+        None
+    }
+
+    pub fn put(&self, entry: Entry) {
+        // It would push everything else out, and then itself.
+        if !self.limits.after_pruning().allow(size(&entry), 1) {
+            return;
+        }
+        let mut pending = lock(&self.pending);
+        pending.entries.push((entry, SystemTime::now()));
+        let bytes = pending.entries.iter().map(|(entry, _)| size(entry)).sum();
+        if pending.batches == 0 || !BATCH_LIMITS.allow(bytes, pending.entries.len() as u64) {
+            self.save(&std::mem::take(&mut pending.entries));
+        }
+    }
+
+    /// Until the result is dropped, entries are stored many at a time.
+    pub fn batch(&self) -> Batch<'_> {
+        lock(&self.pending).batches += 1;
+        Batch(self)
+    }
+
+    /// The stored key of the same name that differs least. This reads every entry.
+    pub fn nearest_key(&self, key: &Key) -> Option<Key> {
+        let mut keys = Vec::new();
+        for layer in self.layers() {
+            self.read(layer, |store| {
+                store.scan(&mut |stored| {
+                    let found =
+                        Entry::decode(&stored.bytes).filter(|entry| entry.key.name == key.name);
+                    keys.extend(found.map(|entry| (entry.key, stored.last_used)));
+                })
+            });
+        }
+        let distance = |(other, used): &(Key, SystemTime)| {
+            (other.device != key.device, key.differences(other).len(), std::cmp::Reverse(*used))
+        };
+        keys.into_iter().min_by_key(distance).map(|(key, _)| key)
+    }
+
+    /// A small fact that is costly to work out, and is no entry: it is neither listed nor copied.
+    pub fn note(&self, subject: &str) -> Option<String> {
+        let address = address_of(subject.as_bytes());
+        self.layers().find_map(|layer| {
+            let bytes = self.read(layer, |store| store.note(address))?;
+            Some(
+                str::from_utf8(unseal(&bytes)?)
+                    .ok()?
+                    .strip_prefix(subject)?
+                    .strip_prefix('\0')?
+                    .to_owned(),
+            )
+        })
+    }
+
+    /// Says nothing if it fails, since a read-only cache that only serves hits is in good order.
+    pub fn put_note(&self, subject: &str, text: &str) {
+        let bytes = seal(format!("{subject}\0{text}").as_bytes());
+        let error = self.write(|store| store.save_note(address_of(subject.as_bytes()), &bytes));
+        if let Some(error @ Error { problem: Problem::Locked, .. }) = error {
+            self.health.has_stopped_storing.store(true, Relaxed);
+            self.warn(|| format!("results are not being stored in {error}"));
+        }
+    }
+
+    /// The one warning, once.
+    pub fn take_warning(&self) -> Option<String> {
+        lock(&self.health.warning).take()
+    }
+}
+
+/// See [`Cache::batch`].
+pub struct Batch<'a>(&'a Cache);
+
+impl Drop for Batch<'_> {
+    fn drop(&mut self) {
+        let mut pending = lock(&self.0.pending);
+        pending.batches -= 1;
+        self.0.save(&std::mem::take(&mut pending.entries));
+    }
+}
+
+impl Layer {
+    fn new(path: &Path, read_only: bool) -> Arc<Self> {
+        // The program may change its working folder later.
+        let path = path::absolute(path).unwrap_or_else(|_| path.to_owned());
+        Arc::new(Self {
+            store: store::open(&path, read_only),
+            path,
+            is_unreadable: AtomicBool::new(false),
+        })
+    }
+
+    pub(crate) fn error(&self, problem: Problem) -> Error {
+        Error { path: Some(self.path.clone()), problem }
+    }
+
+    /// Starts a damaged store afresh. It holds nothing that cannot be made again.
+    fn repair(&self, problem: &Problem) -> bool {
+        matches!(problem, Problem::Damaged(_)) && self.store.clear().is_ok()
+    }
+}
+
+impl fmt::Debug for Cache {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let paths: Vec<&PathBuf> = self.layers().map(|layer| &layer.path).collect();
+        f.debug_struct("Cache")
+            .field("paths", &paths)
+            .field("limits", &self.limits)
+            .finish_non_exhaustive()
+    }
+}
+
+fn size(entry: &Entry) -> u64 {
+    (entry.payload.len() + entry.dependencies.len()) as u64
+}
+
+/// Nothing here is left half changed by a panic.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,90 @@
+//! The cache that the environment asks for.
+
+use std::{env, ffi::OsString, path::PathBuf};
+
+use crate::Cache;
+
+impl Cache {
+    /// The cache that these variables describe:
+    ///
+    /// | Variable | Meaning | Default |
+    /// | --- | --- | --- |
+    /// | `UKFORGE_CACHE` | As for [`Cache::at`]; empty turns it off | `ukforge` in the user's cache folder |
+    /// | `UKFORGE_CACHE_MAX_SIZE` | As for [`parse_size`] | `1G` |
+    /// | `UKFORGE_CACHE_MAX_ENTRIES` | A number | 200,000 |
+    /// | `UKFORGE_CACHE_READ_ONLY` | Caches to look in next, with `:` between | none |
+    pub fn from_env() -> Self {
+        let mut cache = match env::var_os("UKFORGE_CACHE") {
+            Some(path) if path.is_empty() => return Self::off(),
+            Some(path) => Self::at(path),
+            None => user_cache_folder().map_or_else(
+                || {
+                    Self::off().with_warning(
+                        "there is no home folder, so nothing is cached; set UKFORGE_CACHE",
+                    )
+                },
+                |folder| Self::at(folder.join("ukforge")),
+            ),
+        };
+        for layer in env::split_paths(&variable("UKFORGE_CACHE_READ_ONLY").unwrap_or_default()) {
+            if !layer.as_os_str().is_empty() {
+                cache = cache.also_read(layer);
+            }
+        }
+        cache.with_limits_from_env()
+    }
+
+    /// Takes the two limits from the environment, as [`from_env`](Self::from_env) does.
+    pub fn with_limits_from_env(self) -> Self {
+        let cache = limit(self, "UKFORGE_CACHE_MAX_SIZE", parse_size, Self::max_bytes);
+        limit(
+            cache,
+            "UKFORGE_CACHE_MAX_ENTRIES",
+            |text| text.trim().parse().ok(),
+            Self::max_entries,
+        )
+    }
+
+    /// Like [`from_env`](Self::from_env), but off unless `UKFORGE_CACHE` is set: for callers that
+    /// are expected to write only in their own output folder.
+    pub fn from_env_if_named() -> Self {
+        if variable("UKFORGE_CACHE").is_some() { Self::from_env() } else { Self::off() }
+    }
+}
+
+fn limit(
+    cache: Cache,
+    name: &str,
+    parse: fn(&str) -> Option<u64>,
+    set: fn(Cache, u64) -> Cache,
+) -> Cache {
+    let Some(text) = variable(name) else { return cache };
+    match text.to_str().and_then(parse) {
+        Some(limit) => set(cache, limit),
+        None => cache.with_warning(&format!(
+            "{name}={} makes no sense, so the default is used",
+            text.display()
+        )),
+    }
+}
+
+fn variable(name: &str) -> Option<OsString> {
+    env::var_os(name).filter(|value| !value.is_empty())
+}
+
+/// The XDG specification says to ignore a relative path.
+fn user_cache_folder() -> Option<PathBuf> {
+    let absolute = |name| variable(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))
+}
+
+/// Reads a number of bytes such as `4096`, `200K`, `1.5 GiB` or `5g`. A `K` is 1,024.
+pub fn parse_size(text: &str) -> Option<u64> {
+    let text = text.trim().to_ascii_uppercase();
+    let (number, unit) =
+        text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
+    let unit = unit.trim_start();
+    let unit = unit.strip_suffix("IB").or(unit.strip_suffix('B')).unwrap_or(unit);
+    let power = ["", "K", "M", "G", "T"].iter().position(|&known| known == unit)?;
+    Some((number.parse::<f64>().ok()? * 1024_f64.powi(power as i32)) as u64)
+}

@@ -1,0 +1,107 @@
+//! What a directory and a database have in common.
+
+use std::{
+    path::Path,
+    time::{Duration, SystemTime},
+};
+
+use crate::{
+    directory::Directory,
+    entry::{Address, Entry},
+    error::Result,
+    sqlite::Database,
+};
+
+/// How many results one key can have, for instance one for each version of a header.
+pub(crate) const VARIANTS: usize = 8;
+/// How many notes are kept. There is about one for each toolchain.
+pub(crate) const NOTES: usize = 64;
+/// How long to wait for another process.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(3);
+
+/// Storage is opened on first use, and created by the first write.
+pub(crate) trait Store: Send + Sync {
+    /// The bytes of each entry at `address`, unchecked.
+    fn load(&self, address: Address) -> Result<Vec<(Place, Vec<u8>)>>;
+
+    /// Marks an entry as used now, if that can be done without waiting.
+    fn touch(&self, place: Place);
+
+    /// Adds entries, each in a place from [`choose_slot`]. If that exceeds `limits`, it removes the
+    /// least recently used until [`Limits::after_pruning`] is met.
+    fn save(&self, entries: &[(Entry, SystemTime)], limits: Limits) -> Result<()>;
+
+    /// Shows `visit` every entry, in no order.
+    fn scan(&self, visit: &mut dyn FnMut(Stored)) -> Result<()>;
+
+    /// Removes entries, and gives their space back.
+    fn remove(&self, places: &[Place]) -> Result<()>;
+
+    /// Removes everything of ukforge's, however damaged.
+    fn clear(&self) -> Result<()>;
+
+    /// Checks the store's own structure.
+    fn check(&self) -> Result<()>;
+
+    fn note(&self, address: Address) -> Result<Option<Vec<u8>>>;
+
+    fn save_note(&self, address: Address, bytes: &[u8]) -> Result<()>;
+}
+
+/// Chooses the kind of store by the path's extension.
+pub(crate) fn open(path: &Path, read_only: bool) -> Box<dyn Store> {
+    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+    if extension == "db" || extension == "sqlite" {
+        Box::new(Database::new(path, read_only))
+    } else {
+        Box::new(Directory::new(path))
+    }
+}
+
+/// Where one entry is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Place {
+    pub(crate) address: Address,
+    /// Below [`VARIANTS`].
+    pub(crate) slot: u8,
+}
+
+pub(crate) struct Stored {
+    pub(crate) place: Place,
+    /// What it counts for against the limit.
+    pub(crate) size: u64,
+    pub(crate) last_used: SystemTime,
+    pub(crate) bytes: Vec<u8>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Limits {
+    pub(crate) bytes: u64,
+    pub(crate) entries: u64,
+}
+
+impl Limits {
+    /// A tenth below the limits, so that many stores share the cost of one pruning.
+    pub(crate) fn after_pruning(self) -> Self {
+        Self { bytes: self.bytes - self.bytes / 10, entries: self.entries - self.entries / 10 }
+    }
+
+    pub(crate) fn allow(self, bytes: u64, entries: u64) -> bool {
+        bytes <= self.bytes && entries <= self.entries
+    }
+}
+
+/// The slot of the same result, or else of a damaged one, or else a free one, or else the slot that
+/// was used longest ago. `present` is what the entry's address holds.
+pub(crate) fn choose_slot(entry: &Entry, present: &[Stored]) -> u8 {
+    let decoded: Vec<_> =
+        present.iter().map(|stored| (stored.place.slot, Entry::decode(&stored.bytes))).collect();
+    let is_same = |old: &Entry| old.key == entry.key && old.dependencies == entry.dependencies;
+    let same = decoded.iter().find(|(_, old)| old.as_ref().is_some_and(is_same));
+    let damaged =
+        || decoded.iter().find(|(_, old)| old.as_ref().is_none_or(|old| old.key != entry.key));
+    let free = || (0..VARIANTS as u8).find(|&slot| decoded.iter().all(|(taken, _)| *taken != slot));
+    let oldest =
+        || present.iter().min_by_key(|stored| stored.last_used).map(|stored| stored.place.slot);
+    same.or_else(damaged).map(|&(slot, _)| slot).or_else(free).or_else(oldest).unwrap_or(0)
+}

@@ -1,0 +1,93 @@
+//! Works out which files decided a compilation.
+//!
+//! Clang lists the files that it read, but not where it looked in vain. A header that appears in
+//! one of those places changes the result too, so they are reconstructed here, erring on the side
+//! of too many. This works alike for a resident and a spawned clang, and lets a result be checked
+//! later with no clang at all. Where it cannot be sure, it says so.
+
+mod depfile;
+mod flags;
+mod tested;
+
+use std::{
+    collections::BTreeSet,
+    fs,
+    path::{Component, Path, PathBuf},
+    time::SystemTime,
+};
+
+use flags::Flags;
+use tested::Tested;
+use ukforge_worker::protocol::{Inputs, Source};
+
+/// Beyond this many places to watch, checking them would cost more than a cache saves.
+const MOST_CANDIDATES: usize = 200_000;
+
+pub(crate) fn collect(
+    source: &Source,
+    depfile: &[u8],
+    scratch: &Path,
+    resources: &Path,
+    started: SystemTime,
+) -> Inputs {
+    let listed = depfile::parse(depfile);
+    let own_folders = [scratch.join("include"), scratch.join("source"), resources.join("include")];
+    let is_own = |path: &Path| {
+        !path.components().any(|part| part == Component::ParentDir)
+            && own_folders.iter().any(|own| path.starts_with(own))
+    };
+    let mut read: BTreeSet<PathBuf> = listed.iter().filter(|path| !is_own(path)).cloned().collect();
+    let built_in = listed
+        .iter()
+        .filter_map(|path| Some(path.strip_prefix(resources).ok()?.to_owned()))
+        .collect();
+
+    let flags = Flags::read(&source.arguments, &source.directory);
+    let beside_read = read.iter().filter_map(|path| Some(path.parent()?.to_owned()));
+    let folders: BTreeSet<PathBuf> = flags.folders.into_iter().chain(beside_read).collect();
+    let tested = Tested::find(&texts(source, &read));
+    let mut names = tested.names;
+    for path in &listed {
+        let below =
+            folders.iter().chain(&own_folders).filter_map(|folder| path.strip_prefix(folder).ok());
+        names.extend(below.filter(|name| name.is_relative()).map(PathBuf::from));
+    }
+
+    let gap = if listed.is_empty() {
+        Some("clang did not list the files that it read".into())
+    } else if let Some(flag) = flags.opaque {
+        Some(format!("what `{flag}` reads or writes cannot be tracked"))
+    } else if tested.is_guess {
+        Some("macros decide what `__has_include` or `__has_embed` looks for".into())
+    } else if read.iter().any(|path| path.starts_with(scratch)) {
+        Some("a source in memory includes a file through `..`".into())
+    } else {
+        (folders.len() * names.len() > MOST_CANDIDATES)
+            .then(|| "too many folders could hold its headers".into())
+    };
+
+    let candidates = folders.iter().flat_map(|folder| names.iter().map(|name| folder.join(name)));
+    let mut absent = BTreeSet::new();
+    for path in candidates.take(MOST_CANDIDATES).chain(flags.files) {
+        // A file that is there and was not read may have appeared only now, so it counts as read.
+        let set = if source.directory.join(&path).is_file() { &mut read } else { &mut absent };
+        set.insert(path);
+    }
+    let started =
+        started.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_nanos() as u64;
+    Inputs {
+        read: read.into_iter().collect(),
+        absent: absent.into_iter().collect(),
+        built_in,
+        started,
+        gap,
+    }
+}
+
+/// All that the user wrote: files, text in memory, and arguments.
+fn texts(source: &Source, read: &BTreeSet<PathBuf>) -> Vec<String> {
+    let on_disk = read.iter().map(|path| fs::read(source.directory.join(path)).unwrap_or_default());
+    let in_memory = source.headers.iter().map(|header| &header.text).chain(&source.text).cloned();
+    let texts = on_disk.chain(in_memory).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    texts.chain([source.arguments.join("\n")]).collect()
+}

@@ -1,0 +1,212 @@
+use std::{
+    collections::BTreeMap,
+    path::PathBuf,
+    time::{Duration, SystemTime},
+};
+
+use clap::{Args, Subcommand};
+use serde_json::{Value, json};
+use ukforge_cache::{Cache, EntryInfo, Maintenance, Prune, Removed, parse_size};
+
+use crate::{
+    failure::{Failure, Outcome},
+    output,
+    table::{row, table},
+};
+
+/// Look into the cache that UKFORGE_CACHE names, or tidy it
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  ukforge cache stats
+  ukforge cache prune --older-than 30d --toolchain 19
+  ukforge cache copy ~/.cache/ukforge team.db
+
+To learn why something was compiled again, add --why-miss to `compile` or `build`.")]
+pub(crate) struct Arguments {
+    #[command(subcommand)]
+    chore: Chore,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Chore {
+    /// Show the size and limits, and what each toolchain takes
+    Stats,
+    /// Show the entries, most recently used first
+    List,
+    /// Check every entry, and exit with 1 if any is damaged
+    Verify,
+    /// Remove damaged entries, those over the cache's limits, and those that any flag names
+    Prune {
+        /// The least recently used, until the rest fit in this size, such as 200K or 5G
+        #[arg(long, value_name = "SIZE", value_parser = size)]
+        max_size: Option<u64>,
+        /// Those not used for this long, such as 90s, 15m, 12h or 30d
+        #[arg(long, value_name = "AGE", value_parser = age)]
+        older_than: Option<Duration>,
+        /// Those of an LLVM version, such as 19, or of a toolchain id from `stats`
+        #[arg(long, value_name = "VERSION OR ID")]
+        toolchain: Option<String>,
+    },
+    /// Remove every entry
+    Clear,
+    /// Add one cache's entries to another; either may be a directory or a database
+    #[command(override_usage = "ukforge cache copy [FROM] <TO>")]
+    Copy {
+        /// The cache to read [default: the one in use], and the one to write
+        #[arg(value_name = "CACHE", num_args = 1..=2, required = true)]
+        caches: Vec<PathBuf>,
+    },
+}
+
+const AGE_UNITS: [(char, u64); 4] = [('d', 86_400), ('h', 3600), ('m', 60), ('s', 1)];
+
+fn size(text: &str) -> Result<u64, &'static str> {
+    parse_size(text).ok_or("give a size such as 200K or 5G")
+}
+
+fn age(text: &str) -> Result<Duration, &'static str> {
+    let seconds = |&(unit, seconds): &(char, u64)| {
+        text.strip_suffix(unit)?.parse::<u64>().ok()?.checked_mul(seconds)
+    };
+    AGE_UNITS
+        .iter()
+        .find_map(seconds)
+        .map(Duration::from_secs)
+        .ok_or("give an age such as 12h or 30d")
+}
+
+pub(crate) fn run(arguments: &Arguments) -> Outcome {
+    let in_use = Cache::from_env();
+    output::note(&in_use.take_warning().map(|text| format!("warning: {text}")).unwrap_or_default());
+    let (text, json) = match &arguments.chore {
+        Chore::Stats => stats(&in_use.maintenance()?)?,
+        Chore::List => list(&in_use.maintenance()?.list()?),
+        Chore::Verify => return verify(&in_use.maintenance()?, arguments.json),
+        Chore::Prune { max_size, older_than, toolchain } => {
+            let mut prune = Prune::default();
+            (prune.max_bytes, prune.older_than, prune.toolchain) =
+                (*max_size, *older_than, toolchain.clone());
+            removed(in_use.maintenance()?.prune(&prune)?)
+        }
+        Chore::Clear => removed(in_use.maintenance()?.clear()?),
+        Chore::Copy { caches } => copy(&in_use, caches)?,
+    };
+    if arguments.json { output::print_json(&json) } else { output::print(text) }
+}
+
+fn stats(cache: &Maintenance<'_>) -> Outcome<(String, Value)> {
+    let entries = cache.list()?;
+    let total = |entries: &[&EntryInfo]| entries.iter().map(|entry| entry.bytes).sum::<u64>();
+    let bytes = total(&entries.iter().collect::<Vec<_>>());
+    let mut by_toolchain = BTreeMap::<&str, Vec<&EntryInfo>>::new();
+    for entry in &entries {
+        by_toolchain.entry(&entry.toolchain).or_default().push(entry);
+    }
+
+    let mut rows = vec![
+        row!["cache", cache.path().display()],
+        row!["entries", format!("{} of at most {}", entries.len(), cache.max_entries())],
+        row!["size", format!("{} of at most {}", show_size(bytes), show_size(cache.max_bytes()))],
+    ];
+    let mut toolchains = Vec::new();
+    for (id, own) in by_toolchain {
+        let (version, path, count, bytes) =
+            (&own[0].version, &own[0].toolchain_path, own.len(), total(&own));
+        rows.push(row![
+            format!("LLVM {version}"),
+            format!("{count} entries, {}; id {id:.12}, {path}", show_size(bytes))
+        ]);
+        toolchains.push(
+            json!({ "id": id, "version": version, "path": path, "entries": count, "bytes": bytes }),
+        );
+    }
+    let json = json!({
+        "path": cache.path().to_string_lossy(),
+        "entries": entries.len(),
+        "bytes": bytes,
+        "max_entries": cache.max_entries(),
+        "max_bytes": cache.max_bytes(),
+        "toolchains": toolchains,
+    });
+    Ok((table(&rows, false), json))
+}
+
+fn list(entries: &[EntryInfo]) -> (String, Value) {
+    let (mut rows, mut objects) =
+        (vec![row!["name", "device", "LLVM", "size", "last used", "options"]], Vec::new());
+    for EntryInfo { name, device, options, toolchain, version, bytes, last_used, .. } in entries {
+        rows.push(row![
+            name,
+            device,
+            version,
+            show_size(*bytes),
+            show_age(*last_used),
+            options.join(" ")
+        ]);
+        objects.push(json!({
+            "name": name,
+            "device": device,
+            "options": options,
+            "toolchain": toolchain,
+            "version": version,
+            "bytes": bytes,
+            "last_used": last_used.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs_f64(),
+        }));
+    }
+    (table(&rows, false), objects.into())
+}
+
+fn verify(cache: &Maintenance<'_>, as_json: bool) -> Outcome {
+    let found = cache.verify()?;
+    match &found.fault {
+        _ if as_json => output::print_json(
+            &json!({ "whole": found.whole, "damaged": found.damaged, "fault": found.fault }),
+        )?,
+        Some(fault) => output::print(format_args!("{}: {fault}", cache.path().display()))?,
+        None if found.damaged == 0 => {
+            output::print(format_args!("All {} entries are whole", found.whole))?
+        }
+        None => output::print(format_args!(
+            "{} entries are whole, and {} damaged; `ukforge cache prune` removes those",
+            found.whole, found.damaged
+        ))?,
+    }
+    if found.damaged == 0 && found.fault.is_none() { Ok(()) } else { Err(Failure::AnsweredNo) }
+}
+
+fn removed(Removed { entries, bytes, .. }: Removed) -> (String, Value) {
+    (
+        format!("Removed {entries} entries, {}", show_size(bytes)),
+        json!({ "removed": entries, "bytes": bytes }),
+    )
+}
+
+fn copy(in_use: &Cache, caches: &[PathBuf]) -> Outcome<(String, Value)> {
+    let (from, to) = match caches {
+        [from, _] if !from.exists() => {
+            return Err(Failure::Broken(format!("there is no cache at {}", from.display())));
+        }
+        [from, to] => (Cache::at(from), to),
+        _ => (in_use.clone(), &caches[0]),
+    };
+    let count =
+        from.maintenance()?.copy_to(&Cache::at(to).with_limits_from_env().maintenance()?)?;
+    Ok((format!("Copied {count} entries to {}", to.display()), json!({ "copied": count })))
+}
+
+fn show_size(bytes: u64) -> String {
+    let unit = [(30, "G"), (20, "M"), (10, "K")].into_iter().find(|&(shift, _)| bytes >> shift > 0);
+    unit.map_or(format!("{bytes} bytes"), |(shift, unit)| {
+        format!("{:.1}{unit}", bytes as f64 / (1_u64 << shift) as f64)
+    })
+}
+
+fn show_age(time: SystemTime) -> String {
+    let seconds = time.elapsed().unwrap_or_default().as_secs();
+    let unit = AGE_UNITS.into_iter().find(|&(_, length)| seconds >= length);
+    unit.map_or("now".into(), |(unit, length)| format!("{}{unit} ago", seconds / length))
+}
