@@ -35,8 +35,6 @@ pub struct Cache {
 pub(crate) struct Layer {
     pub(crate) path: PathBuf,
     pub(crate) store: Box<dyn Store>,
-    /// Set when reading fails, so that a locked store is waited for only once.
-    is_unreadable: AtomicBool,
 }
 
 /// Shared by every `Cache` of one path in this process.
@@ -45,6 +43,13 @@ struct Health {
     has_stopped_storing: AtomicBool,
     has_warned: AtomicBool,
     warning: Mutex<Option<String>>,
+}
+
+impl Health {
+    fn of(path: &Path) -> Arc<Self> {
+        static ALL: Mutex<BTreeMap<PathBuf, Arc<Health>>> = Mutex::new(BTreeMap::new());
+        Arc::clone(lock(&ALL).entry(path.to_owned()).or_default())
+    }
 }
 
 #[derive(Default)]
@@ -63,10 +68,13 @@ impl Cache {
     /// A SQLite database if `path` ends in `.db` or `.sqlite`, and otherwise a directory. It is
     /// created when the first result is stored. If it cannot be written, it still serves hits.
     pub fn at(path: impl AsRef<Path>) -> Self {
-        static HEALTH: Mutex<BTreeMap<PathBuf, Arc<Health>>> = Mutex::new(BTreeMap::new());
         let layer = Layer::new(path.as_ref(), false);
-        let health = Arc::clone(lock(&HEALTH).entry(layer.path.clone()).or_default());
-        Self { writable: Some(layer), health, ..Self::off() }
+        Self { health: Health::of(&layer.path), writable: Some(layer), ..Self::off() }
+    }
+
+    /// Off, with a warning that the process gives once.
+    pub(crate) fn off_because(reason: &str) -> Self {
+        Self { health: Health::of(Path::new("")), ..Self::off() }.with_warning(reason)
     }
 
     /// Also looks in `path`, after those before it, and never writes there.
@@ -107,12 +115,8 @@ impl Cache {
     }
 
     fn read<T: Default>(&self, layer: &Layer, action: impl FnOnce(&dyn Store) -> Result<T>) -> T {
-        if layer.is_unreadable.load(Relaxed) {
-            return T::default();
-        }
         action(&*layer.store).unwrap_or_else(|problem| {
             if !(self.is_writable(layer) && layer.repair(&problem)) {
-                layer.is_unreadable.store(true, Relaxed);
                 self.health.has_stopped_storing.fetch_or(self.is_writable(layer), Relaxed);
                 self.warn(|| format!("going on without {}", layer.error(problem)));
             }
@@ -174,8 +178,7 @@ impl Cache {
     }
 
     pub fn put(&self, entry: Entry) {
-        // It would push everything else out, and then itself.
-        if !self.limits.after_pruning().allow(size(&entry), 1) {
+        if !self.limits.admit(size(&entry)) {
             return;
         }
         let mut pending = lock(&self.pending);
@@ -256,11 +259,7 @@ impl Layer {
     fn new(path: &Path, read_only: bool) -> Arc<Self> {
         // The program may change its working folder later.
         let path = path::absolute(path).unwrap_or_else(|_| path.to_owned());
-        Arc::new(Self {
-            store: store::open(&path, read_only),
-            path,
-            is_unreadable: AtomicBool::new(false),
-        })
+        Arc::new(Self { store: store::open(&path, read_only), path })
     }
 
     pub(crate) fn error(&self, problem: Problem) -> Error {
@@ -269,7 +268,12 @@ impl Layer {
 
     /// Starts a damaged store afresh. It holds nothing that cannot be made again.
     fn repair(&self, problem: &Problem) -> bool {
-        matches!(problem, Problem::Damaged(_)) && self.store.clear().is_ok()
+        match problem {
+            Problem::Damaged(_) => self.store.clear().is_ok(),
+            // The next write makes it again.
+            Problem::Vanished => true,
+            _ => false,
+        }
     }
 }
 

@@ -6,7 +6,7 @@
 
 use std::{
     fs::{self, File, Metadata, TryLockError},
-    io::{self, Read, Write},
+    io::{Read, Write},
     os::unix::fs::FileExt,
     path::{Path, PathBuf},
     thread,
@@ -15,7 +15,8 @@ use std::{
 
 use crate::{
     entry::{Address, Entry},
-    error::{Problem, Result},
+    error::{Problem, Result, if_present},
+    file_size_limit,
     store::{Limits, NOTES, PATIENCE, Place, Store, Stored, VARIANTS, choose_slot},
 };
 
@@ -79,10 +80,11 @@ impl Directory {
     }
 
     fn lock(&self) -> Result<Writer<'_>> {
-        let path = self.root.join("usage");
-        if !self.root.join("entries").is_dir() {
-            fs::create_dir_all(self.root.join("entries"))?;
+        file_size_limit::check(Usage::SIZE)?;
+        if !self.root.is_dir() {
+            fs::create_dir_all(&self.root)?;
         }
+        let path = self.root.join("usage");
         let file =
             File::options().read(true).write(true).create(true).truncate(false).open(path)?;
         let start = Instant::now();
@@ -112,20 +114,29 @@ struct Usage {
 }
 
 impl Usage {
+    const SIZE: usize = 24;
+
     fn encode(self) -> Vec<u8> {
         [self.bytes, self.entries, !(self.bytes ^ self.entries)].map(u64::to_le_bytes).concat()
     }
 
-    fn decode(bytes: &[u8; 24]) -> Option<Self> {
+    fn decode(bytes: &[u8; Self::SIZE]) -> Option<Self> {
         let (&[size, entries, check], _) = bytes.as_chunks() else { return None };
         let [bytes, entries, check] = [size, entries, check].map(u64::from_le_bytes);
         (check == !(bytes ^ entries)).then_some(Self { bytes, entries })
     }
 }
 
+impl Drop for Writer<'_> {
+    fn drop(&mut self) {
+        // Closing is not enough if the host has forked meanwhile.
+        let _ = self.file.unlock();
+    }
+}
+
 impl Writer<'_> {
     fn usage(&self) -> Result<Usage> {
-        let mut bytes = [0; 24];
+        let mut bytes = [0; Usage::SIZE];
         let recorded =
             self.file.read_exact_at(&mut bytes, 0).ok().and_then(|()| Usage::decode(&bytes));
         recorded.map_or_else(|| self.prune_to(Limits { bytes: u64::MAX, entries: u64::MAX }), Ok)
@@ -151,6 +162,7 @@ impl Writer<'_> {
     }
 
     fn write(&self, path: &Path, bytes: &[u8], last_used: SystemTime) -> Result<()> {
+        file_size_limit::check(bytes.len())?;
         let incoming = self.incoming();
         let written = File::create(&incoming).and_then(|mut file| {
             file.write_all(bytes)?;
@@ -179,9 +191,16 @@ impl Store for Directory {
 
     fn save(&self, entries: &[(Entry, SystemTime)], limits: Limits) -> Result<()> {
         let writer = self.lock()?;
+        // Only under the lock, since `clear` removes it.
+        if !self.root.join("entries").is_dir() {
+            fs::create_dir_all(self.root.join("entries"))?;
+        }
         let mut usage = writer.usage()?;
         for (entry, last_used) in entries {
             let (address, bytes) = (entry.key.address(), entry.encode());
+            if !limits.admit(blocks(bytes.len() as u64)) {
+                continue;
+            }
             let present = self.read_all(address)?;
             let place = Place { address, slot: choose_slot(entry, &present) };
             let replaced = present.iter().find(|stored| stored.place == place);
@@ -260,12 +279,4 @@ fn parse_name(name: &str) -> Option<Place> {
 
 fn blocks(length: u64) -> u64 {
     length.max(1).next_multiple_of(BLOCK)
-}
-
-/// Another process may prune any file at any time.
-fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    match result {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        other => other.map(Some),
-    }
 }

@@ -19,7 +19,7 @@ impl Cache {
             Some(path) => Self::at(path),
             None => user_cache_folder().map_or_else(
                 || {
-                    Self::off().with_warning(
+                    Self::off_because(
                         "there is no home folder, so nothing is cached; set UKFORGE_CACHE",
                     )
                 },

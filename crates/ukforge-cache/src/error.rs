@@ -21,6 +21,9 @@ pub(crate) enum Problem {
     /// Ours, and beyond reading.
     Damaged(String),
     UnexpectedSchema,
+    FileSizeLimit,
+    /// Somebody deleted it while it was being written.
+    Vanished,
     Other(String),
 }
 
@@ -31,10 +34,12 @@ impl fmt::Display for Problem {
             Self::Off => f.write_str("it is turned off; name one in UKFORGE_CACHE"),
             Self::Locked => f.write_str("another process keeps it locked"),
             Self::Foreign => f.write_str(
-                "it is not ukforge's, so it is left alone; name another in UKFORGE_CACHE",
+                "it is not ukforge's, or too damaged to tell, so it is left alone; remove it, or name another in UKFORGE_CACHE",
             ),
             Self::Damaged(cause) => write!(f, "it is damaged ({cause}); {CLEAR}"),
             Self::UnexpectedSchema => write!(f, "its tables have been altered; {CLEAR}"),
+            Self::FileSizeLimit => f.write_str("the limit on file size is too low; raise `ulimit -f`"),
+            Self::Vanished => f.write_str("it is being deleted, or a folder for it cannot be made"),
             Self::Other(cause) => f.write_str(cause),
         }
     }
@@ -42,7 +47,18 @@ impl fmt::Display for Problem {
 
 impl From<io::Error> for Problem {
     fn from(error: io::Error) -> Self {
-        Self::Other(error.to_string())
+        match error.kind() {
+            io::ErrorKind::NotFound => Self::Vanished,
+            _ => Self::Other(error.to_string()),
+        }
+    }
+}
+
+/// Another process may remove any file at any time.
+pub(crate) fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
     }
 }
 
@@ -51,7 +67,10 @@ impl From<rusqlite::Error> for Problem {
         use rusqlite::{Error::*, ErrorCode::*};
         match (error.sqlite_error_code(), &error) {
             (Some(DatabaseBusy | DatabaseLocked), _) => Self::Locked,
-            (Some(DatabaseCorrupt | NotADatabase), _) => Self::Damaged(error.to_string()),
+            // No statement of ours breaks a constraint unless an index is wrong.
+            (Some(DatabaseCorrupt | NotADatabase | ConstraintViolation), _) => {
+                Self::Damaged(error.to_string())
+            }
             (_, InvalidColumnType(..) | IntegralValueOutOfRange(..)) => {
                 Self::Damaged(error.to_string())
             }

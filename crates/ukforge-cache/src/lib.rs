@@ -22,6 +22,7 @@ mod directory;
 mod entry;
 mod environment;
 mod error;
+mod file_size_limit;
 mod maintenance;
 mod sqlite;
 mod store;

@@ -2,6 +2,7 @@
 
 use std::{
     cmp::Reverse,
+    collections::HashSet,
     path::Path,
     time::{Duration, SystemTime},
 };
@@ -129,8 +130,7 @@ impl Maintenance<'_> {
             ..self.limits
         };
         let (mut bytes, mut entries) = (0, 0);
-        let mut doomed = self.survey()?;
-        doomed.retain(|found| {
+        let (mut doomed, kept): (Vec<_>, Vec<_>) = self.survey()?.into_iter().partition(|found| {
             if found.info.as_ref().is_none_or(|info| prune.condemns(info)) {
                 return true;
             }
@@ -139,6 +139,12 @@ impl Maintenance<'_> {
         });
         let places: Vec<Place> = doomed.iter().map(|found| found.place).collect();
         self.layer.store.remove(&places).map_err(|problem| self.layer.error(problem))?;
+        if !kept.is_empty() {
+            // A database is larger than its entries, and only the store knows by how much.
+            self.layer.store.save(&[], limits).map_err(|problem| self.layer.error(problem))?;
+            let left: HashSet<Place> = self.survey()?.iter().map(|found| found.place).collect();
+            doomed.extend(kept.into_iter().filter(|found| !left.contains(&found.place)));
+        }
         Ok(total(&doomed))
     }
 
@@ -158,7 +164,8 @@ impl Maintenance<'_> {
             }
             count += chunk.drain(..).count() as u64;
         };
-        if self.path() == other.path() {
+        let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        if real(self.path()) == real(other.path()) {
             return Err(self.layer.error(Problem::Other("it cannot be copied onto itself".into())));
         }
         self.scan(|stored, entry| {

@@ -86,6 +86,11 @@ impl Limits {
         Self { bytes: self.bytes - self.bytes / 10, entries: self.entries - self.entries / 10 }
     }
 
+    /// An entry that is larger would push everything else out, and then itself.
+    pub(crate) fn admit(self, bytes: u64) -> bool {
+        self.after_pruning().allow(bytes, 1)
+    }
+
     pub(crate) fn allow(self, bytes: u64, entries: u64) -> bool {
         bytes <= self.bytes && entries <= self.entries
     }

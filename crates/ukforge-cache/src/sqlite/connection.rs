@@ -1,13 +1,10 @@
 //! Opens a database, and makes sure that it is ours and as we left it.
 
-use std::{
-    fs::{self, File},
-    os::unix::fs::FileExt,
-    path::Path,
-};
+use std::{fs, path::Path, time::Duration};
 
 use rusqlite::{Connection, OpenFlags, TransactionBehavior, config::DbConfig};
 
+use super::file::{self, APPLICATION_ID, EMPTY_SIZE, Journal};
 use crate::{
     error::{Problem, Result},
     store::PATIENCE,
@@ -15,8 +12,7 @@ use crate::{
 
 /// Every name ends in the schema's version, so that releases can share a file.
 const SCHEMA: &str = include_str!("schema.sql");
-const APPLICATION_ID: [u8; 4] = *b"ukfg";
-const APPLICATION_ID_OFFSET: u64 = 68;
+const FULL_AUTO_VACUUM: i64 = 1;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Access {
@@ -27,39 +23,63 @@ pub(super) enum Access {
 }
 
 /// Gives nothing if there are no tables yet, and `access` does not make them.
-pub(super) fn open(path: &Path, access: Access) -> Result<Option<Connection>> {
-    if access != Access::Create && !path.exists() {
-        return Ok(None);
+pub(super) fn open(path: &Path, access: Access, patience: Duration) -> Result<Option<Connection>> {
+    let journal = file::inspect(path)?;
+    if journal == Journal::WriteAhead && access == Access::ReadOnly {
+        let cause =
+            "reading it would leave files beside it; run `PRAGMA journal_mode = DELETE` on it";
+        return Err(Problem::Other(cause.into()));
     }
-    let mut connection = connect(path, access)?;
-    let validated = validate(&connection).and_then(|has_tables| {
-        if has_tables || access != Access::Create {
-            return Ok(has_tables);
+    let _locks = file::keep_locks();
+    let mut connection = connect(path, access, patience)?;
+    if journal == Journal::WriteAhead {
+        // Somebody's tool has switched it. If that tool still has it open, a later run will do this.
+        let _ = connection.execute_batch("PRAGMA journal_mode = DELETE");
+    }
+    match validate(&connection)? {
+        true => Ok(Some(connection)),
+        false if access == Access::Create => {
+            create_tables(&mut connection).map(|()| Some(connection))
         }
-        create_tables(&mut connection).map(|()| true)
-    });
-    match validated {
-        Ok(has_tables) => Ok(has_tables.then_some(connection)),
-        Err(Problem::Damaged(_)) if !is_ours(path) => Err(Problem::Foreign),
-        Err(problem) => Err(problem),
+        false => Ok(None),
     }
 }
 
 /// Empties a database of ours, whatever state it is in.
 pub(super) fn reset(path: &Path) -> Result<()> {
-    if !is_ours(path) {
-        return open(path, Access::Existing).map(drop);
-    }
-    let connection = connect(path, Access::Existing)?;
-    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_RESET_DATABASE, true)?;
-    match connection.execute_batch("VACUUM").map_err(Problem::from) {
-        // SQLite gives up on a damaged header. Nobody can be using such a file.
-        Err(Problem::Damaged(_)) => Ok(File::create(path).map(drop)?),
-        other => other,
+    let vacuum = || {
+        let _locks = file::keep_locks();
+        let connection = connect(path, Access::Existing, PATIENCE)?;
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_RESET_DATABASE, true)?;
+        Ok(connection.execute_batch("VACUUM")?)
+    };
+    let emptied = match file::inspect(path) {
+        Ok(_) if file::room().is_some() => Err(Problem::FileSizeLimit),
+        Ok(_) => vacuum(),
+        Err(damage @ Problem::Damaged(_)) => Err(damage),
+        Err(problem) => return Err(problem),
+    };
+    match emptied {
+        Ok(()) | Err(Problem::Locked) => emptied,
+        // SQLite gives up on a damaged header, and needs room for a journal.
+        Err(_) => file::truncate(path),
     }
 }
 
-fn connect(path: &Path, access: Access) -> Result<Connection> {
+/// Makes SQLite report a full disk before it reaches the limit on file size.
+pub(super) fn keep_within_room(connection: &Connection) -> Result<()> {
+    let Some(room) = file::room() else { return Ok(()) };
+    let pages = room as i64 / number(connection, "PRAGMA page_size")?;
+    let granted: i64 =
+        connection.pragma_update_and_check(None, "max_page_count", pages, |row| row.get(0))?;
+    if room < EMPTY_SIZE || granted > pages { Err(Problem::FileSizeLimit) } else { Ok(()) }
+}
+
+pub(super) fn number(connection: &Connection, query: &str) -> Result<i64> {
+    Ok(connection.prepare_cached(query)?.query_row([], |row| row.get(0))?)
+}
+
+fn connect(path: &Path, access: Access, patience: Duration) -> Result<Connection> {
     let flags = match access {
         Access::ReadOnly => OpenFlags::SQLITE_OPEN_READ_ONLY,
         Access::Existing => OpenFlags::SQLITE_OPEN_READ_WRITE,
@@ -69,52 +89,50 @@ fn connect(path: &Path, access: Access) -> Result<Connection> {
         }
     };
     let connection = Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
-    connection.busy_timeout(PATIENCE)?;
+    connection.busy_timeout(patience)?;
     Ok(connection)
-}
-
-/// Reads the header itself, since SQLite will not look at a file that is damaged.
-fn is_ours(path: &Path) -> bool {
-    let mut id = [0; 4];
-    File::open(path).and_then(|file| file.read_exact_at(&mut id, APPLICATION_ID_OFFSET)).is_ok()
-        && id == APPLICATION_ID
 }
 
 /// Whether this version's tables are there.
 fn validate(connection: &Connection) -> Result<bool> {
     // One statement, so that a process that is creating the tables is seen before or after.
-    let query = "SELECT application_id, name, sql FROM pragma_application_id, sqlite_schema WHERE sql NOT NULL";
+    let query = "SELECT application_id, CAST(name AS BLOB), CAST(sql AS BLOB) FROM pragma_application_id, sqlite_schema WHERE sql NOT NULL";
     let mut statement = connection.prepare(query)?;
     let rows = statement.query_map([], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))?;
-    let objects: Vec<(i32, String, String)> = rows.collect::<Result<_, _>>()?;
+    let objects: Vec<(i32, Vec<u8>, Vec<u8>)> = rows.collect::<Result<_, _>>()?;
     if objects.iter().any(|(id, ..)| id.to_be_bytes() != APPLICATION_ID) {
         return Err(Problem::Foreign);
     }
     // The journal keeps a killed process from doing harm. Only a power cut needs syncing too, and
     // checksums catch what that does. The default journal is kept: a write-ahead log needs files
     // beside the database, so that one could neither be copied alone nor read in a read-only folder.
-    connection.execute_batch("PRAGMA synchronous = OFF")?;
-    let found: Vec<&str> = objects
+    connection.execute_batch("PRAGMA synchronous = OFF; PRAGMA temp_store = MEMORY")?;
+    let found: Vec<&[u8]> = objects
         .iter()
-        .filter(|(_, name, _)| name.ends_with("_v1"))
+        .filter(|(_, name, _)| name.ends_with(b"_v1"))
         .map(|(.., sql)| &**sql)
         .collect();
     let mut expected =
         SCHEMA.split("\n\n").map(|statement| statement.trim_end().trim_end_matches(';'));
     match found.is_empty() {
         true => Ok(false),
-        false if expected.all(|statement| found.contains(&statement)) => Ok(true),
+        false if expected.all(|statement| found.contains(&statement.as_bytes())) => Ok(true),
         false => Err(Problem::UnexpectedSchema),
     }
 }
 
 fn create_tables(connection: &mut Connection) -> Result<()> {
+    keep_within_room(connection)?;
     // The file then shrinks at each commit that frees pages.
     connection.execute_batch("PRAGMA auto_vacuum = FULL")?;
+    if number(connection, "PRAGMA auto_vacuum")? != FULL_AUTO_VACUUM {
+        // A blank database that another tool made takes the setting only now.
+        connection.execute_batch("VACUUM")?;
+    }
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     let count = "SELECT count(*) FROM sqlite_schema WHERE name = 'entries_v1'";
     // Another process may have been quicker.
-    if transaction.query_row(count, [], |row| row.get::<_, i64>(0))? == 0 {
+    if number(&transaction, count)? == 0 {
         transaction.pragma_update(None, "application_id", i32::from_be_bytes(APPLICATION_ID))?;
         transaction.execute_batch(SCHEMA)?;
     }

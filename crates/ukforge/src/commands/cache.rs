@@ -118,7 +118,7 @@ fn stats(cache: &Maintenance<'_>) -> Outcome<(String, Value)> {
             (&own[0].version, &own[0].toolchain_path, own.len(), total(&own));
         rows.push(row![
             format!("LLVM {version}"),
-            format!("{count} entries, {}; id {id:.12}, {path}", show_size(bytes))
+            format!("{}, {}; id {id:.12}, {path}", show_count(count as u64), show_size(bytes))
         ]);
         toolchains.push(
             json!({ "id": id, "version": version, "path": path, "entries": count, "bytes": bytes }),
@@ -168,11 +168,12 @@ fn verify(cache: &Maintenance<'_>, as_json: bool) -> Outcome {
         )?,
         Some(fault) => output::print(format_args!("{}: {fault}", cache.path().display()))?,
         None if found.damaged == 0 => {
-            output::print(format_args!("All {} entries are whole", found.whole))?
+            output::print(format_args!("Checked {}; none is damaged", show_count(found.whole)))?
         }
         None => output::print(format_args!(
-            "{} entries are whole, and {} damaged; `ukforge cache prune` removes those",
-            found.whole, found.damaged
+            "Checked {}, and found {} damaged; run `ukforge cache prune`",
+            show_count(found.whole + found.damaged),
+            found.damaged
         ))?,
     }
     if found.damaged == 0 && found.fault.is_none() { Ok(()) } else { Err(Failure::AnsweredNo) }
@@ -180,7 +181,7 @@ fn verify(cache: &Maintenance<'_>, as_json: bool) -> Outcome {
 
 fn removed(Removed { entries, bytes, .. }: Removed) -> (String, Value) {
     (
-        format!("Removed {entries} entries, {}", show_size(bytes)),
+        format!("Removed {}, {}", show_count(entries), show_size(bytes)),
         json!({ "removed": entries, "bytes": bytes }),
     )
 }
@@ -195,7 +196,11 @@ fn copy(in_use: &Cache, caches: &[PathBuf]) -> Outcome<(String, Value)> {
     };
     let count =
         from.maintenance()?.copy_to(&Cache::at(to).with_limits_from_env().maintenance()?)?;
-    Ok((format!("Copied {count} entries to {}", to.display()), json!({ "copied": count })))
+    Ok((format!("Copied {} to {}", show_count(count), to.display()), json!({ "copied": count })))
+}
+
+fn show_count(entries: u64) -> String {
+    format!("{entries} {}", if entries == 1 { "entry" } else { "entries" })
 }
 
 fn show_size(bytes: u64) -> String {
