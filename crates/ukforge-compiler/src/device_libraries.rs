@@ -22,7 +22,16 @@ const USUAL_ROOTS: [&str; 4] = [
 
 /// The library that defines `symbol`, if it is one of ROCm's.
 pub(crate) fn library_of(symbol: &str) -> Option<&'static str> {
-    let libraries = [("__ocml_", "ocml.bc"), ("__ockl_", "ockl.bc"), ("__oclc_", "oclc_*.bc")];
+    // Clang's builtins read this one, and the link defines it.
+    if symbol == "__oclc_ABI_version" {
+        return None;
+    }
+    let libraries = [
+        ("__ocml_", "ocml.bc"),
+        ("__ockl_", "ockl.bc"),
+        ("__oclc_ISA_", "oclc_isa_version_*.bc"),
+        ("__oclc_", "oclc_*.bc"),
+    ];
     libraries.iter().find(|(prefix, _)| symbol.starts_with(prefix)).map(|&(_, library)| library)
 }
 
@@ -64,12 +73,23 @@ fn folders(settings: &Settings, toolchain: &Toolchain) -> Vec<PathBuf> {
 }
 
 fn file_names(target: Target, flags: &[String]) -> Vec<String> {
-    let has = |names: &[&str]| flags.iter().any(|flag| names.contains(&flag.as_str()));
+    // The last of `-fname` and `-fno-name` counts.
+    let setting = |names: &[&str]| {
+        flags.iter().rev().find_map(|flag| {
+            let flag = if flag == "-Ofast" { "fast-math" } else { flag.strip_prefix("-f")? };
+            let name = flag.trim_start_matches("no-");
+            names.contains(&name).then_some(name == flag)
+        })
+    };
+    let has = |names: &[&str]| setting(names) == Some(true);
     let modes = [
-        ("finite_only", has(&["-ffast-math", "-ffinite-math-only"])),
-        ("unsafe_math", has(&["-ffast-math", "-funsafe-math-optimizations"])),
-        ("daz_opt", has(&["-fgpu-flush-denormals-to-zero"])),
-        ("correctly_rounded_sqrt", !has(&["-fno-hip-fp32-correctly-rounded-divide-sqrt"])),
+        ("finite_only", has(&["fast-math", "finite-math-only"])),
+        ("unsafe_math", has(&["fast-math", "unsafe-math-optimizations"])),
+        ("daz_opt", has(&["gpu-flush-denormals-to-zero"])),
+        (
+            "correctly_rounded_sqrt",
+            setting(&["hip-fp32-correctly-rounded-divide-sqrt"]) != Some(false),
+        ),
         ("wavefrontsize64", target.wave_size() == WaveSize::Wave64),
     ];
     let modes = modes.map(|(mode, on)| format!("oclc_{mode}_{}.bc", if on { "on" } else { "off" }));

@@ -11,7 +11,10 @@ use ukforge_toc::{Refusal, Target};
 #[allow(missing_docs, reason = "the messages say what the fields are")]
 pub enum Error {
     /// The input calls, or the caller asked about, something that no TOC can supply.
-    #[error("{input} for {target}: cannot lower `{symbol}`: {refusal}{}", advice(refusal, nearest))]
+    #[error(
+        "{input} for {target}: cannot lower `{symbol}`: {refusal}{}",
+        advice(symbol, refusal, nearest)
+    )]
     #[non_exhaustive]
     Refused {
         input: String,
@@ -23,7 +26,7 @@ pub enum Error {
     /// The input calls into one of ROCm's device libraries, and no installed one has the symbol.
     #[error(
         "{input} for {target}: `{symbol}` needs ROCm's device library {library}, and none that has \
-         it was found; install them, and name their root in ROCM_PATH or with `--rocm-path=`"
+         it was found; install a release that knows this arch, and name its root in ROCM_PATH or with `--rocm-path=`"
     )]
     #[non_exhaustive]
     DeviceLibrary { input: String, target: Target, symbol: String, library: &'static str },
@@ -54,8 +57,14 @@ impl Error {
     }
 }
 
-fn advice(refusal: &Refusal, nearest: &Option<String>) -> String {
+fn advice(symbol: &str, refusal: &Refusal, nearest: &Option<String>) -> String {
     match (refusal, nearest) {
+        (_, Some(name)) if cpp_name(symbol) == Some(name) => {
+            format!("; to call the ukernel `{name}`, declare it `extern \"C\"`")
+        }
+        (Refusal::UnknownUkernel, None) if symbol.starts_with("_Z") => {
+            "; it is a C++ name, so add the input that defines it, or declare it `extern \"C\"` if that is C".into()
+        }
         (_, Some(name)) => format!("; did you mean `{name}`?"),
         (Refusal::UnknownUkernel, None) => {
             "; no libc is linked, so define it, or add a TOC that has it".into()
@@ -63,4 +72,11 @@ fn advice(refusal: &Refusal, nearest: &Option<String>) -> String {
         (Refusal::NewerBitcode { .. }, None) => "; name a newer clang in UKFORGE_CLANG".into(),
         _ => String::new(),
     }
+}
+
+/// The name in the symbol of a C++ function that is in no namespace.
+pub(crate) fn cpp_name(symbol: &str) -> Option<&str> {
+    let mangled = symbol.strip_prefix("_Z")?;
+    let (length, rest) = mangled.split_at(mangled.find(|c: char| !c.is_ascii_digit())?);
+    rest.get(..length.parse().ok()?)
 }

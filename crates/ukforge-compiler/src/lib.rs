@@ -24,6 +24,7 @@ mod code_object;
 mod compiler;
 mod device_libraries;
 mod error;
+mod hip_parts;
 mod input;
 mod module;
 mod occupancy;

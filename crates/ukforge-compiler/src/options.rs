@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use ukforge_llvm::Emit;
 use ukforge_toc::{Target, WaveSize};
 
+const ARCH_FLAGS: [&str; 3] = ["-march=", "--offload-arch=", "--gpu-architecture="];
+
 /// The target, the form of output and clang's flags.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -104,8 +106,19 @@ impl Options {
                 settings.code_object_version = Some(version);
             } else if let Some(path) = flag.strip_prefix("--rocm-path=") {
                 settings.rocm_path = Some(path.into());
-            } else if let Some(path) = flag.strip_prefix("--rocm-device-lib-path=") {
+            } else if let Some(path) =
+                value_of(flag, &["--rocm-device-lib-path=", "--hip-device-lib-path="])
+            {
                 settings.device_library_path = Some(path.into());
+            } else if let Some(arch) = value_of(flag, &ARCH_FLAGS) {
+                // Code written for hipRTC passes one, which does no harm if it agrees.
+                let named = arch.parse::<Target>().map(|named| named.to_string());
+                if named.ok() != Some(self.target.to_string()) {
+                    return Err(format!(
+                        "`{flag}` is not supported for {}: give the arch to ukforge, as the target",
+                        self.target
+                    ));
+                }
             } else if flag == "-mwavefrontsize64" {
                 let target = settings.target.with_wave_size(WaveSize::Wave64);
                 settings.target = target.map_err(|error| error.to_string())?;
@@ -128,13 +141,16 @@ impl Options {
     }
 }
 
+fn value_of<'a>(flag: &'a str, names: &[&str]) -> Option<&'a str> {
+    names.iter().find_map(|name| flag.strip_prefix(name))
+}
+
 /// Flags that clang would accept, and that would then do nothing.
 fn why_unsupported(flag: &str) -> Option<&'static str> {
-    if ["-march=", "--offload-arch=", "--gpu-architecture="]
-        .iter()
-        .any(|arch| flag.starts_with(arch))
+    if matches!(flag, "-E" | "-fsyntax-only")
+        || flag.trim_start_matches('-').starts_with("save-temps")
     {
-        Some("give the arch to ukforge, as the target")
+        Some("ukforge writes one output: a code object, bitcode or assembly")
     } else if flag.starts_with("-M") {
         Some("ukforge writes no dependency file for a kernel")
     } else if flag.starts_with("-Rpass") {

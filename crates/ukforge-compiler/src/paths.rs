@@ -7,6 +7,9 @@ const PATH_FLAGS: [&str; 7] =
     ["-I", "-iquote", "-isystem", "-idirafter", "--embed-dir=", "-include", "-imacros"];
 /// These take no path, unless after a `=`.
 const PLAIN_FLAGS: [&str; 8] = ["-O", "-W", "-f", "-g", "-m", "-w", "-std=", "-pedantic"];
+/// With `-fcolor-diagnostics`, these come before a path.
+const RESET: &str = "\x1b[0m";
+const BOLD: &str = "\x1b[1m";
 
 /// Rewrites `flags`, which are meant for `working`, so that they mean the same in `folder`. Gives
 /// nothing if one of them may hold a path that it cannot see. Both folders are canonical.
@@ -35,10 +38,17 @@ pub(crate) fn rebase(flags: &[String], working: &Path, folder: &Path) -> Option<
         }
         let path = working.join(value);
         // A forced include that is not there is looked for in the include folders.
-        if value.starts_with('-') || (matches!(name, "-include" | "-imacros") && !path.is_file()) {
+        let is_header = matches!(name, "-include" | "-imacros");
+        if value.starts_with('-') || (is_header && !path.is_file()) {
             return None;
         }
-        let path = relative(&path.canonicalize().unwrap_or(path), working, folder);
+        // A header that is a link includes what is beside the link, not what is beside its target.
+        let real = if is_header {
+            path.parent()?.canonicalize().ok()?.join(path.file_name()?)
+        } else {
+            path.canonicalize().unwrap_or(path)
+        };
+        let path = relative(&real, working, folder);
         rebased.push(format!("{name}{}", path.to_str()?));
     }
     Some(rebased)
@@ -60,8 +70,8 @@ fn relative(path: &Path, working: &Path, folder: &Path) -> PathBuf {
 /// Makes the paths in clang's messages start where the user's did, at `prefix`.
 pub(crate) fn translate_log(log: &str, prefix: &Path) -> String {
     let translate = |line: &str| {
-        let start =
-            line.strip_prefix("In file included from ").map_or(0, |rest| line.len() - rest.len());
+        let plain = line.trim_start_matches(RESET).trim_start_matches(BOLD);
+        let start = line.len() - plain.trim_start_matches("In file included from ").len();
         let (file, rest) = line[start..].split_once(':')?;
         let path = prefix.join(file.strip_prefix("./").unwrap_or(file));
         (rest.starts_with(|c: char| c.is_ascii_digit()) && path.is_file())

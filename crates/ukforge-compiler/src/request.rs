@@ -83,12 +83,19 @@ impl<'a> Request<'a> {
             self.units.iter().flat_map(|unit| unit.input.name_expressions.iter().cloned());
         Ok(Output {
             bytes,
-            log: logs.concat(),
+            log: self.unused_flags() + &logs.concat(),
             ukernels,
             lowered_names: expressions.zip(lowered_names).collect(),
             cache: cached.status,
             miss_reason: cached.reason,
         })
+    }
+
+    /// These warnings are not stored, since they spell the flags as the user did.
+    fn unused_flags(&self) -> String {
+        let has_source = self.units.iter().any(|unit| unit.input.language != Language::Ir);
+        let unused = self.settings.front_end_only.iter().filter(|_| !has_source);
+        unused.map(|flag| format!("warning: `{flag}` does nothing for IR input\n")).collect()
     }
 
     fn key(&self) -> Key {
@@ -186,15 +193,10 @@ impl<'a> Request<'a> {
     ) -> Result<(Vec<u8>, String, Result<Option<Footprint>, String>), Error> {
         let target = self.settings.target;
         if unit.input.language == Language::Ir {
-            let has_source = self.units.iter().any(|unit| unit.input.language != Language::Ir);
-            let unused = self.settings.front_end_only.iter().filter(|_| !has_source);
-            let log = unused
-                .map(|flag| format!("warning: `{flag}` does nothing for IR input\n"))
-                .collect();
-            return Ok((unit.content.clone(), log, Ok(None)));
+            return Ok((unit.content.clone(), String::new(), Ok(None)));
         }
         let job = job::Compile { source: unit.source(target), machine: machine(target) };
-        let result = self.engine.run_tracked(job, &unit.directory, |compiled| &compiled.inputs);
+        let result = self.engine.run_tracked(job, &unit.directory, |compiled| &mut compiled.inputs);
         let (done, footprint) = result.map_err(|mut cause| {
             cause.log = unit.translate_log(&cause.log);
             Error::job(&unit.input.name(), Some(target))(cause)
@@ -300,7 +302,7 @@ impl<'a> Request<'a> {
         let may_name_file = |option: &&String| {
             let value = option.split_once('=').map_or(option.as_str(), |(_, value)| value);
             value.parse::<f64>().is_err()
-                && (value.contains(['/', '.']) || Path::new(value).exists())
+                && (value.contains(['/', '.', '@']) || Path::new(value).exists())
         };
         if linked.assembly_reads_files {
             Some("its inline assembly reads a file".into())

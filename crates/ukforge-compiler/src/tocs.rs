@@ -4,7 +4,7 @@ use ukforge_toc::{
     Arch, ArchToc, Refusal, Target, Toc, Ukernel, lookup_in, lookup_symbol_in, nearest,
 };
 
-use crate::Error;
+use crate::{Error, error::cpp_name};
 
 #[derive(Debug)]
 pub(crate) struct Tocs {
@@ -53,7 +53,9 @@ impl Tocs {
             (true, _) => (refusal, None),
             // That the arch has no table is beside the point for something that is no ukernel.
             (false, _) => {
-                (Refusal::UnknownUkernel, nearest(symbol, self.symbols()).map(String::from))
+                let name = cpp_name(symbol).filter(|name| self.is_known(name));
+                let name = name.or_else(|| nearest(symbol, self.symbols()));
+                (Refusal::UnknownUkernel, name.map(String::from))
             }
         };
         Error::Refused { input: input.into(), target, symbol: symbol.into(), refusal, nearest }

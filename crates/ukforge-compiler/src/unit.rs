@@ -9,7 +9,7 @@ use ukforge_engine::{Hash, header_input};
 use ukforge_llvm::{clang_arguments, hip_arguments, job};
 use ukforge_toc::Target;
 
-use crate::{Error, Input, input::Language, options::Settings, paths};
+use crate::{Error, Input, hip_parts::skip_unused, input::Language, options::Settings, paths};
 
 pub(crate) struct Unit<'a> {
     pub(crate) input: &'a Input,
@@ -81,6 +81,7 @@ impl<'a> Unit<'a> {
             // Clang would derive this from paths. It only has to differ between the units of a link.
             let parts = self.key_inputs().into_iter().flat_map(|(label, value)| [label, value]);
             arguments.push(format!("-cuid={}", Hash::of_parts(parts.chain(self.flags.clone()))));
+            arguments.extend(skip_unused(&self.content, &self.input.name_expressions, &self.flags));
         }
         let in_memory = self.input.bytes.is_some() || !self.input.name_expressions.is_empty();
         let mut path = self.path.clone();

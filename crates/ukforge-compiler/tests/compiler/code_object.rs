@@ -45,7 +45,7 @@ fn reported(assembly: &str, label: &str) -> Vec<u64> {
 
 #[test]
 fn resources_and_occupancy_equal_llvms_own_figures() {
-    let compiler = Compiler::new(toolchain(22), []);
+    let compiler = uncached(toolchain(22), []);
     let defaults = Arch::all()
         .filter(|arch| !arch.name().starts_with("gfx125"))
         .map(|arch| (arch.name(), "-O3"));

@@ -74,7 +74,7 @@ fn each_form_of_output_is_what_it_claims() {
 #[test]
 fn the_users_toc_overrides_the_built_in_one() {
     let user = build_toc(19, "[arch.gfx942]", "int add_magic(int x) { return x + 0xcafe; }");
-    let compiler = Compiler::new(toolchain(22), [user, TOC.clone()]);
+    let compiler = uncached(toolchain(22), [user, TOC.clone()]);
     let input = kernel(
         "int add_magic(int), add_other(int);",
         "p[0] = add_magic(p[0]); p[9] = add_other(p[9]);",
@@ -152,7 +152,7 @@ fn refusals_reach_the_caller_typed() {
     assert_eq!(refusal(&compiler, "gfx908", "add_magic"), ("arch-not-embedded", None));
     assert_eq!(refusal(&compiler, "gfx1100", "add_magic"), ("wave-size", None));
     assert_eq!(refusal(&compiler, "gfx90a:xnack+", "add_magic"), ("target-feature", None));
-    let old = Compiler::new(toolchain(19), [TOC.clone()]);
+    let old = uncached(toolchain(19), [TOC.clone()]);
     assert_eq!(refusal(&old, "gfx942", "add_magic"), ("newer-bitcode", None));
     assert!(matches!(
         old.lookup("gfx942".parse().unwrap(), "add_magic"),
@@ -253,7 +253,7 @@ fn bad_input_is_named_with_its_place() {
         compile(Input::ir("k.bc", *b"BC\xc0\xde\0\0\0\0")),
         &["k.bc", "not a valid AMDGPU module"],
     );
-    let gfx950 = Compiler::new(toolchain(19), []).compile(&ir_with("", ""), &options("gfx950"));
+    let gfx950 = uncached(toolchain(19), []).compile(&ir_with("", ""), &options("gfx950"));
     assert_fails(gfx950, &["LLVM 19 does not know gfx950"]);
 }
 

@@ -7,7 +7,7 @@ mod workers;
 
 use std::{fs, io::Write, process::Command, sync::LazyLock};
 
-use ukforge_compiler::{Compiler, Emit, Error, Input, Options, Toolchain};
+use ukforge_compiler::{Cache, Compiler, Emit, Error, Input, Options, Toolchain};
 use ukforge_toc::Toc;
 
 const MANIFEST: &str = r#"
@@ -56,14 +56,18 @@ fn build_toc(major: u32, manifest: &str, source: &str) -> Toc {
     fs::create_dir(folder.path().join("ukernels")).unwrap();
     fs::write(folder.path().join("ukernels/all.c"), source).unwrap();
     fs::write(folder.path().join("arch.toml"), manifest).unwrap();
-    let build = ukforge_build::Build::new(folder.path().join("arch.toml"));
+    let build = ukforge_build::Build::new(folder.path().join("arch.toml")).cache(Cache::off());
     ukforge_build::open(build.toolchain(toolchain(major)).run().unwrap().out).unwrap()
 }
 
 static TOC: LazyLock<Toc> = LazyLock::new(|| build_toc(22, MANIFEST, UKERNELS));
 
+fn uncached(toolchain: Toolchain, tocs: impl IntoIterator<Item = Toc>) -> Compiler {
+    Compiler::new(toolchain, tocs).with_cache(Cache::off())
+}
+
 fn compiler() -> Compiler {
-    Compiler::new(toolchain(22), [TOC.clone()])
+    uncached(toolchain(22), [TOC.clone()])
 }
 
 fn options(target: &str) -> Options {

@@ -15,8 +15,7 @@ fn resident_and_spawned_tools_give_the_same_bytes() {
         assert_eq!(resident.diagnose().unwrap().front_end, FrontEnd::Resident);
         assert_ne!(spawned.diagnose().unwrap().front_end, FrontEnd::Resident);
         let toc = build_toc(major, "[arch.gfx942]\n[arch.gfx1100]", UKERNELS);
-        let compilers =
-            [resident, spawned].map(|toolchain| Compiler::new(toolchain, [toc.clone()]));
+        let compilers = [resident, spawned].map(|toolchain| uncached(toolchain, [toc.clone()]));
         for target in ["gfx942", "gfx1100"] {
             for emit in [Emit::CodeObject, Emit::Bitcode, Emit::Assembly] {
                 let options = options(target).emit(emit).flags(["-g"]);
@@ -31,7 +30,7 @@ fn resident_and_spawned_tools_give_the_same_bytes() {
 #[test]
 fn a_crash_in_llvm_fails_one_call_and_spares_the_caller() {
     for toolchain in [toolchain(22), toolchain(22).spawned()] {
-        let compiler = Compiler::new(toolchain, [TOC.clone()]);
+        let compiler = uncached(toolchain, [TOC.clone()]);
         let before = compiler.compile(&caller(), &options("gfx942")).unwrap().bytes;
         let unselectable = "declare i32 @llvm.amdgcn.sudot4(i1, i32, i1, i32, i32, i1)
             define amdgpu_kernel void @k(ptr %p) {
