@@ -20,6 +20,7 @@ fn scratch() -> Result<(Shell, TempDir)> {
     let shell = Shell::new()?;
     let folder = shell.create_temp_dir()?;
     shell.change_dir(folder.path());
+    shell.set_var("UKFORGE_CACHE", "");
     Ok((shell, folder))
 }
 
@@ -88,7 +89,7 @@ fn c_programs_use_the_installed_libraries() -> Result<()> {
 
     let sources = repository("crates/ukforge-capi/tests");
     let (manifest, built) = (sources.join("own/arch.toml"), folder.path().join("built"));
-    Build::new(&manifest).out(&built).run()?;
+    Build::new(&manifest).cache(ukforge_build::Cache::off()).out(&built).run()?;
     let mut sets = archives(&shell, &manifest, &built, "own")?;
     sets.extend(archives(
         &shell,
@@ -119,6 +120,8 @@ fn c_programs_use_the_installed_libraries() -> Result<()> {
         assert_eq!(build(&sources.join("compile.c"), &sanitize, flags)?, is_shared);
         cmd!(shell, "./run").run()?;
     }
+    build(&sources.join("on_demand.c"), &sanitize, &shared)?;
+    cmd!(shell, "./run").run()?;
     // The sanitizer sees the library's allocations, but only valgrind sees its reads.
     build(&sources.join("lookup.c"), &["-gdwarf-4"], &shared)?;
     cmd!(shell, "valgrind -q --error-exitcode=1 --leak-check=full ./run {built}").run()?;

@@ -98,6 +98,27 @@ typedef uint32_t ukforge_refusal;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+// Where an output came from.
+enum ukforge_cache_status
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+    : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+{
+  // It was compiled, and there is no cache.
+  UKFORGE_CACHE_STATUS_OFF = 0,
+  // From the cache, with no LLVM involved.
+  UKFORGE_CACHE_STATUS_HIT = 1,
+  // It was compiled, since the cache did not have it.
+  UKFORGE_CACHE_STATUS_MISS = 2,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum ukforge_cache_status ukforge_cache_status;
+#else
+typedef uint32_t ukforge_cache_status;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
 // The form of an output.
 enum ukforge_emit
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -129,6 +150,8 @@ enum ukforge_language
   UKFORGE_LANGUAGE_C = 1,
   // LLVM bitcode or textual IR.
   UKFORGE_LANGUAGE_IR = 2,
+  // HIP, of which the device code is compiled. Otherwise like C.
+  UKFORGE_LANGUAGE_HIP = 3,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -171,9 +194,19 @@ extern "C" {
 const char *ukforge_version(void);
 
 // Makes a compiler with the ukernels that `toc` has now. `clang` is a path or a name on PATH; if
-// it is NULL, UKFORGE_CLANG names it, or else the newest is taken. Nothing is started yet.
+// it is NULL, UKFORGE_CLANG names it, or else the newest is taken. Its cache is the one that
+// UKFORGE_CACHE names, or the user's own. Nothing is started or opened yet.
 ukforge_error *ukforge_compiler_new(const ukforge_toc *toc, const char *clang,
                                     ukforge_compiler **out);
+
+// Replaces the cache and its read-only layers. `path` is a SQLite database if it ends in .db or
+// .sqlite, and otherwise a directory; NULL turns caching off. `max_bytes` bounds it, and 0 means
+// 1 GiB. Trouble with a cache never fails a compilation.
+ukforge_error *ukforge_compiler_set_cache(ukforge_compiler *compiler, const char *path,
+                                          uint64_t max_bytes);
+
+// Also looks in the cache at `path`, after the others, and never writes there.
+ukforge_error *ukforge_compiler_add_read_only_cache(ukforge_compiler *compiler, const char *path);
 
 // The major version of its LLVM. With that, ukforge_toc_lookup says what it would link.
 uint32_t ukforge_compiler_llvm_major(const ukforge_compiler *compiler);
@@ -187,6 +220,11 @@ ukforge_error *ukforge_compiler_evaluate(const ukforge_compiler *compiler,
 ukforge_error *ukforge_compiler_compile(const ukforge_compiler *compiler,
                                         const ukforge_input *input, const ukforge_options *options,
                                         ukforge_output **out);
+
+// Like ukforge_compiler_compile, for `count` inputs that may call each other.
+ukforge_error *ukforge_compiler_link(const ukforge_compiler *compiler,
+                                     const ukforge_input *const *inputs, size_t count,
+                                     const ukforge_options *options, ukforge_output **out);
 
 // Frees a compiler, and ends its workers.
 void ukforge_compiler_free(ukforge_compiler *compiler);
@@ -206,13 +244,22 @@ const char *ukforge_error_log(const ukforge_error *error);
 // Frees an error.
 void ukforge_error_free(ukforge_error *error);
 
-// A .c, .ll or .bc file. IR is read now; C is read, with its headers, by each compilation.
+// A .c, .hip, .cpp, .ll or .bc file. IR is read now; source is read, with its headers, by each
+// compilation.
 ukforge_error *ukforge_input_from_file(const char *path, ukforge_input **out);
 
 // A copy of the `size` bytes at `bytes`, which need no terminator. `language` is a
 // ukforge_language, and `name` is for messages.
 ukforge_error *ukforge_input_from_memory(uint32_t language, const char *name, const void *bytes,
                                          size_t size, ukforge_input **out);
+
+// Lets the source include `name`, such as "tile.h", which is a copy of the `size` bytes at `bytes`.
+ukforge_error *ukforge_input_add_header(ukforge_input *input, const char *name, const void *bytes,
+                                        size_t size);
+
+// Asks for the symbol of a kernel ("saxpy<float>") or a variable ("&table"), which also
+// instantiates a template. ukforge_output_lowered_name gives the answer.
+ukforge_error *ukforge_input_add_name_expression(ukforge_input *input, const char *expression);
 
 // Frees an input.
 void ukforge_input_free(ukforge_input *input);
@@ -224,7 +271,7 @@ ukforge_error *ukforge_options_new(const ukforge_target *target, ukforge_options
 ukforge_error *ukforge_options_set_emit(ukforge_options *options, uint32_t emit);
 
 // Adds one word of clang's command line. -O, -mllvm, -mwavefrontsize64, -mcode-object-version=
-// and the -fno-vectorize and -fno-slp-vectorize flags also apply to IR; the rest only to C.
+// and the -fno-vectorize and -fno-slp-vectorize flags also apply to IR; the rest only to source.
 ukforge_error *ukforge_options_add_flag(ukforge_options *options, const char *flag);
 
 // Asks for a code object of this version. The default is the input's, else the TOC's, else the
@@ -235,6 +282,9 @@ ukforge_error *ukforge_options_set_code_object_version(ukforge_options *options,
 // that is known but refused is still an error.
 ukforge_error *ukforge_options_allow_undefined(ukforge_options *options);
 
+// Asks for ukforge_output_miss_reason. Finding that out reads the whole cache.
+ukforge_error *ukforge_options_explain_miss(ukforge_options *options);
+
 // Frees options.
 void ukforge_options_free(ukforge_options *options);
 
@@ -244,11 +294,20 @@ const uint8_t *ukforge_output_bytes(const ukforge_output *output);
 // The number of bytes, without that NUL.
 size_t ukforge_output_size(const ukforge_output *output);
 
-// The warnings of clang and LLVM, or "".
+// The warnings of clang and LLVM, and once in a process, any about the cache; or "".
 const char *ukforge_output_log(const ukforge_output *output);
 
 // The name of the linked ukernel at `index`, or NULL past the last. They are sorted.
 const char *ukforge_output_ukernel_name(const ukforge_output *output, size_t index);
+
+// The symbol for a name expression of one of the inputs, or NULL for any other text.
+const char *ukforge_output_lowered_name(const ukforge_output *output, const char *expression);
+
+// Whether it came from the cache. Nothing else tells a hit from a miss.
+ukforge_cache_status ukforge_output_cache_status(const ukforge_output *output);
+
+// Why it did not come from the cache, if ukforge_options_explain_miss asked; otherwise NULL.
+const char *ukforge_output_miss_reason(const ukforge_output *output);
 
 // Frees an output.
 void ukforge_output_free(ukforge_output *output);
@@ -271,6 +330,12 @@ ukforge_error *ukforge_toc_new(ukforge_toc **out);
 
 // Adds the ukernels that are built into this library.
 ukforge_error *ukforge_toc_add_builtin(ukforge_toc *toc);
+
+// Builds the portable built-in ukernels for `target`, with `compiler` and through its cache, and
+// adds them. This is for a target that the built-in set refuses. To link them, make a compiler
+// from the TOC afterwards.
+ukforge_error *ukforge_toc_add_on_demand(ukforge_toc *toc, const ukforge_compiler *compiler,
+                                         const ukforge_target *target);
 
 // Reads and adds a folder that `ukforge build` wrote.
 ukforge_error *ukforge_toc_add_folder(ukforge_toc *toc, const char *path);

@@ -2,11 +2,11 @@
 
 use std::mem::MaybeUninit;
 
-use ukforge_compiler::Toolchain;
+use ukforge_compiler::{Cache, Toolchain};
 
 use crate::{
     error::{Error, Failure},
-    ffi::{Text, array, create, guard, produce, required},
+    ffi::{Result, Text, array, create, guard, produce, required},
     input::Input,
     options::Options,
     output::Output,
@@ -18,8 +18,22 @@ use crate::{
 /// Compiles kernels that call ukernels. Keep one: its workers stay alive between calls, which is
 /// what makes them fast. Calls from several threads run in parallel.
 pub(crate) struct Compiler {
-    inner: ukforge_compiler::Compiler,
-    llvm_major: u32,
+    pub(crate) inner: ukforge_compiler::Compiler,
+    toolchain: Toolchain,
+    sets: Vec<ukforge_toc::Toc>,
+    cache: Cache,
+}
+
+impl Compiler {
+    fn new(toolchain: Toolchain, sets: Vec<ukforge_toc::Toc>, cache: Cache) -> Self {
+        let inner = ukforge_compiler::Compiler::new(toolchain.clone(), sets.clone())
+            .with_cache(cache.clone());
+        Self { inner, toolchain, sets, cache }
+    }
+
+    fn set_cache(&mut self, cache: Cache) {
+        *self = Self::new(self.toolchain.clone(), self.sets.clone(), cache);
+    }
 }
 
 // The header lets any thread use and free any handle, which C cannot check.
@@ -29,7 +43,8 @@ const _: fn() = || {
 };
 
 /// Makes a compiler with the ukernels that `toc` has now. `clang` is a path or a name on PATH; if
-/// it is NULL, UKFORGE_CLANG names it, or else the newest is taken. Nothing is started yet.
+/// it is NULL, UKFORGE_CLANG names it, or else the newest is taken. Its cache is the one that
+/// UKFORGE_CACHE names, or the user's own. Nothing is started or opened yet.
 #[unsafe(no_mangle)]
 extern "C" fn ukforge_compiler_new(
     toc: Option<&Toc>,
@@ -40,15 +55,50 @@ extern "C" fn ukforge_compiler_new(
         let sets = required(toc, "toc")?.sets.clone();
         let toolchain = clang.optional("clang")?.map_or_else(Toolchain::find, Toolchain::named);
         let toolchain = toolchain.map_err(|cause| Error::new(Failure::Environment, cause))?;
-        let llvm_major = toolchain.llvm_major();
-        Ok(Compiler { inner: ukforge_compiler::Compiler::new(toolchain, sets), llvm_major })
+        Ok(Compiler::new(toolchain, sets, Cache::from_env()))
+    })
+}
+
+/// Replaces the cache and its read-only layers. `path` is a SQLite database if it ends in .db or
+/// .sqlite, and otherwise a directory; NULL turns caching off. `max_bytes` bounds it, and 0 means
+/// 1 GiB. Trouble with a cache never fails a compilation.
+#[unsafe(no_mangle)]
+extern "C" fn ukforge_compiler_set_cache(
+    compiler: Option<&mut Compiler>,
+    path: Text<'_>,
+    max_bytes: u64,
+) -> Option<Box<Error>> {
+    guard(|| {
+        let cache = path
+            .optional("path")?
+            .filter(|path| !path.is_empty())
+            .map_or_else(Cache::off, Cache::at);
+        required(compiler, "compiler")?.set_cache(if max_bytes == 0 {
+            cache
+        } else {
+            cache.max_bytes(max_bytes)
+        });
+        Ok(())
+    })
+}
+
+/// Also looks in the cache at `path`, after the others, and never writes there.
+#[unsafe(no_mangle)]
+extern "C" fn ukforge_compiler_add_read_only_cache(
+    compiler: Option<&mut Compiler>,
+    path: Text<'_>,
+) -> Option<Box<Error>> {
+    guard(|| {
+        let compiler = required(compiler, "compiler")?;
+        compiler.set_cache(compiler.cache.clone().also_read(path.required("path")?));
+        Ok(())
     })
 }
 
 /// The major version of its LLVM. With that, ukforge_toc_lookup says what it would link.
 #[unsafe(no_mangle)]
 extern "C" fn ukforge_compiler_llvm_major(compiler: Option<&Compiler>) -> u32 {
-    compiler.map_or(0, |compiler| compiler.llvm_major)
+    compiler.map_or(0, |compiler| compiler.toolchain.llvm_major())
 }
 
 /// Gives what `query`, a `<ukernel>_query_<what>` function, returns for the `count` arguments.
@@ -80,6 +130,28 @@ extern "C" fn ukforge_compiler_compile(
     create(out, || {
         let compiler = &required(compiler, "compiler")?.inner;
         Ok(compiler.compile(&required(input, "input")?.0, &required(options, "options")?.0)?.into())
+    })
+}
+
+/// Like ukforge_compiler_compile, for `count` inputs that may call each other.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn ukforge_compiler_link(
+    compiler: Option<&Compiler>,
+    inputs: *const Option<&Input>,
+    count: usize,
+    options: Option<&Options>,
+    out: Option<&mut MaybeUninit<Option<Box<Output>>>>,
+) -> Option<Box<Error>> {
+    create(out, || {
+        // SAFETY: the header asks for `count` handles.
+        let inputs = unsafe { array(inputs, count, "inputs") }?.iter();
+        let inputs: Vec<_> = inputs
+            .map(|&input| Ok(required(input, "inputs[i]")?.0.clone()))
+            .collect::<Result<_>>()?;
+        Ok(required(compiler, "compiler")?
+            .inner
+            .link(&inputs, &required(options, "options")?.0)?
+            .into())
     })
 }
 

@@ -4,7 +4,7 @@ use std::{ffi::c_void, mem::MaybeUninit};
 
 use crate::{
     error::Error,
-    ffi::{Text, array, create},
+    ffi::{Result, Text, array, create, guard, required},
 };
 
 /// A kernel to compile.
@@ -17,9 +17,11 @@ pub(crate) enum Language {
     C = 1,
     /// LLVM bitcode or textual IR.
     Ir = 2,
+    /// HIP, of which the device code is compiled. Otherwise like C.
+    Hip = 3,
 }
 
-/// A .c, .ll or .bc file. IR is read now; C is read, with its headers, by each compilation.
+/// A .c, .hip, .cpp, .ll or .bc file. IR is read now; source is read, with its headers, by each compilation.
 #[unsafe(no_mangle)]
 extern "C" fn ukforge_input_from_file(
     path: Text<'_>,
@@ -44,11 +46,49 @@ unsafe extern "C" fn ukforge_input_from_memory(
         let bytes = unsafe { array(bytes.cast::<u8>(), size, "bytes") }?;
         if language == Language::C as u32 {
             Ok(Input(ukforge_compiler::Input::c(name, bytes)))
+        } else if language == Language::Hip as u32 {
+            Ok(Input(ukforge_compiler::Input::hip(name, bytes)))
         } else if language == Language::Ir as u32 {
             Ok(Input(ukforge_compiler::Input::ir(name, bytes)))
         } else {
             Err(Error::argument(format!("`language` is {language}, which is no ukforge_language")))
         }
+    })
+}
+
+/// Lets the source include `name`, such as "tile.h", which is a copy of the `size` bytes at `bytes`.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn ukforge_input_add_header(
+    input: Option<&mut Input>,
+    name: Text<'_>,
+    bytes: *const c_void,
+    size: usize,
+) -> Option<Box<Error>> {
+    change(input, |input| {
+        // SAFETY: the header asks for `size` bytes.
+        let bytes = unsafe { array(bytes.cast::<u8>(), size, "bytes") }?;
+        Ok(input.header(name.required("name")?, bytes))
+    })
+}
+
+/// Asks for the symbol of a kernel ("saxpy<float>") or a variable ("&table"), which also
+/// instantiates a template. ukforge_output_lowered_name gives the answer.
+#[unsafe(no_mangle)]
+extern "C" fn ukforge_input_add_name_expression(
+    input: Option<&mut Input>,
+    expression: Text<'_>,
+) -> Option<Box<Error>> {
+    change(input, |input| Ok(input.name_expression(expression.required("expression")?)))
+}
+
+fn change(
+    input: Option<&mut Input>,
+    edit: impl FnOnce(ukforge_compiler::Input) -> Result<ukforge_compiler::Input>,
+) -> Option<Box<Error>> {
+    guard(|| {
+        let input = required(input, "input")?;
+        input.0 = edit(input.0.clone())?;
+        Ok(())
     })
 }
 

@@ -58,7 +58,7 @@ extern "C" fn ukforge_options_set_emit(
 }
 
 /// Adds one word of clang's command line. -O, -mllvm, -mwavefrontsize64, -mcode-object-version=
-/// and the -fno-vectorize and -fno-slp-vectorize flags also apply to IR; the rest only to C.
+/// and the -fno-vectorize and -fno-slp-vectorize flags also apply to IR; the rest only to source.
 #[unsafe(no_mangle)]
 extern "C" fn ukforge_options_add_flag(
     options: Option<&mut Options>,
@@ -82,6 +82,12 @@ extern "C" fn ukforge_options_set_code_object_version(
 #[unsafe(no_mangle)]
 extern "C" fn ukforge_options_allow_undefined(options: Option<&mut Options>) -> Option<Box<Error>> {
     change(options, |options| Ok(options.allow_undefined()))
+}
+
+/// Asks for ukforge_output_miss_reason. Finding that out reads the whole cache.
+#[unsafe(no_mangle)]
+extern "C" fn ukforge_options_explain_miss(options: Option<&mut Options>) -> Option<Box<Error>> {
+    change(options, |options| Ok(options.explain_miss()))
 }
 
 /// Frees options.

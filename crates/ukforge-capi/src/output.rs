@@ -5,20 +5,50 @@ use std::{
     ptr,
 };
 
-use crate::ffi::{c_string, or_null};
+use crate::ffi::{Text, c_string, or_null};
 
 /// What a compilation gave.
 pub(crate) struct Output {
     terminated_bytes: Vec<u8>,
     log: CString,
     ukernels: Vec<CString>,
+    lowered_names: Vec<(String, CString)>,
+    cache: CacheStatus,
+    miss_reason: Option<CString>,
+}
+
+/// Where an output came from.
+#[derive(Clone, Copy)]
+#[repr(u32)]
+pub(crate) enum CacheStatus {
+    /// It was compiled, and there is no cache.
+    Off = 0,
+    /// From the cache, with no LLVM involved.
+    Hit = 1,
+    /// It was compiled, since the cache did not have it.
+    Miss = 2,
 }
 
 impl From<ukforge_compiler::Output> for Output {
     fn from(mut output: ukforge_compiler::Output) -> Self {
         output.bytes.push(0);
         let ukernels = output.ukernels.iter().map(c_string).collect();
-        Self { terminated_bytes: output.bytes, log: c_string(output.log), ukernels }
+        let lowered_names = output
+            .lowered_names
+            .into_iter()
+            .map(|(expression, symbol)| (expression, c_string(symbol)));
+        Self {
+            terminated_bytes: output.bytes,
+            log: c_string(output.log),
+            ukernels,
+            lowered_names: lowered_names.collect(),
+            cache: match output.cache {
+                ukforge_compiler::CacheStatus::Hit => CacheStatus::Hit,
+                ukforge_compiler::CacheStatus::Off => CacheStatus::Off,
+                _ => CacheStatus::Miss,
+            },
+            miss_reason: output.miss_reason.map(c_string),
+        }
     }
 }
 
@@ -34,7 +64,7 @@ extern "C" fn ukforge_output_size(output: Option<&Output>) -> usize {
     output.map_or(0, |output| output.terminated_bytes.len() - 1)
 }
 
-/// The warnings of clang and LLVM, or "".
+/// The warnings of clang and LLVM, and once in a process, any about the cache; or "".
 #[unsafe(no_mangle)]
 extern "C" fn ukforge_output_log(output: Option<&Output>) -> *const c_char {
     or_null(output.map(|output| &output.log))
@@ -44,6 +74,31 @@ extern "C" fn ukforge_output_log(output: Option<&Output>) -> *const c_char {
 #[unsafe(no_mangle)]
 extern "C" fn ukforge_output_ukernel_name(output: Option<&Output>, index: usize) -> *const c_char {
     or_null(output.and_then(|output| output.ukernels.get(index)))
+}
+
+/// The symbol for a name expression of one of the inputs, or NULL for any other text.
+#[unsafe(no_mangle)]
+extern "C" fn ukforge_output_lowered_name(
+    output: Option<&Output>,
+    expression: Text<'_>,
+) -> *const c_char {
+    let find = || {
+        let expression = expression.required("expression").ok()?;
+        output?.lowered_names.iter().find(|(own, _)| own == expression).map(|(_, symbol)| symbol)
+    };
+    or_null(find())
+}
+
+/// Whether it came from the cache. Nothing else tells a hit from a miss.
+#[unsafe(no_mangle)]
+extern "C" fn ukforge_output_cache_status(output: Option<&Output>) -> CacheStatus {
+    output.map_or(CacheStatus::Off, |output| output.cache)
+}
+
+/// Why it did not come from the cache, if ukforge_options_explain_miss asked; otherwise NULL.
+#[unsafe(no_mangle)]
+extern "C" fn ukforge_output_miss_reason(output: Option<&Output>) -> *const c_char {
+    or_null(output.and_then(|output| output.miss_reason.as_ref()))
 }
 
 /// Frees an output.

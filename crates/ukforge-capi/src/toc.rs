@@ -10,6 +10,7 @@ use ukforge_toc::{Arch, ArchToc, lookup_in};
 
 use crate::{
     archive::Archives,
+    compiler::Compiler,
     error::{Error, Failure},
     ffi::{Text, c_string, create, guard, or_null, produce, required},
     target::Target,
@@ -79,6 +80,25 @@ extern "C" fn ukforge_toc_new(
 #[unsafe(no_mangle)]
 extern "C" fn ukforge_toc_add_builtin(toc: Option<&mut Toc>) -> Option<Box<Error>> {
     guard(|| required(toc, "toc").map(|toc| toc.add(ukforge_embedded::TOC.clone())))
+}
+
+/// Builds the portable built-in ukernels for `target`, with `compiler` and through its cache, and
+/// adds them. This is for a target that the built-in set refuses. To link them, make a compiler
+/// from the TOC afterwards.
+#[unsafe(no_mangle)]
+extern "C" fn ukforge_toc_add_on_demand(
+    toc: Option<&mut Toc>,
+    compiler: Option<&Compiler>,
+    target: Option<&Target>,
+) -> Option<Box<Error>> {
+    guard(|| {
+        let (toc, compiler) = (required(toc, "toc")?, &required(compiler, "compiler")?.inner);
+        toc.add(
+            compiler
+                .build_ukernels(required(target, "target")?.inner, ukforge_embedded::SOURCES)?,
+        );
+        Ok(())
+    })
 }
 
 /// Reads and adds a folder that `ukforge build` wrote.
