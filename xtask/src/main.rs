@@ -3,6 +3,7 @@
 //! It is a thin driver: the work is done by the crates that third parties use too. It never knows
 //! the embedded crates, which it generates.
 
+mod bench;
 mod capi;
 mod ukernels;
 
@@ -34,7 +35,7 @@ enum Task {
         #[arg(long, default_value = "release")]
         profile: String,
     },
-    /// Measure ukforge against its peers
+    /// Measure ukforge against its peers, installing ccache and hipRTC under `target` if need be
     Bench {
         /// Run only the benchmarks whose names contain one of these
         filters: Vec<String>,
@@ -63,8 +64,6 @@ fn run(task: Task) -> Result<()> {
             Ok(cmd!(shell, "{cargo} update --quiet --workspace --offline").quiet().run()?)
         }
         Task::InstallCapi { prefix, profile } => capi::install(&shell, &cargo, &prefix, &profile),
-        Task::Bench { filters } => {
-            Ok(cmd!(shell, "{cargo} bench --quiet -p ukforge -- {filters...}").quiet().run()?)
-        }
+        Task::Bench { filters } => bench::run(&shell, &cargo, &filters),
     }
 }

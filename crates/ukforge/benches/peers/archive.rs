@@ -5,7 +5,7 @@ use std::{fs, process::Command};
 use anyhow::{Result, ensure};
 use tempfile::TempDir;
 use ukforge_build::{Build, Emit};
-use ukforge_compiler::Toolchain;
+use ukforge_compiler::{Cache, Toolchain};
 
 use crate::{
     measure::{command, medians, run, seconds},
@@ -82,6 +82,6 @@ fn large_project(toolchain: &Toolchain) -> Result<TempDir> {
     }
     fs::write(folder.path().join("arch.toml"), "[arch.gfx942]\n")?;
     let build = Build::new(folder.path().join("arch.toml")).out(folder.path().join("built"));
-    build.toolchain(toolchain.clone()).emit(Emit::CSource).run()?;
+    build.toolchain(toolchain.clone()).cache(Cache::off()).emit(Emit::CSource).run()?;
     Ok(folder)
 }

@@ -46,9 +46,7 @@ impl Folder {
     /// A folder whose files and archs make this many compilations.
     pub(crate) fn new(toolchain: &Toolchain, compilations: usize) -> Result<Self> {
         let folder = Self { root: TempDir::new()?, clang: toolchain.clang().into(), compilations };
-        for header in device_headers() {
-            folder.write(Path::new("include").join(&header.name), &header.text)?;
-        }
+        write_headers(folder.root.path())?;
         let files = compilations / ARCHS.len();
         for (index, source) in SOURCES.iter().cycle().take(files).enumerate() {
             let function = source.replace("INDEX", &index.to_string());
@@ -70,6 +68,7 @@ impl Folder {
         command
     }
 
+    /// It runs clang through the program in `LAUNCHER`, if that is set.
     pub(crate) fn ninja(&self) -> Command {
         let mut command = self.builder("ninja");
         command.arg(format!("-j{}", cores()));
@@ -95,10 +94,21 @@ impl Folder {
     }
 
     fn write(&self, name: impl AsRef<Path>, content: impl AsRef<[u8]>) -> Result<()> {
-        let path = self.root.path().join(name);
-        path.parent().map_or(Ok(()), fs::create_dir_all)?;
-        Ok(fs::write(path, content)?)
+        write(&self.root.path().join(name), content.as_ref())
     }
+}
+
+/// Puts the headers from inside ukforge in `include`, for a plain clang.
+pub(crate) fn write_headers(root: &Path) -> Result<()> {
+    let headers = device_headers();
+    headers
+        .iter()
+        .try_for_each(|header| write(&root.join("include").join(&header.name), &header.text))
+}
+
+fn write(path: &Path, content: &[u8]) -> Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    Ok(fs::write(path, content)?)
 }
 
 fn ninja_file(files: usize) -> Result<String> {
@@ -107,7 +117,8 @@ fn ninja_file(files: usize) -> Result<String> {
         let flags = clang_arguments(name.parse::<Target>()?).join(" ");
         writeln!(
             text,
-            "rule {name}\n  deps = gcc\n  depfile = $out.d\n  command = \"$$UKFORGE_CLANG\" \
+            "rule {name}\n  deps = gcc\n  depfile = $out.d\n  command = \
+             $${{LAUNCHER:+\"$$LAUNCHER\"}} \"$$UKFORGE_CLANG\" \
              {flags} -I ukernels -isystem include -emit-llvm -c -MD -MF $out.d -o $out $in"
         )?;
         for index in 0..files {

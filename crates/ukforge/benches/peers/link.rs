@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Result, ensure};
 use tempfile::TempDir;
-use ukforge_compiler::{CodeObject, Compiler, Input, Options, Toolchain};
+use ukforge_compiler::{Cache, CodeObject, Compiler, Input, Options, Toolchain};
 use ukforge_embedded::TOC;
 use ukforge_llvm::clang_arguments;
 use ukforge_toc::Target;
@@ -46,7 +46,7 @@ pub(crate) fn run(toolchain: &Toolchain) -> Result<Vec<Row>> {
     ]))?;
 
     let (kernel, options) = (Input::file(folder.join("kernel.bc"))?, Options::new(target));
-    let compiler = Compiler::new(toolchain.clone(), [TOC.clone()]);
+    let compiler = Compiler::new(toolchain.clone(), [TOC.clone()]).with_cache(Cache::off());
     let mut ours = || seconds(|| Ok(compiler.compile(&kernel, &options)?));
     let mut theirs = || seconds(|| pipeline(toolchain, folder));
     let [ours, theirs] = medians(41, [&mut ours, &mut theirs])?;

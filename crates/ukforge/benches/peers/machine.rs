@@ -1,6 +1,6 @@
 //! The hardware and the peers' versions.
 
-use std::{fs, num::NonZeroUsize, path::PathBuf, process::Command, thread};
+use std::{env, fs, num::NonZeroUsize, path::PathBuf, process::Command, thread};
 
 use anyhow::{Context, Result};
 use ukforge_compiler::{FrontEnd, Toolchain};
@@ -24,13 +24,32 @@ pub(crate) fn describe(toolchain: &Toolchain) -> Result<String> {
     };
     Ok(format!(
         "Hardware:  {processor}, {} cores, {gigabytes:.0} GB, load average {load}\n\
-         Peers:     clang and LLVM {}, ninja {}, {}\n\
+         Peers:     clang and LLVM {}, ninja {}, {}, {}, {}\n\
          Front end: {front_end}",
         cores(),
         diagnosis.llvm_version,
         version("ninja"),
+        package("ccache"),
+        package("hip-runtime-amd"),
         version("rustc"),
     ))
+}
+
+/// A file among the peers from conda-forge.
+pub(crate) fn installed(file: &str) -> Result<PathBuf> {
+    let path = env::var_os("UKFORGE_BENCH_PEERS").map(|peers| PathBuf::from(peers).join(file));
+    let advice = || format!("UKFORGE_BENCH_PEERS has no {file}; run `cargo xtask bench`");
+    path.filter(|path| path.exists()).with_context(advice)
+}
+
+/// The name and version of a package from conda-forge.
+fn package(name: &str) -> String {
+    let records = installed("conda-meta").into_iter().flat_map(fs::read_dir).flatten().flatten();
+    let version = records.into_iter().find_map(|record| {
+        let file = record.file_name().into_string().ok()?;
+        Some(file.strip_prefix(name)?.split('-').nth(1)?.to_owned())
+    });
+    format!("{name} {}", version.as_deref().unwrap_or("(not found)"))
 }
 
 pub(crate) fn cores() -> usize {

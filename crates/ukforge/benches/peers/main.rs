@@ -4,13 +4,19 @@
 
 mod archive;
 mod build;
+mod ccache;
+mod compile;
 mod folder;
+mod hiprtc;
 mod link;
 mod lookup;
 mod machine;
 mod measure;
 mod memory;
 mod report;
+mod saxpy;
+mod scale;
+mod stores;
 
 use std::env;
 
@@ -23,6 +29,10 @@ type Benchmark = fn(&Toolchain) -> Result<Vec<Row>>;
 const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("build-cold", build::cold),
     ("build-no-op", build::no_op),
+    ("cache-rebuild", build::from_cache),
+    ("cache-command", compile::command),
+    ("cache-in-process", compile::in_process),
+    ("cache-scale", scale::run),
     ("lookup", lookup::run),
     ("link", link::run),
     ("archive", archive::emit),

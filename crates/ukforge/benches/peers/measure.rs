@@ -1,6 +1,7 @@
 //! Takes samples so that a change in the machine's load hits every contender alike.
 
 use std::{
+    env,
     ffi::OsStr,
     process::{Command, Stdio},
     time::Instant,
@@ -32,15 +33,27 @@ pub(crate) fn medians<const N: usize>(
 
 /// The wall time of `work`.
 pub(crate) fn seconds<T>(work: impl FnOnce() -> Result<T>) -> Result<f64> {
-    let start = Instant::now();
-    work()?;
-    Ok(start.elapsed().as_secs_f64())
+    Ok(timed(work)?.0)
 }
 
-/// A command without Cargo's library path, which would slow the start of every process.
+/// The wall time of `work`, and what it gave.
+pub(crate) fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(f64, T)> {
+    let start = Instant::now();
+    let result = work()?;
+    Ok((start.elapsed().as_secs_f64(), result))
+}
+
+/// A command without Cargo's library path, which would slow the start of every process, and
+/// with none of the user's cache settings. ukforge's cache is off until one is named.
 pub(crate) fn command(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
-    command.env_remove("LD_LIBRARY_PATH");
+    for (name, _) in env::vars_os() {
+        let starts_with = |prefix: &str| name.as_encoded_bytes().starts_with(prefix.as_bytes());
+        if starts_with("UKFORGE_CACHE") || starts_with("CCACHE_") {
+            command.env_remove(name);
+        }
+    }
+    command.env_remove("LD_LIBRARY_PATH").env("UKFORGE_CACHE", "");
     command
 }
 

@@ -10,7 +10,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use ukforge_build::{Build, Event};
-use ukforge_compiler::{Compiler, Input, Options, Toolchain};
+use ukforge_compiler::{Cache, Compiler, Input, Options, Toolchain};
 use ukforge_embedded::TOC;
 
 use crate::{
@@ -29,7 +29,7 @@ pub(crate) fn build_worker(toolchain: &Toolchain) -> Result<Vec<Row>> {
     let folder = Folder::new(toolchain, JOBS)?;
     let build = Build::new(folder.path("arch.toml")).toolchain(toolchain.clone());
     let mut watch = Watch::default();
-    build.jobs(NonZeroUsize::MIN).run_with(|event| {
+    build.cache(Cache::off()).jobs(NonZeroUsize::MIN).run_with(|event| {
         if matches!(event, Event::Finished { .. }) {
             watch.count_job();
         }
@@ -39,7 +39,7 @@ pub(crate) fn build_worker(toolchain: &Toolchain) -> Result<Vec<Row>> {
 
 /// From C to a code object, so that clang, the back end and lld all take part.
 pub(crate) fn link_worker(toolchain: &Toolchain) -> Result<Vec<Row>> {
-    let compiler = Compiler::new(toolchain.clone(), [TOC.clone()]);
+    let compiler = Compiler::new(toolchain.clone(), [TOC.clone()]).with_cache(Cache::off());
     let options = Options::new(link::ARCH.parse()?);
     let mut watch = Watch::default();
     for index in 0..JOBS {
