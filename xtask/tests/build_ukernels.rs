@@ -11,6 +11,7 @@ fn adding_or_removing_an_arch_is_one_line_and_the_xtask() -> anyhow::Result<()> 
     shell.change_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."));
     cmd!(shell, "cp -R Cargo.toml Cargo.lock arch.toml crates ukernels xtask {copy}").run()?;
     shell.change_dir(copy);
+    shell.set_var("UKFORGE_CACHE", "");
     shell.set_var("CARGO_MANIFEST_DIR", copy.join("xtask"));
 
     let manifest = shell.read_file("arch.toml")?;

@@ -14,6 +14,7 @@ pub struct Engine {
     workers: Workers,
     cache: Cache,
     identity: OnceLock<Identity>,
+    wrappers_flag: OnceLock<Option<String>>,
 }
 
 /// Where a result came from.
@@ -50,7 +51,8 @@ pub struct Fresh<T, D> {
 impl Engine {
     /// Nothing is started or opened until it is needed.
     pub fn new(toolchain: Toolchain, cache: Cache) -> Self {
-        Self { workers: Workers::new(toolchain), cache, identity: OnceLock::new() }
+        let (identity, wrappers_flag) = Default::default();
+        Self { workers: Workers::new(toolchain), cache, identity, wrappers_flag }
     }
 
     /// For jobs that are not worth caching.
@@ -113,6 +115,12 @@ impl Engine {
             Err(gap) => explain.then(|| format!("it is not stored, since {gap}")),
         };
         Ok(Cached { value, status: CacheStatus::Miss, reason })
+    }
+
+    /// The worker does not see the flags that a wrapper adds, so cannot follow where they lead.
+    pub(crate) fn wrapper_gap(&self) -> Option<String> {
+        let flag = self.wrappers_flag.get_or_init(|| self.toolchain().hidden_file_flag());
+        Some(format!("the wrapper around clang adds `{}`", flag.as_ref()?))
     }
 
     fn entry<D: Serialize>(

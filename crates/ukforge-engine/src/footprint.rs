@@ -1,6 +1,7 @@
 //! The files on which a result depends.
 
 use std::{
+    fs,
     path::{Path, PathBuf},
     thread,
     time::Duration,
@@ -18,6 +19,8 @@ pub struct Footprint {
     absent: Vec<PathBuf>,
     /// Relative to clang's resource folder.
     built_in: Vec<(String, Hash)>,
+    /// That folder, if the log names it.
+    resources_in_log: Option<PathBuf>,
 }
 
 /// What a job that runs clang gave, and its footprint or why it has none.
@@ -27,6 +30,7 @@ impl Footprint {
     /// Fails with the name of a file that may have changed since clang started.
     fn record(
         inputs: &job::Inputs,
+        log: &str,
         directory: &Path,
         toolchain: &Toolchain,
     ) -> Result<Self, String> {
@@ -40,10 +44,12 @@ impl Footprint {
                 })
                 .collect::<Result<_, _>>()
         };
+        let resources = toolchain.resource_dir();
         Ok(Self {
+            resources_in_log: log.contains(&*resources.to_string_lossy()).then(|| resources.into()),
             read: hash_all(directory, &inputs.read)?,
             absent: inputs.absent.clone(),
-            built_in: hash_all(toolchain.resource_dir(), &inputs.built_in)?,
+            built_in: hash_all(resources, &inputs.built_in)?,
         })
     }
 
@@ -55,10 +61,17 @@ impl Footprint {
             Some(format!("`{name}` has changed"))
         };
         let appeared = || {
-            let path = self.absent.iter().find(|path| directory.join(path).is_file())?;
+            let is_there =
+                |path: &&PathBuf| fs::metadata(directory.join(path)).is_ok_and(|f| !f.is_dir());
+            let path = self.absent.iter().find(is_there)?;
             Some(format!("`{}` has appeared", path.display()))
         };
+        let moved = || {
+            let old = self.resources_in_log.as_ref().filter(|old| *old != toolchain.resource_dir());
+            old.map(|old| format!("its warnings name headers in {}", old.display()))
+        };
         changed(directory, &self.read)
+            .or_else(moved)
             .or_else(appeared)
             .or_else(|| changed(toolchain.resource_dir(), &self.built_in))
     }
@@ -70,28 +83,29 @@ impl Engine {
         &self,
         job: J,
         directory: &Path,
-        inputs_of: impl Fn(&J::Output) -> &job::Inputs,
+        inputs_of: impl Fn(&mut J::Output) -> &mut job::Inputs,
     ) -> Result<Tracked<J::Output>, JobError> {
-        if self.cache().is_off() {
-            return Ok((self.workers().run(job)?, Err("the cache is off".into())));
-        }
         let mut may_retry = true;
         loop {
-            let done = self.workers().run(job.clone())?;
-            let inputs = inputs_of(&done.output);
-            let footprint =
-                match (&inputs.gap, Footprint::record(inputs, directory, self.toolchain())) {
-                    (Some(gap), _) => Err(gap.clone()),
-                    (None, Ok(footprint)) => Ok(footprint),
-                    // A file that was saved just before cannot be told from one that was saved meanwhile.
-                    (None, Err(_)) if std::mem::take(&mut may_retry) => {
-                        thread::sleep(TICK);
-                        continue;
-                    }
-                    (None, Err(file)) => {
-                        Err(format!("`{file}` was changing while it was compiled"))
-                    }
-                };
+            let mut done = self.workers().run(job.clone())?;
+            let inputs = inputs_of(&mut done.output);
+            inputs.gap = inputs.gap.take().or_else(|| self.wrapper_gap());
+            if let Some(gap) = inputs.gap.clone() {
+                return Ok((done, Err(gap)));
+            }
+            if self.cache().is_off() {
+                return Ok((done, Err("the cache is off".into())));
+            }
+            let footprint = match Footprint::record(inputs, &done.log, directory, self.toolchain())
+            {
+                Ok(footprint) => Ok(footprint),
+                // A file that was saved just before cannot be told from one that was saved meanwhile.
+                Err(_) if std::mem::take(&mut may_retry) => {
+                    thread::sleep(TICK);
+                    continue;
+                }
+                Err(file) => Err(format!("`{file}` was changing while it was compiled")),
+            };
             return Ok((done, footprint));
         }
     }

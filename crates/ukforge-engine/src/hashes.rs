@@ -15,6 +15,9 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 /// File times move in ticks of at most this length, except where they have no fractions.
 pub(crate) const TICK: Duration = Duration::from_millis(10);
 
+/// As many as Linux follows.
+const MOST_LINKS: u32 = 40;
+
 /// A BLAKE3 hash. As text, it is in hexadecimal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Hash(pub [u8; 32]);
@@ -35,8 +38,12 @@ impl Hash {
         Self::of(joined)
     }
 
-    /// The hash of a file, if it can be read.
+    /// The hash of a regular file, if it can be read.
     pub fn of_file(path: &Path) -> Option<Self> {
+        // Opening a pipe would wait for a writer.
+        if !path.is_file() {
+            return None;
+        }
         let mut hasher = blake3::Hasher::new();
         Some(Self(hasher.update_reader(File::open(path).ok()?).ok()?.finalize().into()))
     }
@@ -86,9 +93,17 @@ struct Stamp {
 
 impl Stamp {
     fn of(path: &Path) -> Option<Self> {
-        let file = fs::metadata(path).ok().filter(Metadata::is_file)?;
+        fs::metadata(path).ok().filter(Metadata::is_file).map(|file| Self::new(&file))
+    }
+
+    fn new(file: &Metadata) -> Self {
         let changed = Duration::new(file.ctime().try_into().unwrap_or(0), file.ctime_nsec() as u32);
-        Some(Self { inode: file.ino(), size: file.len(), changed })
+        Self { inode: file.ino(), size: file.len(), changed }
+    }
+
+    /// A file from the future was stamped by another machine's clock.
+    fn is_unchanged_since(self, moment: Duration) -> bool {
+        self.predates(moment) || self.changed > now() + Duration::from_secs(1)
     }
 
     /// Whether a change after `moment` would certainly have given another stamp.
@@ -130,8 +145,8 @@ impl FileHashes {
     pub fn get_as_of(&mut self, name: &str, moment: Duration) -> Option<Hash> {
         let (stamp, hash) = self.look(name)?;
         self.seen.insert(name.to_owned(), Some(hash));
-        // A file from the future was stamped by another machine's clock.
-        (stamp.predates(moment) || stamp.changed > now() + Duration::from_secs(1)).then_some(hash)
+        let is_same_file = is_route_unchanged(&self.root.join(name), moment, MOST_LINKS);
+        (stamp.is_unchanged_since(moment) && is_same_file).then_some(hash)
     }
 
     /// Takes note of a file that this build has just written.
@@ -172,6 +187,23 @@ impl FileHashes {
         self.known.0.insert(name.to_owned(), (stamp, hash));
         self.has_learnt = true;
     }
+}
+
+/// Whether `path` still leads where it did at `moment`. An old file takes another's place when a
+/// link is pointed at it, or when its folder is renamed.
+fn is_route_unchanged(path: &Path, moment: Duration, links_left: u32) -> bool {
+    path.ancestors().filter(|step| step.file_name().is_some()).all(|step| {
+        let Ok(file) = fs::symlink_metadata(step) else { return false };
+        let is_old = Stamp::new(&file).is_unchanged_since(moment);
+        match (fs::read_link(step), links_left.checked_sub(1)) {
+            (Ok(target), Some(left)) => {
+                is_old && is_route_unchanged(&step.with_file_name(target), moment, left)
+            }
+            (Ok(_), None) => false,
+            // A new entry sets both of a folder's times, and a rename only one.
+            _ => is_old || (file.ctime(), file.ctime_nsec()) == (file.mtime(), file.mtime_nsec()),
+        }
+    })
 }
 
 fn now() -> Duration {

@@ -17,7 +17,7 @@ pub(crate) struct Identity {
 impl Identity {
     /// The files are some 200 MB, so their hash is kept in the cache, under their stamp.
     pub(crate) fn of(toolchain: &Toolchain, cache: &Cache) -> Self {
-        let stamp = toolchain.stamp();
+        let stamp = toolchain.programs_stamp();
         let files = cache.note(&stamp).unwrap_or_else(|| {
             let is_settled = is_settled(toolchain);
             let hash = toolchain_hash(toolchain).to_string();
@@ -31,7 +31,7 @@ impl Identity {
     }
 
     pub(crate) fn still_holds(&self, toolchain: &Toolchain) -> bool {
-        toolchain.stamp() == self.stamp
+        toolchain.programs_stamp() == self.stamp
     }
 }
 
@@ -45,10 +45,10 @@ fn is_settled(toolchain: &Toolchain) -> bool {
         .all(|file| fs::metadata(file).is_ok_and(|file| age(file).abs() > TICK.as_secs_f64()))
 }
 
-/// The hash of the toolchain's files, and of what a wrapper makes of a command line.
+/// The hash of the toolchain's files, and of its surroundings.
 pub fn toolchain_hash(toolchain: &Toolchain) -> Hash {
     let files = toolchain.files().into_iter().filter_map(|file| Hash::of_file(&file));
-    Hash::of_parts(files.chain([Hash::of(toolchain.wrapped_command())]).map(|hash| hash.0))
+    Hash::of_parts(files.chain([Hash::of(toolchain.surroundings())]).map(|hash| hash.0))
 }
 
 /// The hash of the headers inside the tool.

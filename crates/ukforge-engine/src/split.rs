@@ -35,7 +35,8 @@ impl Engine {
         let change = |footprint: &Footprint| footprint.change(&directory, self.toolchain());
         let mut cached = self.cached(key, explain, change, || {
             let job = job::Split { source, machine: machine(target) };
-            let (value, dependencies) = self.run_tracked(job, &directory, |unit| &unit.inputs)?;
+            let (value, dependencies) =
+                self.run_tracked(job, &directory, |unit| &mut unit.inputs)?;
             Ok::<_, JobError>(Fresh { value, dependencies })
         })?;
         if cached.status == CacheStatus::Hit {

@@ -1,7 +1,7 @@
 //! One worker process, from its start to its end.
 
 use std::{
-    fs::File,
+    fs::{self, File},
     io::{self, Write},
     os::{
         fd::{AsRawFd, OwnedFd},
@@ -9,6 +9,7 @@ use std::{
     },
     path,
     process::{Child, Command},
+    sync::{Mutex, PoisonError},
 };
 
 use nix::{
@@ -46,7 +47,25 @@ const HIDDEN_INPUTS: [&str; 9] = [
 /// has to allow execution.
 pub(crate) struct Images {
     program: File,
-    shim: Option<File>,
+    shim: Option<Shim>,
+}
+
+/// Its megabytes are copied while the first worker loads LLVM, since only a job reads them.
+struct Shim {
+    file: File,
+    bytes: &'static [u8],
+    is_filled: Mutex<bool>,
+}
+
+impl Shim {
+    fn fill(&self) -> io::Result<()> {
+        let mut is_filled = self.is_filled.lock().unwrap_or_else(PoisonError::into_inner);
+        if !*is_filled {
+            self.file.write_all_at(self.bytes, 0)?;
+            *is_filled = true;
+        }
+        Ok(())
+    }
 }
 
 impl Images {
@@ -57,7 +76,9 @@ impl Images {
             let mut file = File::from(memfd_create(name, MFdFlags::MFD_CLOEXEC)?.try_clone()?);
             file.write_all(bytes).map(|()| file)
         };
-        let shim = toolchain.shim().ok().map(|shim| in_memory("ukforge-shim", shim));
+        let shim = toolchain.shim().ok().map(|bytes| {
+            Ok(Shim { file: in_memory("ukforge-shim", &[])?, bytes, is_filled: false.into() })
+        });
         Ok(Self {
             program: in_memory("ukforge-worker", embedded::PROGRAM).map_err(cannot_start)?,
             shim: shim.transpose().map_err(cannot_start)?,
@@ -89,7 +110,9 @@ impl Worker {
             scratch: worker.scratch.path().to_owned(),
             headers: device_headers(),
         };
-        match worker.run::<Version>(&start.into()) {
+        let sent = send(&worker.socket, &Request::from(start));
+        images.shim.iter().try_for_each(Shim::fill).map_err(cannot_start)?;
+        match worker.reply::<Version>(sent) {
             Ok(done) => Ok((worker, done.output)),
             Err(JobError { fault: Fault::Crashed { how }, log }) => {
                 Err(JobError { log, ..cannot_start(io::Error::other(how)) })
@@ -115,7 +138,7 @@ impl Worker {
             // Fixes `__DATE__` and `__TIME__`.
             .env("SOURCE_DATE_EPOCH", "0")
             .stdin(OwnedFd::from(their_socket))
-            .stdout(images.shim.as_ref().unwrap_or(&log).try_clone()?)
+            .stdout(images.shim.as_ref().map_or(&log, |shim| &shim.file).try_clone()?)
             .stderr(log.try_clone()?)
             // A group of its own, so that one signal also reaches the tools that it spawns.
             .process_group(0)
@@ -125,7 +148,11 @@ impl Worker {
 
     pub(crate) fn run<T: Wire>(&mut self, request: &Request) -> Result<Done<T>, JobError> {
         self.wear += request.wear();
-        let reply = send(&self.socket, request).and_then(|()| receive(&self.socket));
+        self.reply(send(&self.socket, request))
+    }
+
+    fn reply<T: Wire>(&mut self, sent: io::Result<()>) -> Result<Done<T>, JobError> {
+        let reply = sent.and_then(|()| receive(&self.socket));
         let reply = reply.unwrap_or_else(|_| Err(Fault::Crashed { how: self.stop() }));
         let log = self.take_log().unwrap_or_else(|error| format!("cannot read the log: {error}"));
         match reply {
@@ -158,17 +185,24 @@ impl Worker {
 
     /// Ends the process and its children, and says how it ended.
     fn stop(&mut self) -> String {
+        self.kill();
+        self.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string())
+    }
+
+    fn kill(&mut self) {
         // Once the process has been waited for, its id may be somebody else's.
         if self.is_alive() {
             // It fails only if the group is gone already.
             let _ = killpg(Pid::from_raw(self.child.id() as i32), Signal::SIGKILL);
         }
-        self.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string())
     }
 }
 
 impl Drop for Worker {
     fn drop(&mut self) {
+        self.kill();
+        // While the system takes the process apart. `TempDir` removes anything that is left.
+        let _ = fs::remove_dir_all(&self.scratch);
         self.stop();
     }
 }

@@ -16,6 +16,21 @@ use ukforge_worker::{
 };
 
 const INSTALL_ADVICE: &str = "on Debian, `apt install clang-22 lld-22 llvm-22`";
+/// How the front end's flags that lead it to further files start.
+const FILE_FLAGS: [&str; 9] = [
+    "-I",
+    "-i",
+    "-c-isystem",
+    "-cxx-isystem",
+    "--embed-dir",
+    "-mlink-",
+    "-load",
+    "-fpass-plugin",
+    "-fmodule",
+];
+/// How the names of clang's headers for freestanding GPU code start.
+const FREESTANDING_HEADERS: [&str; 8] =
+    ["std", "__std", "float", "inttypes", "iso646", "limits", "gpuintrin", "amdgpuintrin"];
 
 /// A clang of version 19 or later, with its LLVM. Finding one neither runs nor loads it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -116,20 +131,40 @@ impl Toolchain {
             .collect()
     }
 
+    /// What decides the output besides [`files`](Self::files). Usually empty.
+    #[doc(hidden)]
+    pub fn surroundings(&self) -> String {
+        // LLVM writes this into bitcode.
+        let producer = env::var_os("LLVM_OVERRIDE_PRODUCER").map(|name| format!("{name:?}"));
+        self.wrapped_command() + &producer.unwrap_or_default()
+    }
+
+    /// A flag with which a wrapper has clang look at files of the wrapper's choice.
+    #[doc(hidden)]
+    pub fn hidden_file_flag(&self) -> Option<String> {
+        let command = self.wrapped_command();
+        let mut flags = command.split('"').filter(|flag| !flag.starts_with("-internal-"));
+        flags.find(|flag| FILE_FLAGS.iter().any(|start| flag.starts_with(start))).map(String::from)
+    }
+
     /// What a wrapper makes of a command line, which shows the flags that it adds and the compiler
     /// behind it. Empty for a real clang.
-    #[doc(hidden)]
-    pub fn wrapped_command(&self) -> String {
+    fn wrapped_command(&self) -> String {
         let ask = || {
             let mut wrapper = Command::new(self.clang());
             wrapper.args([
                 "-###",
                 "--target=amdgcn-amd-amdhsa",
                 "-nogpulib",
+                "--no-default-config",
                 "-fsyntax-only",
                 "-xc",
                 "/dev/null",
             ]);
+            // These never reach a compilation.
+            for name in ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS"] {
+                wrapper.env_remove(name);
+            }
             let output =
                 wrapper.arg("-ffile-compilation-dir=.").stdin(Stdio::null()).output().ok()?;
             Some(String::from_utf8_lossy(&output.stderr).into_owned())
@@ -140,13 +175,23 @@ impl Toolchain {
     /// Text that changes whenever the toolchain does, and also when its files are only touched.
     #[doc(hidden)]
     pub fn stamp(&self) -> String {
-        let mut stamp = self.wrapped_command();
-        for file in self.files().iter().filter_map(|path| fs::metadata(path).ok()) {
-            let (changed, modified) =
-                ((file.ctime(), file.ctime_nsec()), (file.mtime(), file.mtime_nsec()));
-            let _ = write!(stamp, " {}:{}:{changed:?}:{modified:?}", file.ino(), file.len());
-        }
-        stamp
+        let folder = self.resource_dir().join("include");
+        let entries = fs::read_dir(&folder).into_iter().flatten().flatten();
+        let is_freestanding = |entry: &fs::DirEntry| {
+            let name = entry.file_name();
+            FREESTANDING_HEADERS.iter().any(|start| name.to_string_lossy().starts_with(start))
+        };
+        // The folder's own stamp tells of any other header that is added or replaced.
+        let mut headers: Vec<PathBuf> =
+            entries.filter(is_freestanding).map(|entry| entry.path()).chain([folder]).collect();
+        headers.sort();
+        self.programs_stamp() + &stamp_of(&headers)
+    }
+
+    /// Like [`stamp`](Self::stamp), less clang's headers.
+    #[doc(hidden)]
+    pub fn programs_stamp(&self) -> String {
+        self.surroundings() + &stamp_of(&self.files())
     }
 
     /// The shim that makes this toolchain resident.
@@ -176,6 +221,16 @@ impl Toolchain {
             )),
         }
     }
+}
+
+fn stamp_of(files: &[PathBuf]) -> String {
+    let mut stamp = String::new();
+    for file in files.iter().filter_map(|path| fs::metadata(path).ok()) {
+        let (changed, modified) =
+            ((file.ctime(), file.ctime_nsec()), (file.mtime(), file.mtime_nsec()));
+        let _ = write!(stamp, " {}:{}:{changed:?}:{modified:?}", file.ino(), file.len());
+    }
+    stamp
 }
 
 impl fmt::Display for SpawnReason {

@@ -71,7 +71,8 @@ fn main() -> Result<(), Box<dyn Error>> {
 #[test]
 fn lowers_on_an_embedded_arch_and_falls_back_on_another() {
     let toc = &ukforge_embedded::TOC;
-    let compiler = Compiler::new(Toolchain::find().unwrap(), [toc.clone()]);
+    let compiler = Compiler::new(Toolchain::find().unwrap(), [toc.clone()])
+        .with_cache(ukforge_compiler::Cache::off());
     let embedded = toc.archs().iter().next().unwrap();
     let other = ukforge_toc::Arch::all().find(|&arch| toc.tables_for(arch).count() == 0).unwrap();
     for (arch, falls_back) in [(embedded, false), (other, true)] {

@@ -36,6 +36,7 @@ impl Project {
     fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.path("")).env("TMPDIR", self.path("tmp")).stdin(Stdio::null());
+        command.env("UKFORGE_CACHE", "");
         command
     }
 

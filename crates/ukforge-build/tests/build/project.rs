@@ -10,7 +10,7 @@ use std::{
 };
 
 use tempfile::TempDir;
-use ukforge_build::{Build, Error, Event, Toolchain};
+use ukforge_build::{Build, Cache, Error, Event, Toolchain};
 use walkdir::WalkDir;
 
 pub(crate) const ONE_ARCH: &str = "[arch.gfx90a]\n";
@@ -56,7 +56,10 @@ impl Project {
     pub(crate) fn plan(&self) -> Build {
         // A file that is younger than a tick of the file system's clock is compiled twice.
         thread::sleep(Duration::from_millis(11));
-        Build::new(self.path("arch.toml")).out(self.path("out")).toolchain(clang(22))
+        Build::new(self.path("arch.toml"))
+            .cache(Cache::off())
+            .out(self.path("out"))
+            .toolchain(clang(22))
     }
 
     /// Builds, and returns how many compilations that took.

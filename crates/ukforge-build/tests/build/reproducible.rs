@@ -61,7 +61,13 @@ fn a_crash_or_a_fatal_error_fails_that_job_alone() {
         let workers = Workers::new(toolchain);
         let split = |name: &str| {
             let (directory, arguments) = (project.path(""), clang_arguments(target));
-            let source = job::Source { directory, path: name.into(), text: None, arguments };
+            let source = job::Source {
+                directory,
+                path: name.into(),
+                text: None,
+                headers: Vec::new(),
+                arguments,
+            };
             workers.run(job::Split { source, machine: machine(target) })
         };
         for name in ["crash.c", "fatal.c"] {

@@ -86,7 +86,8 @@ fn the_count_is_bounded_and_hits_protect(site: &Site) {
 }
 
 fn the_size_is_bounded_and_hits_protect(site: &Site) {
-    let left = churn(site, &site.cache().max_bytes(200 << 10), || assert!(site.size() <= 200 << 10));
+    let left =
+        churn(site, &site.cache().max_bytes(200 << 10), || assert!(site.size() <= 200 << 10));
     assert!(left >= 16, "{left}");
 }
 
@@ -204,9 +205,12 @@ fn damage_anywhere_is_never_served_and_never_lasts(site: &Site) {
     for (path, whole) in &files {
         let length = whole.len();
         let cuts = [0, 1, 50, 80, 100, 4096, length / 2, length - 1].into_iter();
-        let cuts = cuts.filter(|&end| end < length).map(|end| (format!("cut at {end}"), whole[..end].to_vec()));
+        let cuts = cuts
+            .filter(|&end| end < length)
+            .map(|end| (format!("cut at {end}"), whole[..end].to_vec()));
         // Headers and the ends of pages are where a database keeps its structure.
-        let is_sampled = |&at: &usize| at < 110 || at % 4096 < 12 || at % 4096 > 4090 || at % 211 == 0;
+        let is_sampled =
+            |&at: &usize| at < 110 || at % 4096 < 12 || at % 4096 > 4090 || at % 211 == 0;
         let flips = (0..length).filter(is_sampled).map(|at| {
             let mut bytes = whole.clone();
             bytes[at] ^= 1 << (at % 8);
@@ -215,7 +219,8 @@ fn damage_anywhere_is_never_served_and_never_lasts(site: &Site) {
         for (fault, bytes) in cuts.chain(flips) {
             let victim = site.another();
             for (other, contents) in &files {
-                let copy = victim.folder.path().join(other.strip_prefix(site.folder.path()).unwrap());
+                let copy =
+                    victim.folder.path().join(other.strip_prefix(site.folder.path()).unwrap());
                 fs::create_dir_all(copy.parent().unwrap()).unwrap();
                 fs::write(copy, if other == path { &bytes } else { contents }).unwrap();
             }
@@ -260,7 +265,8 @@ fn a_copy_onto_itself_is_refused_by_any_name(site: &Site) {
 /// The fixtures are never made again: a new format gets new ones beside them.
 fn format_1_still_opens(site: &Site) {
     let name = if site.is_database() { "v1.db" } else { "v1" };
-    let cache = Cache::off().also_read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name));
+    let cache = Cache::off()
+        .also_read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name));
     assert!(hits(&cache, 0) && hits(&cache, 1) && !hits(&cache, 2));
     assert_eq!(cache.note("subject").as_deref(), Some("text"));
     assert_eq!(cache.take_warning(), None);

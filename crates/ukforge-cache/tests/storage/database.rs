@@ -67,7 +67,9 @@ fn damaged_and_swapped_rows_are_misses_until_stored_or_pruned() {
 
 #[test]
 fn an_altered_schema_is_left_until_it_is_cleared() {
-    for change in ["ALTER TABLE entries_v1 ADD extra", "DROP TABLE notes_v1", "DROP TRIGGER count_added_v1"] {
+    for change in
+        ["ALTER TABLE entries_v1 ADD extra", "DROP TABLE notes_v1", "DROP TRIGGER count_added_v1"]
+    {
         let site = filled(1);
         sqlite3(&site.path, change);
         let (before, cache) = (site.files(), site.cache());
@@ -86,7 +88,10 @@ fn an_altered_schema_is_left_until_it_is_cleared() {
 fn tables_of_another_version_are_kept() {
     let site = Site::new("cache.db");
     let id = i32::from_be_bytes(*b"ukfg");
-    sqlite3(&site.path, &format!("PRAGMA application_id = {id}; CREATE TABLE entries_v2 AS SELECT 42"));
+    sqlite3(
+        &site.path,
+        &format!("PRAGMA application_id = {id}; CREATE TABLE entries_v2 AS SELECT 42"),
+    );
     assert_eq!(site.fill([0]).cache().maintenance().unwrap().clear().unwrap().entries, 1);
     assert_eq!(sqlite3(&site.path, "SELECT * FROM entries_v2"), "42");
 }
@@ -103,7 +108,11 @@ fn a_foreign_file_is_never_changed() {
     ];
     for (is_text, text) in texts.into_iter().chain(databases.map(|sql| (false, sql.to_owned()))) {
         let site = Site::new("theirs.db");
-        if is_text { fs::write(&site.path, &text).unwrap() } else { drop(sqlite3(&site.path, &text)) }
+        if is_text {
+            fs::write(&site.path, &text).unwrap()
+        } else {
+            drop(sqlite3(&site.path, &text))
+        }
         let (before, cache) = (site.files(), site.cache().also_read(&site.path));
         cache.put(entry(0));
         assert!(!hits(&cache, 0));
@@ -166,7 +175,8 @@ fn a_running_process_survives_the_file_being_emptied() {
 fn a_lock_that_is_kept_stops_stores_and_hits_return_after_it() {
     let site = filled(1);
     let mut shell = Command::new("sqlite3");
-    let mut shell = shell.arg(&site.path).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut shell =
+        shell.arg(&site.path).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     writeln!(shell.stdin.as_mut().unwrap(), "BEGIN EXCLUSIVE; SELECT 1;").unwrap();
     BufReader::new(shell.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
     let cache = site.cache();
@@ -182,7 +192,11 @@ fn a_lock_that_is_kept_stops_stores_and_hits_return_after_it() {
 fn opening_in_one_thread_keeps_the_locks_of_another() {
     let (site, is_done) = (filled(1), AtomicBool::new(false));
     thread::scope(|scope| {
-        scope.spawn(|| while !is_done.load(Relaxed) { hits(&Cache::off().also_read(&site.path), 0); });
+        scope.spawn(|| {
+            while !is_done.load(Relaxed) {
+                hits(&Cache::off().also_read(&site.path), 0);
+            }
+        });
         scope.spawn(|| {
             let cache = site.cache().max_entries(20);
             for number in (1..).take_while(|_| !is_done.load(Relaxed)) {
@@ -192,7 +206,12 @@ fn opening_in_one_thread_keeps_the_locks_of_another() {
         });
         let writes = "BEGIN IMMEDIATE; UPDATE entries_v1 SET size = size + 1; COMMIT;".repeat(200);
         let sql = format!("PRAGMA busy_timeout = 60000; PRAGMA synchronous = OFF; {writes}");
-        let shell = scope.spawn({ let path = &site.path; move || sqlite3(path, &sql) }).join();
+        let shell = scope
+            .spawn({
+                let path = &site.path;
+                move || sqlite3(path, &sql)
+            })
+            .join();
         is_done.store(true, Relaxed);
         shell.unwrap();
     });

@@ -30,7 +30,9 @@ fn swapped_files_are_misses_until_stored_or_pruned() {
 fn foreign_files_outlive_every_chore() {
     let site = Site::new("cache");
     let near_miss = format!("ukforge-v1/entries/{}.9", "0".repeat(32));
-    for name in ["usage", "ukforge-v2/entries/x", "ukforge-v1/README", "ukforge-v1/notes/mine", &near_miss] {
+    for name in
+        ["usage", "ukforge-v2/entries/x", "ukforge-v1/README", "ukforge-v1/notes/mine", &near_miss]
+    {
         fs::create_dir_all(site.path.join(name).parent().unwrap()).unwrap();
         fs::write(site.path.join(name), name).unwrap();
     }

@@ -61,7 +61,8 @@ impl Site {
     /// The numbers of the entries, sorted. Looking does not count as a use.
     fn numbers(&self) -> Vec<u32> {
         let entries = self.cache().maintenance().unwrap().list().unwrap();
-        let mut numbers: Vec<u32> = entries.iter().map(|entry| entry.name[1..].parse().unwrap()).collect();
+        let mut numbers: Vec<u32> =
+            entries.iter().map(|entry| entry.name[1..].parse().unwrap()).collect();
         numbers.sort();
         numbers
     }
@@ -95,7 +96,8 @@ impl Site {
 
 /// Even numbers are of LLVM 22, and odd ones of LLVM 19. The fixtures hold 0 and 1.
 fn entry(number: u32) -> Entry {
-    let (toolchain, version) = [("aaaaaaaa22", "22.1.0"), ("bbbbbbbb19", "19.1.7")][number as usize % 2];
+    let (toolchain, version) =
+        [("aaaaaaaa22", "22.1.0"), ("bbbbbbbb19", "19.1.7")][number as usize % 2];
     Entry {
         key: Key {
             toolchain: toolchain.into(),

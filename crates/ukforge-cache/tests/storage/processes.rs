@@ -52,7 +52,8 @@ fn eight_processes_race_with_pruning(site: &Site) {
         for step in 0..60 {
             let number = (step * (2 * own + 1)) % 47;
             cache.put(entry(number));
-            found += (0..47).step_by(5).chain([number]).filter(|&number| hits(&cache, number)).count();
+            found +=
+                (0..47).step_by(5).chain([number]).filter(|&number| hits(&cache, number)).count();
             match (own, step % 15) {
                 (0, 7) => drop(cache.maintenance().unwrap().clear().unwrap()),
                 (1, 7) => drop(cache.maintenance().unwrap().prune(&Prune::default()).unwrap()),
@@ -74,7 +75,11 @@ fn a_kill_at_any_point_leaves_a_working_cache(site: &Site) {
         eprintln!("storing");
         return (first..first + 100_000).for_each(|number| cache.put(entry(number % 30)));
     }
-    let has_leftovers = || site.files().keys().any(|path| path.ends_with("incoming") || path.ends_with("cache.db-journal"));
+    let has_leftovers = || {
+        site.files()
+            .keys()
+            .any(|path| path.ends_with("incoming") || path.ends_with("cache.db-journal"))
+    };
     let mut caught_writing = 0;
     for round in 0..2000 {
         if round >= 60 && caught_writing >= 5 {

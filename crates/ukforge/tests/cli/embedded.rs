@@ -1,6 +1,6 @@
 //! The ukernels that ship, on each arch that they ship for.
 
-use ukforge_compiler::{CodeObject, Compiler, Input, Options, Toolchain};
+use ukforge_compiler::{Cache, CodeObject, Compiler, Input, Options, Toolchain};
 use ukforge_embedded::TOC;
 use ukforge_toc::Ukernel;
 
@@ -26,7 +26,8 @@ fn caller(ukernel: &Ukernel) -> Input {
 
 #[test]
 fn every_embedded_ukernel_links_into_a_code_object_with_no_call_or_scratch() {
-    let compiler = Compiler::new(Toolchain::named("clang-22").unwrap(), [TOC.clone()]);
+    let compiler = Compiler::new(Toolchain::named("clang-22").unwrap(), [TOC.clone()])
+        .with_cache(Cache::off());
     for table in TOC.tables() {
         let argmaxes =
             table.ukernels().iter().filter(|u| u.name().starts_with("uk_amdgpu_argmax_"));

@@ -54,6 +54,7 @@ impl Folder {
         command
             .env_remove("UKFORGE_RESIDENT")
             .env("UKFORGE_CLANG", "clang-22")
+            .env("UKFORGE_CACHE", "")
             .envs(self.env.clone());
         command
     }

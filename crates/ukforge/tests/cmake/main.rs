@@ -145,6 +145,7 @@ fn failures_show_the_tools_own_message(generator: Generator) {
         project.replace(file, good, bad);
         let manifest = project.path(file.split('/').next().unwrap()).join("arch.toml");
         let mut tool = std::process::Command::new(UKFORGE);
+        tool.env("UKFORGE_CACHE", "");
         tool.args(["build", "--quiet", "--manifest"]).arg(manifest);
         let message = run(tool.arg("--out").arg(project.path("direct"))).unwrap_err();
         let line = message.lines().find(|line| line.contains(bad)).expect(&message);

@@ -71,7 +71,11 @@ impl Project {
 
     pub(crate) fn cmake(&self) -> Command {
         let mut cmake = Command::new("cmake");
-        cmake.current_dir(self.folder.path()).env_remove("UKFORGE_CLANG").env_remove("VERBOSE");
+        cmake
+            .current_dir(self.folder.path())
+            .env_remove("UKFORGE_CLANG")
+            .env_remove("VERBOSE")
+            .env("UKFORGE_CACHE", "");
         cmake.env("CARGO_TERM_COLOR", "never");
         cmake
     }

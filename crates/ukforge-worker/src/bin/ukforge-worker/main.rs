@@ -31,6 +31,7 @@ fn main() -> io::Result<()> {
     thread::Builder::new()
         .stack_size(STACK_BYTES)
         .spawn(move || serve(start, shim, &inbox, &replies))?;
+    ffi::process::warm_heap();
     listen(&socket, &requests, scratch)
 }
 

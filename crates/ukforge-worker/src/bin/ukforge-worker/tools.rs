@@ -157,7 +157,15 @@ impl Tools {
         let program = program.ok_or_else(|| Fault::Environment {
             message: "a code object needs ld.lld, and this clang has none".into(),
         })?;
-        let status = Command::new(program).args(arguments).stdin(Stdio::null()).status();
+        let mut command = Command::new(program);
+        // Clang's `main` reads these, and would write more into the log than a resident one.
+        for (name, _) in env::vars_os() {
+            if ["CC_PRINT_", "CC_LOG_"].iter().any(|kind| name.to_string_lossy().starts_with(kind))
+            {
+                command.env_remove(name);
+            }
+        }
+        let status = command.args(arguments).stdin(Stdio::null()).status();
         let status = status.map_err(environment("run", program))?;
         match status.code() {
             Some(0) => Ok(true),

@@ -70,11 +70,21 @@ pub(crate) fn keep_freed_memory() {
     {
         const M_TRIM_THRESHOLD: c_int = -1;
         const M_MMAP_THRESHOLD: c_int = -3;
+        const M_ARENA_MAX: c_int = -8;
         unsafe extern "C" {
             safe fn mallopt(option: c_int, value: c_int) -> c_int;
         }
         mallopt(M_TRIM_THRESHOLD, 32 << 20);
         // Setting the one stops glibc from raising the other by itself.
         mallopt(M_MMAP_THRESHOLD, 4 << 20);
+        // So that what one thread frees serves the other.
+        mallopt(M_ARENA_MAX, 1);
     }
+}
+
+/// Faults in about as much memory as a first job needs, and leaves it with the allocator. A thread
+/// that is idle while LLVM loads can spare the job that work.
+pub(crate) fn warm_heap() {
+    // Each block is small enough to come from the heap.
+    drop(std::hint::black_box([(); 8].map(|()| vec![1_u8; 1 << 20])));
 }

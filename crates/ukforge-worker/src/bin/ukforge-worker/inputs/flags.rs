@@ -6,13 +6,12 @@ use std::path::{Path, PathBuf};
 const SEARCH: [&str; 5] = ["-I", "-iquote", "-isystem", "-idirafter", "--embed-dir="];
 const FORCED_INCLUDE: [&str; 2] = ["-include", "-imacros"];
 const TAKE_TEXT: [&str; 5] = ["-D", "-U", "-x", "-mllvm", "-mllvm="];
-const HARMLESS: [&str; 19] = [
+const HARMLESS: [&str; 18] = [
     "-O",
     "-W",
     "-f",
     "-g",
     "-m",
-    "-w",
     "-std=",
     "-pedantic",
     "-nostd",
@@ -27,8 +26,9 @@ const HARMLESS: [&str; 19] = [
     "--gcc-toolchain=",
     "--rocm-path=",
 ];
-/// Among those, the ones that read whole folders, run other code, or write files of their own.
-const HARMFUL: [&str; 16] = [
+/// Among those, the ones that read whole folders, run other code, write files of their own,
+/// or put this folder's path into the result.
+const HARMFUL: &[&str] = &[
     "-Wa,",
     "-Wp,",
     "-gen-",
@@ -45,6 +45,18 @@ const HARMFUL: [&str; 16] = [
     "-fsave-",
     "-ftime-",
     "-fproc-stat",
+    "-fapinotes",
+    "-fcodegen-data",
+    "-fcoverage",
+    "-fdiagnostics-absolute-paths",
+    "-fembed-bitcode",
+    "-foptimization-record",
+    "-frecord-",
+    "-fstack-usage",
+    "-ftest-coverage",
+    "-fthin-link-bitcode",
+    "-gmodules",
+    "-grecord-",
 ];
 const HARMLESS_AFTER_XCLANG: [&str; 2] = ["-disable-llvm-passes", "-mcode-object-version="];
 const LINK_AFTER_XCLANG: [&str; 2] = ["-mlink-builtin-bitcode", "-mlink-bitcode-file"];
@@ -86,7 +98,8 @@ impl Flags {
             "" => rest.next(),
             joined => Some(joined),
         };
-        if flag.starts_with("-include-") || flag.starts_with("-isystem-") || flag == "-I-" {
+        // An empty compilation folder stands for the working one.
+        if starts(flag, &["-include-", "-isystem-"]) || flag == "-I-" || flag.ends_with("-dir=") {
             return None;
         } else if let Some(folder) = value_of(&SEARCH) {
             // Clang writes `./a.h` as `a.h`.
@@ -105,13 +118,15 @@ impl Flags {
         } else if let Some(value) = value_of(&TAKE_TEXT) {
             if flag.starts_with("-mllvm") {
                 self.note_named_file(value, directory);
+                // LLVM has response files too.
+                return (!value.trim_start_matches('=').starts_with('@')).then_some(());
             }
         } else if flag == "-Xclang" {
             match rest.next()? {
                 inner if LINK_AFTER_XCLANG.contains(&inner) => self.files.push(rest.nth(1)?.into()),
                 inner => return starts(inner, &HARMLESS_AFTER_XCLANG).then_some(()),
             }
-        } else if starts(flag, &HARMLESS) && !starts(flag, &HARMFUL) {
+        } else if flag == "-w" || (starts(flag, &HARMLESS) && !starts(flag, HARMFUL)) {
             self.note_named_file(flag, directory);
         } else {
             return None;
@@ -121,7 +136,7 @@ impl Flags {
 
     /// Such as the file in `-frandomize-layout-seed-file=FILE`.
     fn note_named_file(&mut self, flag: &str, directory: &Path) {
-        let value = flag.rsplit_once('=').map(|(_, value)| PathBuf::from(value));
-        self.files.extend(value.filter(|value| directory.join(value).is_file()));
+        let values = flag.match_indices('=').map(|(at, _)| PathBuf::from(&flag[at + 1..]));
+        self.files.extend(values.filter(|value| directory.join(value).is_file()));
     }
 }

@@ -8,16 +8,17 @@
 mod depfile;
 mod flags;
 mod tested;
+mod texts;
 
 use std::{
     collections::BTreeSet,
-    fs,
     path::{Component, Path, PathBuf},
     time::SystemTime,
 };
 
 use flags::Flags;
 use tested::Tested;
+use texts::{Texts, text_of};
 use ukforge_worker::protocol::{Inputs, Source};
 
 /// Beyond this many places to watch, checking them would cost more than a cache saves.
@@ -36,7 +37,10 @@ pub(crate) fn collect(
         !path.components().any(|part| part == Component::ParentDir)
             && own_folders.iter().any(|own| path.starts_with(own))
     };
-    let mut read: BTreeSet<PathBuf> = listed.iter().filter(|path| !is_own(path)).cloned().collect();
+    let (own, users): (BTreeSet<_>, BTreeSet<_>) =
+        listed.iter().cloned().partition(|path| is_own(path));
+    let texts = Texts::read(source, &users);
+    let mut read: BTreeSet<PathBuf> = users.iter().flat_map(|path| texts.respell(path)).collect();
     let built_in = listed
         .iter()
         .filter_map(|path| Some(path.strip_prefix(resources).ok()?.to_owned()))
@@ -44,10 +48,17 @@ pub(crate) fn collect(
 
     let flags = Flags::read(&source.arguments, &source.directory);
     let beside_read = read.iter().filter_map(|path| Some(path.parent()?.to_owned()));
-    let folders: BTreeSet<PathBuf> = flags.folders.into_iter().chain(beside_read).collect();
-    let tested = Tested::find(&texts(source, &read));
+    // `#embed` looks in the working folder too.
+    let working = texts.may_embed().then(PathBuf::new);
+    let folders: BTreeSet<PathBuf> =
+        flags.folders.into_iter().chain(beside_read).chain(working).collect();
+    let tested = Tested::find(texts.iter());
     let mut names = tested.names;
-    for path in &listed {
+    // Built-in headers test for others too, always by their plain names.
+    let own_texts: Vec<String> = own.iter().map(|path| text_of(path)).collect();
+    let with_tests = own_texts.iter().map(String::as_str).filter(|text| text.contains("__has_in"));
+    names.extend(Tested::find(with_tests).names);
+    for path in own.iter().chain(&read) {
         let below =
             folders.iter().chain(&own_folders).filter_map(|folder| path.strip_prefix(folder).ok());
         names.extend(below.filter(|name| name.is_relative()).map(PathBuf::from));
@@ -59,6 +70,8 @@ pub(crate) fn collect(
         Some(format!("what `{flag}` reads or writes cannot be tracked"))
     } else if tested.is_guess {
         Some("macros decide what `__has_include` or `__has_embed` looks for".into())
+    } else if let Some(gap) = texts.gap() {
+        Some(gap)
     } else if read.iter().any(|path| path.starts_with(scratch)) {
         Some("a source in memory includes a file through `..`".into())
     } else {
@@ -68,7 +81,8 @@ pub(crate) fn collect(
 
     let candidates = folders.iter().flat_map(|folder| names.iter().map(|name| folder.join(name)));
     let mut absent = BTreeSet::new();
-    for path in candidates.take(MOST_CANDIDATES).chain(flags.files) {
+    let absolute = names.iter().filter(|name| name.is_absolute()).cloned();
+    for path in candidates.take(MOST_CANDIDATES).chain(absolute).chain(flags.files) {
         // A file that is there and was not read may have appeared only now, so it counts as read.
         let set = if source.directory.join(&path).is_file() { &mut read } else { &mut absent };
         set.insert(path);
@@ -82,12 +96,4 @@ pub(crate) fn collect(
         started,
         gap,
     }
-}
-
-/// All that the user wrote: files, text in memory, and arguments.
-fn texts(source: &Source, read: &BTreeSet<PathBuf>) -> Vec<String> {
-    let on_disk = read.iter().map(|path| fs::read(source.directory.join(path)).unwrap_or_default());
-    let in_memory = source.headers.iter().map(|header| &header.text).chain(&source.text).cloned();
-    let texts = on_disk.chain(in_memory).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    texts.chain([source.arguments.join("\n")]).collect()
 }

@@ -13,15 +13,21 @@ pub(super) struct Tested {
 }
 
 impl Tested {
-    pub(super) fn find(texts: &[String]) -> Self {
+    pub(super) fn find<'a>(texts: impl Iterator<Item = &'a str>) -> Self {
         let mut tested = Self::default();
         let texts: Vec<String> =
-            texts.iter().map(|text| text.replace("\\\r\n", "").replace("\\\n", "")).collect();
+            texts.map(|text| text.replace("\\\r\n", "").replace("\\\n", "")).collect();
         for text in &texts {
             for (start, stem) in text.match_indices("__has_") {
                 tested.read(&text[..start], &text[start + stem.len()..]);
             }
         }
+        let is_pasted = |text: &String| {
+            let mut words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
+            words.any(|word| matches!(word, "__has" | "has_include" | "has_embed"))
+        };
+        tested.is_guess |= texts.iter().any(|text| text.contains("##"))
+            && texts.iter().any(|text| text.contains("has") && is_pasted(text));
         if tested.is_guess {
             let lines = texts.iter().flat_map(|text| text.lines());
             for line in lines.filter(|line| line.trim_start().starts_with(['#', '-'])) {
@@ -47,10 +53,9 @@ impl Tested {
             .any(|word| before.ends_with(word));
         let operand = rest.trim_start().strip_prefix('(').map(str::trim_start);
         // Between angle brackets, a macro's parameter can stand for the name.
-        let is_in_macro = before
-            .rsplit('\n')
-            .next()
-            .is_some_and(|line| line.contains("define ") || line.starts_with('-'));
+        let is_in_macro = before.rsplit('\n').next().is_some_and(|line| {
+            line.contains("define ") || line.contains("define\t") || line.starts_with('-')
+        });
         match operand.and_then(leading_name).filter(|_| TESTS.contains(&word)) {
             Some(name) => {
                 self.is_guess |=
@@ -64,5 +69,6 @@ impl Tested {
 
 /// The name in the `"name"` or `<name>` that `text` starts with.
 fn leading_name(text: &str) -> Option<PathBuf> {
-    Some(text.strip_prefix(['"', '<'])?.split_once(['"', '>'])?.0.into())
+    let end = if text.starts_with('<') { '>' } else { '"' };
+    Some(text.strip_prefix(['"', '<'])?.split_once(end)?.0.into())
 }
