@@ -147,7 +147,7 @@ fn refusals_reach_the_caller_typed() {
         refusal(&compiler, "gfx942", "add_magik"),
         ("unknown-ukernel", Some("add_magic".into()))
     );
-    assert_eq!(refusal(&compiler, "gfx908", "__ockl_get_local_id"), ("unknown-ukernel", None));
+    assert_eq!(refusal(&compiler, "gfx908", "putchar"), ("unknown-ukernel", None));
     assert_eq!(refusal(&compiler, "gfx1030", "only_here"), ("not-on-arch", None));
     assert_eq!(refusal(&compiler, "gfx908", "add_magic"), ("arch-not-embedded", None));
     assert_eq!(refusal(&compiler, "gfx1100", "add_magic"), ("wave-size", None));

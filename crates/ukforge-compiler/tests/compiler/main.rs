@@ -1,7 +1,10 @@
 //! The compiler against real toolchains, with LLVM's own tools as the judges of its output.
 
 mod code_object;
+mod device_libraries;
+mod hip;
 mod link;
+mod on_demand;
 mod query;
 mod workers;
 
@@ -72,6 +75,10 @@ fn compiler() -> Compiler {
 
 fn options(target: &str) -> Options {
     Options::new(target.parse().unwrap())
+}
+
+fn without_rocm(target: &str) -> Options {
+    options(target).flags(["--rocm-path=/nonexistent"])
 }
 
 /// A kernel `k(int *p)`.

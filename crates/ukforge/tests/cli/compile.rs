@@ -86,3 +86,51 @@ fn a_failure_leaves_the_old_output_and_exits_by_its_kind() {
         assert_eq!(folder.read("out"), b"old");
     }
 }
+
+#[test]
+fn compile_links_hip_files_and_prints_lowered_names() {
+    let folder = Folder::new();
+    let caller = "__device__ int at(); template <class T> __global__ void k(T *p) { p[at()] = 1; }";
+    folder.write("k.hip", &format!("__device__ int table[2];\n{caller}"));
+    folder.write("at.cpp", "__device__ int at() { return threadIdx.x; }");
+    let command = "compile --arch gfx942 k.hip at.cpp -o out \
+        --name-expression k<float> --name-expression &table";
+    folder.ukforge(command).exits(0).prints("k<float> = _Z1kIfEvPT_\n&table = table\n");
+    folder.tool("llvm-nm-22", "--dynamic out").prints("_Z1kIfEvPT_.kd").prints(" table\n");
+    assert_eq!(
+        folder.ukforge(&format!("{command} --json")).exits(0).json()["lowered_names"],
+        json!({ "k<float>": "_Z1kIfEvPT_", "&table": "table" })
+    );
+}
+
+#[test]
+fn the_environment_says_where_rocm_is() {
+    for variable in ["ROCM_PATH", "HIP_DEVICE_LIB_PATH"] {
+        let folder = Folder::new().env(variable, "nowhere");
+        folder.write("k.hip", "__global__ void k(double *p) { *p = exp(*p); }");
+        let run = folder.ukforge("compile --arch gfx90a k.hip -o out").exits(1);
+        run.complains("`__ocml_exp_f64`").complains("ocml.bc");
+    }
+}
+
+#[test]
+fn on_demand_serves_an_arch_that_is_not_embedded() {
+    let folder = Folder::new().env("UKFORGE_CACHE", "cache");
+    folder.write("k.c", ROW_ARGMAX);
+    let compile = "compile --arch gfx1034 k.c -o out --json --on-demand";
+    for status in ["miss", "hit"] {
+        let result = folder.ukforge(compile).exits(0).json();
+        assert_eq!((&result["ukernels"], &result["cache"]), (&json!([ARGMAX]), &json!(status)));
+    }
+    folder.tool("llvm-readelf-22", "-h out").prints("gfx1034");
+    folder.ukforge(&format!("query --arch gfx1034 {ARGMAX} --on-demand")).exits(0);
+    folder.ukforge(&format!("query --arch gfx1034 {MMA} --on-demand")).exits(1);
+    // What is in the cache makes no difference to a plain look-up.
+    folder.ukforge(&format!("query --arch gfx1034 {ARGMAX}")).exits(1);
+
+    folder.ukforge(&format!("extract --arch gfx1034 {ARGMAX} --on-demand -o a.bc")).exits(0);
+    folder.write("arch.toml", "[arch.gfx1034]");
+    folder.write("ukernels/argmax.c", include_str!("../../../../ukernels/argmax.c"));
+    folder.ukforge("build").exits(0);
+    assert!(folder.read("a.bc") == folder.read(&format!("ukforge-out/gfx1034/{ARGMAX}.bc")));
+}

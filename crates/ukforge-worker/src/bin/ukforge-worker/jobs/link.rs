@@ -71,6 +71,8 @@ fn join_inputs<'context>(
         target::check(&module, &job.machine)?;
         target::declare_code_object_version(&module, job.code_object_version);
         lowered_names.extend(names::lower(&module, name_expressions)?);
+        // Freestanding C has this mark, and LLVM would not inline it into HIP, which does not.
+        module.definitions().for_each(|function| function.set_attribute("no-builtins", None));
         if job.opt_level != "0" {
             allow_optimisation(&module);
         }
