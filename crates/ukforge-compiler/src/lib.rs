@@ -20,28 +20,25 @@
 //!
 //! This crate never knows the embedded crates or `arch.toml`: it works with any TOC.
 
-mod code_object;
 mod compiler;
 mod device_libraries;
 mod error;
 mod hip_parts;
 mod input;
 mod module;
-mod occupancy;
 mod options;
 mod paths;
 mod request;
 mod tocs;
 mod unit;
 
-pub use code_object::{CodeObject, CodeObjectError, Kernel};
 pub use compiler::{Compiler, Output};
 pub use error::Error;
 pub use input::Input;
 pub use module::{ModuleFunction, ModuleSummary};
-pub use occupancy::{Limit, Occupancy};
 pub use options::Options;
 pub use ukforge_engine::{Cache, CacheStatus};
+pub use ukforge_hsaco::{CodeObject, CodeObjectError, Kernel, Limit, Occupancy};
 pub use ukforge_llvm::{
     Diagnosis, Emit, Fault, FrontEnd, JobError, SpawnReason, Toolchain, ToolchainError,
 };

@@ -1,4 +1,4 @@
-//! Reads what an HSA code object says about its kernels. This needs no LLVM.
+//! The metadata note of a code object.
 
 use object::{
     LittleEndian, Object, ObjectSymbol, elf,
@@ -58,6 +58,28 @@ pub struct Kernel {
     pub max_workgroup_size: u32,
     /// How many waves fit on the hardware at once, unless the arch's limits are not known.
     pub occupancy: Option<Occupancy>,
+    /// The only shape that a workgroup may have, if it says.
+    pub required_workgroup_size: Option<[u32; 3]>,
+    #[doc(hidden)]
+    pub parameters: Vec<Parameter>,
+}
+
+/// A place in a kernel's argument segment.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
+pub struct Parameter {
+    /// Its name in the source, if that was kept.
+    #[serde(rename = ".name")]
+    pub name: Option<String>,
+    /// Such as `global_buffer`, `by_value` or `hidden_block_count_x`.
+    #[serde(rename = ".value_kind")]
+    pub kind: String,
+    /// Where it starts.
+    #[serde(rename = ".offset")]
+    pub offset: u32,
+    /// Its bytes.
+    #[serde(rename = ".size")]
+    pub size: u32,
 }
 
 /// The bytes are not a code object that ukforge can read.
@@ -100,6 +122,10 @@ struct KernelMetadata {
     max_workgroup_size: u32,
     #[serde(rename = ".workgroup_processor_mode")]
     workgroup_processor_mode: Option<u32>,
+    #[serde(rename = ".reqd_workgroup_size")]
+    required_workgroup_size: Option<[u32; 3]>,
+    #[serde(rename = ".args")]
+    parameters: Vec<Parameter>,
 }
 
 impl CodeObject {
@@ -172,6 +198,8 @@ impl Kernel {
             wave_size: metadata.wave_size,
             max_workgroup_size: metadata.max_workgroup_size,
             occupancy: None,
+            required_workgroup_size: metadata.required_workgroup_size,
+            parameters: metadata.parameters,
         };
         let in_cu_mode = metadata.workgroup_processor_mode == Some(0);
         let target = target.zip(WaveSize::from_lanes(kernel.wave_size));
