@@ -10,7 +10,7 @@ use std::{
 use crate::{
     Cache,
     cache::Layer,
-    entry::Entry,
+    entry::{Entry, address_of},
     error::{Error, Problem},
     store::{Limits, Place, Stored},
 };
@@ -155,27 +155,32 @@ impl Maintenance<'_> {
         Ok(removed)
     }
 
-    /// Adds the whole entries to `other`, within its limits, and returns how many there were.
+    /// Adds the whole entries to `other`, within its limits, and returns how many it has kept.
     pub fn copy_to(&self, other: &Maintenance<'_>) -> Result<u64, Error> {
-        let (mut chunk, mut count, mut saved) = (Vec::new(), 0, Ok(()));
+        let (mut chunk, mut sent, mut saved) = (Vec::new(), HashSet::new(), Ok(()));
         let mut flush = |chunk: &mut Vec<_>| {
             if saved.is_ok() {
                 saved = other.layer.store.save(chunk, other.limits);
             }
-            count += chunk.drain(..).count() as u64;
+            chunk.clear();
         };
         let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
         if real(self.path()) == real(other.path()) {
             return Err(self.layer.error(Problem::Other("it cannot be copied onto itself".into())));
         }
         self.scan(|stored, entry| {
-            chunk.extend(entry.map(|entry| (entry, stored.last_used)));
+            let Some(entry) = entry else { return };
+            sent.insert(address_of(&stored.bytes));
+            chunk.push((entry, stored.last_used));
             if chunk.len() == ENTRIES_PER_COPY {
                 flush(&mut chunk);
             }
         })?;
         flush(&mut chunk);
-        saved.map(|()| count).map_err(|problem| other.layer.error(problem))
+        saved.map_err(|problem| other.layer.error(problem))?;
+        let mut kept = 0;
+        other.scan(|stored, _| kept += u64::from(sent.remove(&address_of(&stored.bytes))))?;
+        Ok(kept)
     }
 
     fn scan(&self, mut visit: impl FnMut(&Stored, Option<Entry>)) -> Result<(), Error> {

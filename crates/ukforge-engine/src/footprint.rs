@@ -63,7 +63,9 @@ impl Footprint {
         let appeared = || {
             let is_there =
                 |path: &&PathBuf| fs::metadata(directory.join(path)).is_ok_and(|f| !f.is_dir());
-            let path = self.absent.iter().find(is_there)?;
+            // A new folder also opens roundabout ways to old files, which would only puzzle.
+            let path =
+                self.absent.iter().filter(is_there).min_by_key(|path| path.components().count())?;
             Some(format!("`{}` has appeared", path.display()))
         };
         let moved = || {

@@ -52,9 +52,12 @@ fn a_file_that_is_only_tested_for_is_seen() {
 }
 
 #[test]
-fn a_tested_name_that_comes_from_a_macro_is_seen() {
+fn a_source_whose_inputs_cannot_be_tracked_is_built_every_time() {
     let body = "#define NAME \"n.h\"\n#if __has_include(NAME)\n2\n#else\n1\n#endif";
-    let project = built(body, &[]);
+    let project = built("0", &[]);
+    project.write("ukernels/a.c", format!("int f(void) {{ return\n{body}\n; }}"));
+    assert_rebuilds_to(&project, 1);
+    assert_rebuilds_to(&project, 1);
     project.write("late/n.h", "");
     assert_rebuilds_to(&project, 2);
 }

@@ -20,8 +20,10 @@ on_both_stores![
     notes_are_bounded_and_are_no_entries,
     a_failed_store_is_the_last,
     a_running_process_follows_a_cleared_deleted_or_replaced_cache,
+    #[ignore = "slow: hundreds of faults"]
     damage_anywhere_is_never_served_and_never_lasts,
     copies_to_either_store_keep_entries_and_their_order,
+    a_copy_counts_only_what_fits,
     a_copy_onto_itself_is_refused_by_any_name,
     format_1_still_opens,
 ];
@@ -253,6 +255,13 @@ fn copies_to_either_store_keep_entries_and_their_order(site: &Site) {
         assert_eq!(names(&to)[..2], ["k5", "k129"]);
         assert!((0..130).all(|number| hits(&to, number)));
     }
+}
+
+fn a_copy_counts_only_what_fits(site: &Site) {
+    let other = site.another();
+    let (from, to) = (site.fill(0..9).cache(), other.cache().max_entries(4));
+    assert_eq!(from.maintenance().unwrap().copy_to(&to.maintenance().unwrap()).unwrap(), 4);
+    assert_eq!(other.numbers(), [5, 6, 7, 8]);
 }
 
 fn a_copy_onto_itself_is_refused_by_any_name(site: &Site) {

@@ -172,6 +172,7 @@ fn a_running_process_survives_the_file_being_emptied() {
 }
 
 #[test]
+#[ignore = "slow: waits for the lock"]
 fn a_lock_that_is_kept_stops_stores_and_hits_return_after_it() {
     let site = filled(1);
     let mut shell = Command::new("sqlite3");

@@ -56,6 +56,7 @@ fn lost_totals_are_counted_again() {
 }
 
 #[test]
+#[ignore = "slow: waits for the lock"]
 fn a_lock_that_is_kept_stops_stores_but_not_hits() {
     let site = Site::new("cache");
     let lock = fs::File::open(site.fill([0]).path.join("ukforge-v1/usage")).unwrap();

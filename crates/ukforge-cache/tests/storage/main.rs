@@ -2,12 +2,12 @@
 
 /// Makes a test for each store of each function that takes a [`Site`].
 macro_rules! on_both_stores {
-    ($($name:ident),* $(,)?) => {
+    ($($(#[$attribute:meta])* $name:ident),* $(,)?) => {
         mod directory {
-            $(#[test] fn $name() { super::$name(&crate::Site::new("cache")) })*
+            $(#[test] $(#[$attribute])* fn $name() { super::$name(&crate::Site::new("cache")) })*
         }
         mod database {
-            $(#[test] fn $name() { super::$name(&crate::Site::new("cache.db")) })*
+            $(#[test] $(#[$attribute])* fn $name() { super::$name(&crate::Site::new("cache.db")) })*
         }
     };
 }
@@ -131,7 +131,8 @@ fn assert_warns_once(cache: &Cache, part: &str) {
 
 #[track_caller]
 fn sqlite3(path: &Path, sql: &str) -> String {
-    let output = Command::new("sqlite3").args(["-init", "/dev/null"]).arg(path).arg(sql).output();
+    let options = ["-init", "/dev/null", "-cmd", "PRAGMA synchronous = OFF"];
+    let output = Command::new("sqlite3").args(options).arg(path).arg(sql).output();
     let output = output.expect("the sqlite3 shell; run `scripts/setup test`");
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap().trim_end().to_owned()

@@ -34,12 +34,16 @@ pub(crate) struct Arguments {
 #[derive(Subcommand)]
 enum Chore {
     /// Show the size and limits, and what each toolchain takes
+    #[command(after_help = "Example:\n  ukforge cache stats --json")]
     Stats,
     /// Show the entries, most recently used first
+    #[command(after_help = "Example:\n  ukforge cache list")]
     List,
     /// Check every entry, and exit with 1 if any is damaged
+    #[command(after_help = "Example:\n  ukforge cache verify")]
     Verify,
     /// Remove damaged entries, those over the cache's limits, and those that any flag names
+    #[command(after_help = "Example:\n  ukforge cache prune --max-size 200M --older-than 30d")]
     Prune {
         /// The least recently used, until the rest fit in this size, such as 200K or 5G
         #[arg(long, value_name = "SIZE", value_parser = size)]
@@ -52,8 +56,10 @@ enum Chore {
         toolchain: Option<String>,
     },
     /// Remove every entry
+    #[command(after_help = "Example:\n  ukforge cache clear")]
     Clear,
     /// Add one cache's entries to another; either may be a directory or a database
+    #[command(after_help = "Example:\n  ukforge cache copy team.db")]
     #[command(override_usage = "ukforge cache copy [FROM] <TO>")]
     Copy {
         /// The cache to read [default: the one in use], and the one to write
@@ -188,15 +194,23 @@ fn removed(Removed { entries, bytes, .. }: Removed) -> (String, Value) {
 
 fn copy(in_use: &Cache, caches: &[PathBuf]) -> Outcome<(String, Value)> {
     let (from, to) = match caches {
-        [from, _] if !from.exists() => {
-            return Err(Failure::Broken(format!("there is no cache at {}", from.display())));
-        }
         [from, to] => (Cache::at(from), to),
         _ => (in_use.clone(), &caches[0]),
     };
-    let count =
-        from.maintenance()?.copy_to(&Cache::at(to).with_limits_from_env().maintenance()?)?;
-    Ok((format!("Copied {} to {}", show_count(count), to.display()), json!({ "copied": count })))
+    let from = from.maintenance()?;
+    if !from.path().exists() {
+        return Err(Failure::Broken(format!("there is no cache at {}", from.path().display())));
+    }
+    let offered = from.list()?.len() as u64;
+    let copied = from.copy_to(&Cache::at(to).with_limits_from_env().maintenance()?)?;
+    let left_out = offered.saturating_sub(copied);
+    let mut text = format!("Copied {} to {}", show_count(copied), to.display());
+    if left_out > 0 {
+        text += &format!(
+            "; {left_out} did not fit in UKFORGE_CACHE_MAX_SIZE or UKFORGE_CACHE_MAX_ENTRIES"
+        );
+    }
+    Ok((text, json!({ "copied": copied, "left_out": left_out })))
 }
 
 fn show_count(entries: u64) -> String {

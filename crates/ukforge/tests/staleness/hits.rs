@@ -8,7 +8,7 @@ use crate::world::{Setup, Way, World};
 
 #[test]
 fn a_hit_needs_no_worker_and_adds_no_entry() {
-    for (index, way) in [Way::C, Way::NamedHip, Way::Build].into_iter().enumerate() {
+    for (index, way) in [Way::C, Way::NamedHip, Way::Build, Way::Hip].into_iter().enumerate() {
         let world = World::new(Setup::all(way)[index]);
         let first = world.check().product;
         // LLVM is only ever loaded by a worker, and a worker cannot start without this folder.
@@ -41,11 +41,17 @@ fn an_edit_that_is_undone_hits() {
 
 #[test]
 fn threads_that_want_one_result_compile_once() {
-    let [directory, database, ..] = Setup::all(Way::MemoryC);
-    for (setup, is_writable) in [(directory, true), (database, true), (database, false)] {
+    let setups = Setup::all(Way::MemoryC);
+    for (setup, is_writable) in
+        setups.map(|setup| (setup, true)).into_iter().chain([(setups[1], false)])
+    {
         let world = World::new(setup);
-        // The pause lets every thread ask while the first compiles.
-        world.edit(r#"wrapper 'case "$*" in *-emit-llvm*) sleep 1;; esac; exec clang-22 "$@"'"#);
+        let oracle = world.uncached();
+        if !is_writable {
+            // With nothing stored, every thread has to ask while the first compiles.
+            world
+                .edit(r#"wrapper 'case "$*" in *-emit-llvm*) sleep 1;; esac; exec clang-22 "$@"'"#);
+        }
         let cache = if is_writable { world.cache.clone() } else { world.path("body/cache.db") };
         let (compiler, (input, options)) = (world.compiler(Cache::at(cache)), world.request());
         let start = Barrier::new(4);
@@ -57,7 +63,6 @@ fn threads_that_want_one_result_compile_once() {
             [(); 4].map(|()| scope.spawn(compile)).map(|thread| thread.join().unwrap())
         });
         assert_eq!(outputs.iter().filter(|output| output.cache == CacheStatus::Miss).count(), 1);
-        let oracle = world.uncached();
         assert!(outputs.iter().all(|output| output.bytes == oracle.bytes));
     }
 }

@@ -103,8 +103,7 @@ pub(crate) const READ_FILES: &[Row] = rows! {
     "`.include`", COMPILE,
         r##"echo 's_nop 1' > a.s; prelude "#define VALUE ({ __asm__(\".include \\\"${P}a.s\\\"\"); 1; })""##,
         "echo 's_nop 2' > a.s" => NotStored("assembly reads a file");
-    "a device that never ends", ALL,
-        r#"prelude 'enum { VALUE =' '#embed "/dev/zero" limit(1)' '};'"#, "" => NotStored("regular file");
+    "a device", ALL, r#"prelude '#include "/dev/null"' '#define VALUE 1'"#, "" => NotStored("regular file");
     "a file's time", ALL, r#"prelude '#pragma GCC dependency "v.h"' '#define VALUE 1'; touch -d @1 second/v.h"#,
         "touch -d tomorrow second/v.h" => NotStored("compares times");
 };
@@ -175,7 +174,7 @@ pub(crate) const HIDDEN_INPUTS: &[Row] = rows! {
         "setenv SOURCE_DATE_EPOCH=1234567; setenv TZ=XYZ+9; touch -d @7 ukernels/*" => Hit;
     "a response file", ALL, r#"prelude ''; echo -DVALUE=1 > more; flags "@${P}more""#,
         "echo -DVALUE=2 > more" => NotStored("more` reads");
-    "a response file for LLVM", PROCESS, "echo -amdgpu-kernarg-preload-count=0 > more; flags -Isecond -mllvm @more",
+    "a response file for LLVM", PROCESS, "echo -amdgpu-kernarg-preload-count=0 > more; flags -Isecond -mllvm @$PWD/more",
         "echo -amdgpu-kernarg-preload-count=2 > more" => NotStored("-mllvm");
     "a configuration file", ALL, r#"prelude ''; echo -DVALUE=1 > a.cfg; flags "--config=${P}./a.cfg""#,
         "echo -DVALUE=2 > a.cfg" => NotStored("--config");

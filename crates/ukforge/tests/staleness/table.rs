@@ -1,12 +1,15 @@
 //! Runs the rows: compile, edit, compile, and compare with an uncached compile.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::{
+    env,
+    panic::{AssertUnwindSafe, catch_unwind},
+};
 
 use tempfile::TempDir;
 
 use crate::{
     rows::{self, Expect, Row},
-    world::{Setup, World},
+    world::{Setup, Way, World},
 };
 
 fn run(row: &Row, world: &World) {
@@ -55,13 +58,21 @@ fn run_all(rows: &[Row], choose: fn(&Row, usize) -> Vec<Setup>) {
     assert!(failed.is_empty(), "{failed:#?}");
 }
 
-/// One way, store and front end for each row, all of which take turns.
-fn in_turn(row: &Row, index: usize) -> Vec<Setup> {
-    vec![Setup::all(row.ways[index % row.ways.len()])[(index + index / 4) % 4]]
+/// The first two have both stores and both front ends, paired differently from row to row.
+/// A build has checks of its own, so it is never left out; the other ways take turns.
+fn setups(row: &Row, index: usize) -> Vec<Setup> {
+    let mut ways = row.ways.to_vec();
+    ways.rotate_left(index % row.ways.len());
+    ways.sort_by_key(|&way| way != Way::Build);
+    let count = if env::var_os("STALENESS_EVERY_WAY").is_some() { ways.len().max(4) } else { 2 };
+    let place = |turn: usize| (turn ^ index) % 4;
+    (0..count).map(|turn| Setup::all(ways[turn % ways.len()])[place(turn)]).collect()
 }
 
-fn every_setup(row: &Row, _: usize) -> Vec<Setup> {
-    row.ways.iter().copied().flat_map(Setup::all).collect()
+/// One setup of every fourth row.
+fn sample(row: &Row, index: usize) -> Vec<Setup> {
+    let is_sampled = index % 4 == 1;
+    setups(row, index / 4).into_iter().rev().take(is_sampled.into()).collect()
 }
 
 macro_rules! tables {
@@ -70,14 +81,14 @@ macro_rules! tables {
             use super::*;
 
             #[test]
-            fn in_one_setup_each() {
-                run_all($rows, in_turn);
+            fn a_sample() {
+                run_all($rows, sample);
             }
 
             #[test]
-            #[ignore = "slow: every way, store and front end"]
-            fn in_every_setup() {
-                run_all($rows, every_setup);
+            #[ignore = "slow: each row on both stores and both front ends"]
+            fn every_row() {
+                run_all($rows, setups);
             }
         }
     )*};

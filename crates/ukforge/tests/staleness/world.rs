@@ -16,7 +16,7 @@ const UKFORGE: &str = env!("CARGO_BIN_EXE_ukforge");
 const SHELL_FUNCTIONS: &str = r##"
     define() { mkdir -p "$(dirname "$1")"; echo "#define VALUE $2" > "$1"; }
     prelude() { printf '%s\n' "$@" > "$W/prelude"; write_sources; }
-    write_sources() { cat "$W/prelude" "$W/body" | tee ukernels/k.c > ukernels/k.hip; }
+    write_sources() { cat "$W/prelude" "$W/body" > "ukernels/$SOURCE"; }
     flags() { printf '%s\n' "$@" > "$W/flags"; }
     arguments() { printf '%s\n' "$@" > "$W/arguments"; }
     target() { echo "$1" > "$W/target"; }
@@ -79,6 +79,10 @@ impl Setup {
             .map(|(store, resident)| Self { way, store, resident })
     }
 
+    fn source(self) -> &'static str {
+        if matches!(self.way, Way::Hip | Way::NamedHip) { "k.hip" } else { "k.c" }
+    }
+
     fn is_in_memory(self) -> bool {
         matches!(self.way, Way::MemoryC | Way::MemoryHip)
     }
@@ -113,7 +117,8 @@ impl World {
         fs::write(world.path("folder"), world.path("project").to_str().unwrap()).unwrap();
         let body = if setup.way == Way::Build { UKERNEL } else { KERNEL };
         // Worlds can then share a cache and none of its entries.
-        fs::write(world.path("body"), format!("{body}// {:?}\n", world.root.path())).unwrap();
+        let name = world.root.path().file_name().unwrap();
+        fs::write(world.path("body"), format!("{body}// {name:?}\n")).unwrap();
         world.edit(
             r#"mkdir first; define second/v.h 1; prelude '#include "v.h"'; target gfx90a
                flags "-I${P}first" "-I${P}second"; setenv UKFORGE_CLANG=clang-22"#,
@@ -123,6 +128,13 @@ impl World {
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {
         self.root.path().join(name)
+    }
+
+    fn remove(&self, name: &str) {
+        let path = self.path(name);
+        if path.exists() {
+            fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path)).unwrap();
+        }
     }
 
     fn lines(&self, name: &str) -> Vec<String> {
@@ -139,7 +151,7 @@ impl World {
         let project = self.setup.is_in_memory().then(|| self.path("project/"));
         let mut shell = self.command("sh".as_ref(), "".as_ref());
         shell.arg("-ec").arg(format!("{SHELL_FUNCTIONS}{script}"));
-        shell.env("W", self.root.path()).env("UKFORGE", UKFORGE);
+        shell.env("W", self.root.path()).env("UKFORGE", UKFORGE).env("SOURCE", self.setup.source());
         succeed(shell.env("P", project.unwrap_or_default()));
     }
 
@@ -166,13 +178,13 @@ impl World {
     /// A build has only the cache to go by.
     #[track_caller]
     pub(crate) fn cached_afresh(&self) -> Outcome {
-        self.edit(r#"rm -rf "$W/afresh""#);
+        self.remove("afresh");
         self.compile(&self.cache, "afresh")
     }
 
     #[track_caller]
     pub(crate) fn uncached(&self) -> Product {
-        self.edit(r#"rm -rf "$W/oracle""#);
+        self.remove("oracle");
         let Outcome { product, miss } = self.compile("".as_ref(), "oracle");
         assert_eq!(miss.as_deref(), Some("the cache is off"));
         assert!(product.log.contains("from the source"), "{}", product.log);
@@ -207,11 +219,10 @@ impl World {
 
     #[track_caller]
     fn run_compile(&self, cache: &Path, out: &Path) -> Outcome {
-        let name = if self.setup.way == Way::C { "k.c" } else { "k.hip" };
         let folder = self.lines("sources").pop().unwrap_or("ukernels".into());
         let mut command = self.ukforge(cache);
         command.args(["compile", "--json", "--why-miss", "--arch"]).args(self.lines("target"));
-        command.arg(Path::new(&folder).join(name)).args(self.lines("arguments"));
+        command.arg(Path::new(&folder).join(self.setup.source())).args(self.lines("arguments"));
         if self.setup.way == Way::NamedHip {
             command.arg("--name-expression=fill<int>");
         }

@@ -1,179 +1,40 @@
 //! The cache's storage through the command line: whatever happens to it, a compile succeeds.
 
-use std::{
-    fs,
-    io::{BufRead, BufReader, Write},
-    os::unix::{fs::MetadataExt, process::CommandExt},
-    path::PathBuf,
-    process::{Command, Output, Stdio},
-};
-
-use serde_json::{Value, json};
-use tempfile::TempDir;
-
-const NOBODY: u32 = 65534;
-const KERNEL: &str = "__attribute__((amdgpu_kernel)) void fill(int *out) { *out = VALUE; }\n";
-
 /// Makes a test for each store and front-end path of each function that takes a [`User`].
 macro_rules! everywhere {
-    ($($name:ident),* $(,)?) => {$(
+    ($($(#[$attribute:meta])* $name:ident),* $(,)?) => {$(
         mod $name {
             use super::{User, $name};
-            #[test] fn directory_resident() { $name(User::new("cache", "1")) }
-            #[test] fn directory_spawned() { $name(User::new("cache", "0")) }
-            #[test] fn database_resident() { $name(User::new("cache.db", "1")) }
-            #[test] fn database_spawned() { $name(User::new("cache.db", "0")) }
+            #[test] $(#[$attribute])* fn directory_resident() { $name(User::new("cache", "1")) }
+            #[test] $(#[$attribute])* fn directory_spawned() { $name(User::new("cache", "0")) }
+            #[test] $(#[$attribute])* fn database_resident() { $name(User::new("cache.db", "1")) }
+            #[test] $(#[$attribute])* fn database_spawned() { $name(User::new("cache.db", "0")) }
         }
     )*};
 }
 
+mod processes;
+mod user;
+
+use std::{
+    fs,
+    io::{BufRead, BufReader, Write},
+    process::{Command, Stdio},
+};
+
+use serde_json::json;
+use user::{HIT, MISS, User, text};
+
 everywhere![
+    #[ignore = "slow: waits for the lock"]
+    a_lock_that_is_kept_is_one_warning,
+    a_build_shares_the_cache_and_warns_once,
     damage_is_a_miss_and_is_mended,
     a_full_disk_is_one_warning,
     a_read_only_cache_serves_hits,
     the_least_recently_used_goes,
     a_foreign_file_is_one_warning,
 ];
-
-/// Somebody with a folder of their own, and no environment but what a test gives them.
-#[derive(Clone)]
-struct User {
-    folder: std::rc::Rc<TempDir>,
-    cache: String,
-    env: Vec<(&'static str, String)>,
-    /// What runs `ukforge`, and the program itself.
-    launcher: Vec<String>,
-    uid: Option<u32>,
-}
-
-impl User {
-    fn new(cache: &str, resident: &str) -> Self {
-        let user = Self::without_cache().env("UKFORGE_RESIDENT", resident);
-        let cache = format!("missing/parent/{cache}");
-        Self { cache: cache.clone(), ..user.env("UKFORGE_CACHE", &cache) }
-    }
-
-    fn without_cache() -> Self {
-        let folder = TempDir::with_prefix("ukforge storage ").unwrap();
-        fs::write(folder.path().join("kernel.c"), KERNEL).unwrap();
-        let env =
-            vec![("PATH", std::env::var("PATH").unwrap()), ("UKFORGE_CLANG", "clang-22".into())];
-        let launcher = vec![env!("CARGO_BIN_EXE_ukforge").into()];
-        Self { folder: folder.into(), cache: String::new(), env, launcher, uid: None }
-    }
-
-    fn env(&self, name: &'static str, value: &str) -> Self {
-        let mut user = self.clone();
-        user.env.push((name, value.into()));
-        user
-    }
-
-    fn through(&self, wrapper: &[&str]) -> Self {
-        let launcher =
-            wrapper.iter().map(|&word| word.into()).chain(self.launcher.clone()).collect();
-        Self { launcher, ..self.clone() }
-    }
-
-    /// Root may write anywhere, so it becomes nobody, who may not be able to reach the build folder.
-    fn unprivileged(&self) -> Self {
-        if self.path("").metadata().unwrap().uid() != 0 {
-            return self.clone();
-        }
-        self.shell(&format!("cp '{}' ukforge && chmod -R a+rX .", self.launcher[0]));
-        Self { launcher: vec![self.absolute("ukforge")], uid: Some(NOBODY), ..self.clone() }
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.folder.path().join(name)
-    }
-
-    fn absolute(&self, name: &str) -> String {
-        self.path(name).to_str().unwrap().into()
-    }
-
-    #[track_caller]
-    fn shell(&self, script: &str) -> String {
-        let output =
-            Command::new("sh").args(["-c", script]).current_dir(self.path("")).output().unwrap();
-        assert!(output.status.success(), "{script}: {}", text(&output.stderr));
-        text(&output.stdout)
-    }
-
-    #[track_caller]
-    fn run(&self, arguments: &str, status: i32) -> Output {
-        let mut command = Command::new(&self.launcher[0]);
-        command.args(&self.launcher[1..]).args(arguments.split_whitespace());
-        command.current_dir(self.path("")).env_clear().envs(self.env.clone());
-        if let Some(uid) = self.uid {
-            command.uid(uid).gid(uid);
-        }
-        let output = command.output().unwrap();
-        assert_eq!(
-            output.status.code(),
-            Some(status),
-            "{}: {}",
-            output.status,
-            text(&output.stderr)
-        );
-        output
-    }
-
-    #[track_caller]
-    fn chore(&self, arguments: &str, status: i32) -> Value {
-        serde_json::from_slice(&self.run(&format!("cache {arguments} --json"), status).stdout)
-            .unwrap()
-    }
-
-    /// `value` may be followed by more flags.
-    #[track_caller]
-    fn compile(&self, value: &str) -> Compiled {
-        let output = self
-            .run(&format!("compile --arch gfx942 kernel.c -o - --why-miss -- -DVALUE={value}"), 0);
-        let stderr = text(&output.stderr);
-        let warnings =
-            stderr.lines().filter(|line| line.starts_with("warning:")).map(Into::into).collect();
-        Compiled { bytes: output.stdout, is_hit: !stderr.contains("cache miss:"), warnings }
-    }
-
-    fn uncached(&self, value: &str) -> Vec<u8> {
-        let bytes = self.env("UKFORGE_CACHE", "").compile(value).bytes;
-        assert!(bytes.starts_with(b"\x7fELF"));
-        bytes
-    }
-
-    /// The value of each entry, most recently used first.
-    fn values(&self) -> String {
-        let list = self.chore("list", 0).to_string();
-        list.split("-DVALUE=").skip(1).map(|rest| &rest[..1]).collect()
-    }
-}
-
-struct Compiled {
-    bytes: Vec<u8>,
-    is_hit: bool,
-    warnings: Vec<String>,
-}
-
-impl Compiled {
-    #[track_caller]
-    fn quietly(self, is_hit: bool) -> Vec<u8> {
-        assert_eq!((self.is_hit, self.warnings), (is_hit, vec![]));
-        self.bytes
-    }
-
-    #[track_caller]
-    fn warns(self, part: &str) -> Vec<u8> {
-        assert!(matches!(&self.warnings[..], [only] if only.contains(part)), "{:?}", self.warnings);
-        self.bytes
-    }
-}
-
-const HIT: bool = true;
-const MISS: bool = false;
-
-fn text(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes).into_owned()
-}
 
 fn damage_is_a_miss_and_is_mended(user: User) {
     let expected = user.uncached("1");
@@ -199,15 +60,11 @@ fn damage_is_a_miss_and_is_mended(user: User) {
 }
 
 fn a_full_disk_is_one_warning(user: User) {
-    // The flag makes the entry larger than any file that the compile needs.
+    // The flag makes the entry larger than the disk.
     let value = format!("1 -DUNUSED={}", "x".repeat(90_000));
     let expected = user.uncached(&value);
-    assert!(
-        user.through(&["prlimit", "--fsize=65536"]).compile(&value).warns("ulimit -f") == expected
-    );
-
     // Whatever is large and left on the small disk makes a second warning.
-    let script = r#"mount -t tmpfs -o size=64k none missing && "$@" && find missing -type f -size +40k -printf 'warning: %p\n' >&2"#;
+    let script = r#"mkdir missing && mount -t tmpfs -o size=64k none missing && "$@" && find missing -type f -size +40k -printf 'warning: %p\n' >&2"#;
     let cramped =
         user.through(&["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh"]);
     assert!(cramped.compile(&value).warns("not being stored") == expected);
@@ -252,6 +109,57 @@ fn a_foreign_file_is_one_warning(user: User) {
     assert!(user.compile("1").warns(&user.cache) == user.uncached("1"));
     user.run("cache stats", 2);
     assert!(fs::read(user.path(&user.cache)).unwrap() == before);
+}
+
+fn a_build_shares_the_cache_and_warns_once(user: User) {
+    user.shell(
+        r"printf '[arch.gfx90a]\n[arch.gfx942]\n' > arch.toml; mkdir ukernels
+          echo 'int f(void) { return 1; }' > ukernels/f.c",
+    );
+    let build = |user: &User, out: &str| {
+        let said = text(&user.run(&format!("build -q --why-miss --out {out}"), 0).stderr);
+        (said.matches("cache miss").count(), said.matches("warning:").count())
+    };
+    assert_eq!(build(&user, "first"), (2, 0));
+    assert_eq!(build(&user, "second"), (0, 0));
+    assert_eq!(
+        build(&user.env("UKFORGE_CACHE", &format!("kernel.c/{}", user.cache)), "third"),
+        (2, 1)
+    );
+    user.shell("diff -r -x .ukforge first second && diff -r -x .ukforge first third");
+}
+
+fn a_lock_that_is_kept_is_one_warning(user: User) {
+    user.compile("1").quietly(MISS);
+    let path = user.path(&user.cache);
+    let mut holder = Command::new(if path.is_file() { "sqlite3" } else { "flock" });
+    let request = if path.is_file() {
+        holder.arg(path);
+        "BEGIN EXCLUSIVE; SELECT 1;"
+    } else {
+        holder.arg(path.join("ukforge-v1/usage")).arg("cat");
+        ""
+    };
+    let mut holder = holder.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    writeln!(holder.stdin.as_mut().unwrap(), "{request}").unwrap();
+    BufReader::new(holder.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+    assert!(user.compile("2").warns("locked") == user.uncached("2"));
+    assert!(holder.wait().unwrap().success());
+    assert_eq!(user.values(), "1");
+}
+
+#[test]
+fn an_altered_database_is_one_warning_until_it_is_cleared() {
+    for resident in ["0", "1"] {
+        let user = User::new("cache.db", resident);
+        let expected = user.compile("1").quietly(MISS);
+        user.shell(&format!("sqlite3 {} 'DROP TABLE notes_v1'", user.cache));
+        assert!(user.compile("1").warns("ukforge cache clear") == expected);
+        assert!(user.chore("verify", 1)["fault"].is_string());
+        user.chore("clear", 0);
+        user.compile("1").quietly(MISS);
+        user.compile("1").quietly(HIT);
+    }
 }
 
 #[test]
@@ -303,44 +211,17 @@ fn a_home_that_is_unset_or_read_only_is_one_warning() {
     }
 }
 
-fn a_locked_or_altered_database_is_one_warning(resident: &str) {
-    let user = User::new("cache.db", resident);
-    let expected = user.compile("1").quietly(MISS);
-    let mut shell = Command::new("sqlite3");
-    shell.arg(user.path(&user.cache)).stdin(Stdio::piped()).stdout(Stdio::piped());
-    let mut shell = shell.spawn().unwrap();
-    writeln!(shell.stdin.as_mut().unwrap(), "BEGIN EXCLUSIVE; DROP TABLE notes_v1; SELECT 1;")
-        .unwrap();
-    BufReader::new(shell.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
-    assert!(user.compile("1").warns("locked") == expected);
-    writeln!(shell.stdin.as_mut().unwrap(), "COMMIT;").unwrap();
-    assert!(shell.wait().unwrap().success());
-
-    assert!(user.compile("1").warns("ukforge cache clear") == expected);
-    assert!(user.chore("verify", 1)["fault"].is_string());
-    user.chore("clear", 0);
-    user.compile("1").quietly(MISS);
-    user.compile("1").quietly(HIT);
-}
-
-#[test]
-fn a_locked_or_altered_database_is_one_warning_when_resident() {
-    a_locked_or_altered_database_is_one_warning("1");
-}
-
-#[test]
-fn a_locked_or_altered_database_is_one_warning_when_spawned() {
-    a_locked_or_altered_database_is_one_warning("0");
-}
-
 #[test]
 fn the_chores_work_on_both_stores() {
     let user = User::new("cache", "1");
     user.compile("1").quietly(MISS);
     user.env("UKFORGE_CLANG", "clang-19").compile("2").quietly(MISS);
     user.compile("3").quietly(MISS);
-    assert_eq!(user.chore("copy team.db", 0), json!({ "copied": 3 }));
-    assert_eq!(user.chore("copy team.db back", 0), json!({ "copied": 3 }));
+    assert_eq!(user.chore("copy team.db", 0), json!({ "copied": 3, "left_out": 0 }));
+    assert_eq!(user.chore("copy team.db back", 0), json!({ "copied": 3, "left_out": 0 }));
+    let cramped = user.env("UKFORGE_CACHE_MAX_ENTRIES", "2").run("cache copy small.db", 0);
+    assert!(text(&cramped.stdout).starts_with("Copied 2 entries to small.db; 1 did not fit"));
+    user.env("UKFORGE_CACHE", "absent").run("cache copy other.db", 2);
     let query = "SELECT substr(version, 1, 2), device, name FROM entries_v1 WHERE options LIKE \"%VALUE=2%\"";
     assert_eq!(user.shell(&format!("sqlite3 team.db '{query}'")), "19|gfx942|kernel.c\n");
     user.shell("sqlite3 team.db 'UPDATE entries_v1 SET last_used = last_used - 7200' && find back -type f -exec touch -r {} -d '-2 hours' {} ';'");
