@@ -12,7 +12,7 @@ use ukforge_toc::{Target, WaveSize};
 use crate::options::Settings;
 
 /// Where the libraries are below a ROCm root, or below LLVM's.
-const BELOW_ROOT: [&str; 2] = ["amdgcn/bitcode", "lib/llvm/amdgcn/bitcode"];
+const BELOW_ROOT: [&str; 3] = ["amdgcn/bitcode", "lib/amdgcn/bitcode", "lib/llvm/amdgcn/bitcode"];
 const USUAL_ROOTS: [&str; 4] = [
     "/opt/rocm",
     "/usr/lib/x86_64-linux-gnu",

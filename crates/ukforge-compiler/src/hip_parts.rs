@@ -77,21 +77,12 @@ mod tests {
         let names = text.lines().filter_map(|line| {
             line.trim_start_matches("#define ").split(['(', ' ', '<', ':']).next()
         });
+        let own = "__uk __UK __builtin __hip_atomic operator _T _N _A _B _Scope";
+        // Clang lists the names of parameters and local variables too.
+        let locals = "__cosine __is_tiny __limit __old __scalar __sine __vector __w __z";
         let is_for_users = |name: &&str| {
-            ![
-                "__uk",
-                "__UK",
-                "__builtin",
-                "__hip_atomic",
-                "operator",
-                "_T",
-                "_N",
-                "_A",
-                "_B",
-                "_Scope",
-            ]
-            .iter()
-            .any(|own| name.starts_with(own))
+            !own.split(' ').any(|own| name.starts_with(own))
+                && !locals.split(' ').any(|local| local == *name)
         };
         names.filter(|name| !name.is_empty()).filter(is_for_users).map(String::from).collect()
     }

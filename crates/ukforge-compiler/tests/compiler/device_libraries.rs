@@ -53,7 +53,7 @@ fn the_error_names_the_symbol_and_the_library() {
 #[test]
 fn a_named_root_is_used_and_a_change_in_it_is_a_miss() {
     let root = tempfile::tempdir().unwrap();
-    let folder = root.path().join("amdgcn/bitcode");
+    let folder = root.path().join("lib/amdgcn/bitcode");
     fs::create_dir_all(&folder).unwrap();
     let compiler =
         Compiler::new(toolchain(22), []).with_cache(Cache::at(root.path().join("cache")));

@@ -44,6 +44,15 @@ fn intrinsics_become_their_instructions() {
 }
 
 #[test]
+fn rounded_arithmetic_is_never_fused() {
+    let compiler = uncached(toolchain(22), []);
+    for (sum, is_fused) in [("p[1] * p[2] + p[3]", true), ("__fmul_rn(p[1], p[2]) + p[3]", false)] {
+        let code = assembly(&compiler, &hip_kernel("", &format!("*p = {sum};")), options("gfx942"));
+        assert_eq!(code.unwrap().contains("v_fma"), is_fused, "{sum}");
+    }
+}
+
+#[test]
 fn intrinsics_have_their_values() {
     let source = include_str!("hip/values.hip");
     for (major, arch, lanes) in [(22, "gfx942", 64), (22, "gfx1201", 32), (19, "gfx1100", 64)] {

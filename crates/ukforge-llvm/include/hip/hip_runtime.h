@@ -102,12 +102,12 @@ __UK_VECTORS(short, short) __UK_VECTORS(ushort, ushort)
 __UK_VECTORS(int, int) __UK_VECTORS(uint, uint)
 __UK_VECTORS(long, long) __UK_VECTORS(ulong, ulong)
 __UK_VECTORS(longlong, __uk_ll) __UK_VECTORS(ulonglong, __uk_ull)
-__UK_VECTORS(float, float) __UK_VECTORS(double, double)
+__UK_VECTORS(float, float) __UK_VECTORS(double, double);
 // clang-format on
 
 #define __UK_V HIP_vector_type<_T, _N>
 #define __UK_ON_VECTORS template <class _T, unsigned _N> __UK_ANYWHERE
-                __UK_ON_VECTORS __UK_V __uk_spread(__UK_V __vector, __UK_AS(_T) __scalar) {
+__UK_ON_VECTORS __UK_V __uk_spread(__UK_V __vector, __UK_AS(_T) __scalar) {
   for (unsigned __at = 0; __at < _N; ++__at)
     ((_T *)&__vector)[__at] = __scalar;
   return __vector;
@@ -132,6 +132,13 @@ __UK_OPERATOR(+, +=)
 __UK_OPERATOR(-, -=)
 __UK_OPERATOR(*, *=)
 __UK_OPERATOR(/, /=)
+__UK_ON_VECTORS bool operator==(__UK_V __a, __UK_V __b) {
+  for (unsigned __at = 0; __at < _N; ++__at)
+    if (((_T *)&__a)[__at] != ((_T *)&__b)[__at])
+      return false;
+  return true;
+}
+__UK_ON_VECTORS bool operator!=(__UK_V __a, __UK_V __b) { return !(__a == __b); }
 __UK_ON_VECTORS __UK_V operator-(__UK_V __a) { return __a * _T(-1); }
 #endif // __UK_SKIP_VECTORS
 
@@ -165,15 +172,16 @@ struct dim3 {
 #define __UK_BLOCKS(axis, at) __UK_HIDDEN(uint32_t, at) + (__UK_HIDDEN(uint16_t, 9 + at) != 0)
 #define __UK_AXIS(read, axis, at)                                                                  \
   static __UK_DEVICE uint32_t __##axis() { return read(axis, at); }                                \
-  __declspec(property(get = __##axis)) uint32_t axis;
+  __declspec(property(get = __##axis)) uint32_t axis
 #define __UK_COORDINATES(name, read)                                                               \
   constexpr struct __uk_##name {                                                                   \
-    __UK_AXIS(read, x, 0)                                                                          \
-    __UK_AXIS(read, y, 1) __UK_AXIS(read, z, 2) template <class _T, class = decltype(_T::z)>       \
-    __UK_DEVICE operator _T() const {                                                              \
+    __UK_AXIS(read, x, 0);                                                                         \
+    __UK_AXIS(read, y, 1);                                                                         \
+    __UK_AXIS(read, z, 2);                                                                         \
+    template <class _T, class = decltype(_T::z)> __UK_DEVICE operator _T() const {                 \
       return {__x(), __y(), __z()};                                                                \
     }                                                                                              \
-  } name{};
+  } name = {};
 __UK_COORDINATES(threadIdx, __UK_THREAD)
 __UK_COORDINATES(blockIdx, __UK_BLOCK)
 __UK_COORDINATES(blockDim, __UK_THREADS)
@@ -335,6 +343,25 @@ __UK_DEVICE unsigned __byte_perm(unsigned __low, unsigned __high, unsigned __pic
 #define __ll2float_rn(...) float(__uk_ll(__VA_ARGS__))
 #define __int2double_rn(...) double(int(__VA_ARGS__))
 #define __double2float_rn(...) float(double(__VA_ARGS__))
+
+// Arithmetic that is rounded on its own, and so never becomes part of an FMA
+
+#define __UK_ROUNDED(name, op)                                                                     \
+  template <class _T> __UK_DEVICE _T __uk_##name(_T __a, _T __b) {                                 \
+    _Pragma("clang fp contract(off)") return __a op __b;                                           \
+  }
+__UK_ROUNDED(add, +)
+__UK_ROUNDED(sub, -)
+__UK_ROUNDED(mul, *)
+__UK_ROUNDED(div, /)
+#define __fadd_rn __uk_add<float>
+#define __fsub_rn __uk_sub<float>
+#define __fmul_rn __uk_mul<float>
+#define __fdiv_rn __uk_div<float>
+#define __dadd_rn __uk_add<double>
+#define __dsub_rn __uk_sub<double>
+#define __dmul_rn __uk_mul<double>
+#define __ddiv_rn __uk_div<double>
 
 // Fast math, at the hardware's precision
 

@@ -55,6 +55,7 @@ extern "C" __global__ void values() {
   CHECK(rintf(2.5f) == 2 && roundf(2.5f) == 3 && copysign(2.f, -1.f) == -2);
   CHECK(fmaf(2, 3, 4) == 10 && fma(2.f, 3.f, 4.f) == 10 && fmax(1.f, 2.) == 2);
   CHECK(exp2f(3) == 8 && log2f(8) == 3 && expf(0) == 1 && ldexpf(3, 2) == 12);
+  CHECK(__fadd_rn(1, 0x1p-30) == 1 && __dsub_rn(1, 0x1p-30) < 1 && __fdiv_rn(1, 2) == .5);
   CHECK(__saturatef(2) == 1 && __saturatef(NAN) == 0);
   CHECK(isnan(NAN) && isinf(INFINITY) && !isfinite(INFINITY) && signbit(-0.f));
   HAS_TYPE(float, sin(1.f));
@@ -67,6 +68,7 @@ extern "C" __global__ void values() {
   v /= 2;
   v += v;
   CHECK(v.x == 1 && v.y == 3 && v.z == 5 && (-v).w == -7 && (12 / make_int2(3, 4)).y == 3);
+  CHECK(v == make_float4(1, 3, 5, 7) && v != make_float4(1, 3, 5, 8));
   CHECK((make_float3(1) + make_float3(2)).y == 0 && atomicMax(&v.x, 1.f) == 42);
 
   half h = __float2half(1.5f);
