@@ -8,7 +8,7 @@ use ukforge_compiler::Toolchain;
 
 use crate::{
     link::ARCH,
-    measure::{medians, seconds},
+    measure::{self, medians, seconds},
     report::{Goal, Row, Unit},
     stores::{self, Store},
 };
@@ -58,6 +58,9 @@ fn stores_at_limit(mut caches: [&mut Filled; 2]) -> Result<[f64; 2]> {
     let mut means = [0.0; 2];
     for _ in 0..TURNS {
         for (filled, mean) in caches.iter_mut().zip(&mut means) {
+            // What is pruned in real use is old. Otherwise the small cache alone would delete files
+            // that have not reached the disk, which is several times as cheap.
+            measure::run(measure::command("sync").arg("--file-system").arg(filled.store.path()))?;
             *mean += filled.add(STORES / TURNS)? / STORES as f64;
         }
     }
