@@ -15,6 +15,7 @@ use std::{
 use nix::{
     sys::{
         memfd::{MFdFlags, memfd_create},
+        resource::{Resource, getrlimit},
         signal::{Signal, killpg},
     },
     unistd::Pid,
@@ -76,6 +77,12 @@ impl Images {
             let mut file = File::from(memfd_create(name, MFdFlags::MFD_CLOEXEC)?.try_clone()?);
             file.write_all(bytes).map(|()| file)
         };
+        let largest = toolchain.shim().map_or(0, <[u8]>::len).max(embedded::PROGRAM.len());
+        // Writing past the limit would end this process with a signal.
+        if getrlimit(Resource::RLIMIT_FSIZE).is_ok_and(|(limit, _)| limit < largest as u64) {
+            let cause = format!("`ulimit -f` must allow files of {largest} bytes");
+            return Err(cannot_start(io::Error::other(cause)));
+        }
         let shim = toolchain.shim().ok().map(|bytes| {
             Ok(Shim { file: in_memory("ukforge-shim", &[])?, bytes, is_filled: false.into() })
         });
