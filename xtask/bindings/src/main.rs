@@ -11,12 +11,13 @@ use xshell::{Shell, cmd};
 
 const FFI: &str = "crates/ukforge-worker/src/bin/ukforge-worker/ffi";
 const CAPI: &str = "crates/ukforge-capi";
-const LLVM_HEADERS: [&str; 10] = [
+const LLVM_HEADERS: [&str; 11] = [
     "Analysis.h",
     "BitWriter.h",
     "Comdat.h",
     "Core.h",
     "DebugInfo.h",
+    "Disassembler.h",
     "ExecutionEngine.h",
     "IRReader.h",
     "Linker.h",

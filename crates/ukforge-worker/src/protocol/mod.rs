@@ -75,6 +75,7 @@ jobs! {
     Describe -> Summary,
     Link -> Linked,
     Evaluate -> i64,
+    Disassemble -> Vec<Disassembled>,
 }
 
 messages! {
@@ -158,6 +159,22 @@ messages! {
         pub function: String,
         /// Its arguments.
         pub arguments: Vec<i64>,
+    }
+
+    /// Turns machine code into text.
+    pub struct Disassemble {
+        /// What the code is for.
+        pub machine: Machine,
+        /// Instructions, one after another.
+        pub code: Vec<u8>,
+    }
+
+    /// One instruction.
+    pub struct Disassembled {
+        /// Its bytes.
+        pub size: u32,
+        /// Its text, which is empty for a word that is no instruction.
+        pub text: String,
     }
 
     /// Bitcode or textual IR.

@@ -19,6 +19,7 @@ use ukforge_worker::protocol::{Request, Start, receive, send};
 
 /// Clang recurses as deeply as the source nests. Pages that are never touched cost nothing.
 const STACK_BYTES: usize = 256 << 20;
+const REMOVAL_ATTEMPTS: u32 = 10;
 
 fn main() -> io::Result<()> {
     ffi::process::keep_freed_memory();
@@ -38,8 +39,8 @@ fn main() -> io::Result<()> {
 /// Reads on its own thread, so that the host's death is noticed in the middle of a long job.
 fn listen(socket: &UnixStream, requests: &Sender<Request>, scratch: PathBuf) -> ! {
     while receive(socket).is_ok_and(|request| requests.send(request).is_ok()) {}
-    // Nobody is left to tell if this fails.
-    let _ = fs::remove_dir_all(scratch);
+    // A job may still be writing there. Nobody is left to tell if this fails.
+    (0..REMOVAL_ATTEMPTS).any(|_| fs::remove_dir_all(&scratch).is_ok() && !scratch.exists());
     ffi::process::kill_own_group()
 }
 
@@ -61,6 +62,7 @@ fn serve(
             Request::Split { job } => send(replies, &jobs::split(session, &job)),
             Request::Describe { job } => send(replies, &jobs::describe(&job)),
             Request::Link { job } => send(replies, &jobs::link(session, &job)),
+            Request::Disassemble { job } => send(replies, &jobs::disassemble(session, job)),
             Request::Evaluate { job } => send(replies, &jobs::evaluate(&job)),
         }?;
     }

@@ -6,7 +6,7 @@ use ukforge_worker::protocol::Machine;
 
 use super::{Module, c_string, llvm, llvm_sys as sys, process, take_buffer, take_message};
 
-const TRIPLE: &CStr = c"amdgcn-amd-amdhsa";
+pub(super) const TRIPLE: &CStr = c"amdgcn-amd-amdhsa";
 
 /// How hard the back end tries.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

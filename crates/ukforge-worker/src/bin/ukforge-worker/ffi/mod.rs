@@ -5,6 +5,7 @@
 #![allow(unsafe_code)]
 
 mod builder;
+mod disassembler;
 mod interpreter;
 mod library;
 mod machine;
@@ -31,6 +32,7 @@ use std::{
 };
 
 pub(crate) use builder::Builder;
+pub(crate) use disassembler::Disassembler;
 pub(crate) use interpreter::interpret;
 use library::Library;
 pub(crate) use machine::{Effort, FileType, TargetMachine};

@@ -13,10 +13,12 @@ pub(crate) use describe::describe;
 pub(crate) use evaluate::evaluate;
 pub(crate) use link::link;
 pub(crate) use split::split;
-use ukforge_worker::protocol::{Compile, Compiled, Fault, Probe, Status};
+use ukforge_worker::protocol::{
+    Compile, Compiled, Disassemble, Disassembled, Fault, Probe, Status,
+};
 
 use crate::{
-    ffi::{Context, Effort, Module},
+    ffi::{Context, Disassembler, Effort, Module},
     session::Session,
 };
 
@@ -30,6 +32,23 @@ pub(crate) fn probe(session: &mut Session, job: &Probe) -> Result<Status, Fault>
 pub(crate) fn compile(session: &mut Session, job: &Compile) -> Result<Compiled, Fault> {
     session.machine(&job.machine, Effort::Aggressive)?;
     session.tools.compile(&job.source)
+}
+
+pub(crate) fn disassemble(
+    session: &mut Session,
+    mut job: Disassemble,
+) -> Result<Vec<Disassembled>, Fault> {
+    session.machine(&job.machine, Effort::Aggressive)?;
+    let disassembler = Disassembler::new(&job.machine).ok_or_else(|| Fault::Environment {
+        message: format!("this LLVM has no disassembler for {}", job.machine.processor),
+    })?;
+    let (mut offset, mut lines) = (0, Vec::new());
+    while offset < job.code.len() {
+        let line = disassembler.first(&mut job.code[offset..]);
+        offset += line.size as usize;
+        lines.push(line);
+    }
+    Ok(lines)
 }
 
 /// Reads a module that is for AMDGPU, or does not say.

@@ -285,6 +285,27 @@ pub const LLVMDIArgListMetadataKind: _bindgen_ty_4 = 34;
 pub const LLVMDIAssignIDMetadataKind: _bindgen_ty_4 = 35;
 pub type _bindgen_ty_4 = std::ffi::c_uint;
 pub type LLVMMetadataKind = std::ffi::c_uint;
+pub type LLVMDisasmContextRef = *mut std::ffi::c_void;
+pub type LLVMOpInfoCallback = ::std::option::Option<
+    unsafe extern "C" fn(
+        DisInfo: *mut std::ffi::c_void,
+        PC: u64,
+        Offset: u64,
+        OpSize: u64,
+        InstSize: u64,
+        TagType: std::ffi::c_int,
+        TagBuf: *mut std::ffi::c_void,
+    ) -> std::ffi::c_int,
+>;
+pub type LLVMSymbolLookupCallback = ::std::option::Option<
+    unsafe extern "C" fn(
+        DisInfo: *mut std::ffi::c_void,
+        ReferenceValue: u64,
+        ReferenceType: *mut u64,
+        ReferencePC: u64,
+        ReferenceName: *mut *const std::ffi::c_char,
+    ) -> *const std::ffi::c_char,
+>;
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
 pub struct LLVMOpaqueTargetData {
@@ -579,11 +600,30 @@ super::library::bound_at_run_time! {
     pub fn LLVMDisposeMemoryBuffer(MemBuf: LLVMMemoryBufferRef);
     pub fn LLVMStripModuleDebugInfo(Module: LLVMModuleRef) -> LLVMBool;
     pub fn LLVMGetMetadataKind(Metadata: LLVMMetadataRef) -> LLVMMetadataKind;
+    pub fn LLVMCreateDisasmCPUFeatures(
+        Triple: *const std::ffi::c_char,
+        CPU: *const std::ffi::c_char,
+        Features: *const std::ffi::c_char,
+        DisInfo: *mut std::ffi::c_void,
+        TagType: std::ffi::c_int,
+        GetOpInfo: LLVMOpInfoCallback,
+        SymbolLookUp: LLVMSymbolLookupCallback,
+    ) -> LLVMDisasmContextRef;
+    pub fn LLVMDisasmDispose(DC: LLVMDisasmContextRef);
+    pub fn LLVMDisasmInstruction(
+        DC: LLVMDisasmContextRef,
+        Bytes: *mut u8,
+        BytesSize: u64,
+        PC: u64,
+        OutString: *mut std::ffi::c_char,
+        OutStringSize: usize,
+    ) -> usize;
     pub fn LLVMInitializeAMDGPUTargetInfo();
     pub fn LLVMInitializeAMDGPUTarget();
     pub fn LLVMInitializeAMDGPUTargetMC();
     pub fn LLVMInitializeAMDGPUAsmPrinter();
     pub fn LLVMInitializeAMDGPUAsmParser();
+    pub fn LLVMInitializeAMDGPUDisassembler();
     pub fn LLVMSetModuleDataLayout(M: LLVMModuleRef, DL: LLVMTargetDataRef);
     pub fn LLVMDisposeTargetData(TD: LLVMTargetDataRef);
     pub fn LLVMGetTargetFromTriple(

@@ -1,0 +1,148 @@
+//! A kernel's arguments, and the segment in which it finds them.
+
+use ukforge_hsaco::Parameter;
+
+use crate::{
+    Buffer,
+    memory::{MOST_REGIONS, Memory},
+};
+
+/// Real kernels take at most a few kilobytes.
+const MOST_BYTES: u64 = 1 << 20;
+
+/// A buffer, or a value. Make one with `into`, from `&Buffer` or from a number.
+#[derive(Clone, Debug)]
+pub struct Argument<'a>(Content<'a>);
+
+#[derive(Clone, Debug)]
+enum Content<'a> {
+    Buffer(&'a Buffer),
+    Bytes(Vec<u8>),
+}
+
+impl Argument<'_> {
+    /// A value with these bytes, such as a struct or an `f16`.
+    pub fn bytes(bytes: &[u8]) -> Self {
+        Self(Content::Bytes(bytes.into()))
+    }
+}
+
+impl<'a> From<&'a Buffer> for Argument<'a> {
+    fn from(buffer: &'a Buffer) -> Self {
+        Self(Content::Buffer(buffer))
+    }
+}
+
+macro_rules! numbers {
+    ($($type:ty),*) => {$(
+        impl From<$type> for Argument<'_> {
+            fn from(value: $type) -> Self {
+                Self::bytes(&value.to_le_bytes())
+            }
+        }
+    )*};
+}
+
+numbers!(i8, u8, i16, u16, i32, u32, i64, u64, f32, f64);
+
+/// The shape of a launch.
+#[derive(Clone, Copy)]
+pub(crate) struct Grid {
+    pub(crate) groups: [u32; 3],
+    pub(crate) threads: [u32; 3],
+    pub(crate) dynamic_lds_bytes: u32,
+}
+
+impl Grid {
+    fn dimensions(&self) -> u32 {
+        (1..3)
+            .rfind(|&axis| self.groups[axis] > 1 || self.threads[axis] > 1)
+            .map_or(1, |axis| axis as u32 + 1)
+    }
+
+    /// The value of a hidden argument. The rest are zero, or services that there are none of.
+    fn hidden(&self, name: &str) -> u32 {
+        let (stem, axis) = name.rsplit_once('_').unwrap_or_default();
+        match (name, stem, ["x", "y", "z"].iter().position(|&letter| letter == axis)) {
+            (_, "block_count", Some(axis)) => self.groups[axis],
+            (_, "group_size", Some(axis)) => self.threads[axis],
+            ("grid_dims", ..) => self.dimensions(),
+            ("dynamic_lds_size", ..) => self.dynamic_lds_bytes,
+            _ => 0,
+        }
+    }
+
+    /// The HSA dispatch packet.
+    pub(crate) fn packet(&self, scratch_bytes: u32, lds_bytes: u32) -> Buffer {
+        let ([x, y, z], kernel_dispatch) = (self.threads, 2);
+        let mut words = vec![self.dimensions() << 16 | kernel_dispatch, y << 16 | x, z];
+        words.extend((0..3).map(|axis| self.groups[axis].saturating_mul(self.threads[axis])));
+        words.extend([scratch_bytes, lds_bytes]);
+        words.resize(16, 0);
+        Buffer::new(&words).read_only()
+    }
+}
+
+/// Lays out the argument segment, and maps the buffers.
+pub(crate) fn segment<'a>(
+    parameters: &[Parameter],
+    arguments: &[Argument<'a>],
+    grid: &Grid,
+    memory: &mut Memory<'a>,
+) -> Result<Vec<u8>, String> {
+    let (hidden, explicit): (Vec<_>, Vec<_>) =
+        parameters.iter().partition(|parameter| parameter.kind.starts_with("hidden_"));
+    if explicit.len() != arguments.len() {
+        let kinds: Vec<String> = explicit.iter().map(|parameter| describe(parameter)).collect();
+        return Err(format!(
+            "it takes {} arguments ({}), and was given {}",
+            explicit.len(),
+            kinds.join(", "),
+            arguments.len()
+        ));
+    }
+    let end = parameters
+        .iter()
+        .map(|parameter| u64::from(parameter.offset) + u64::from(parameter.size))
+        .max()
+        .unwrap_or(0);
+    if end > MOST_BYTES || arguments.len() + 3 > MOST_REGIONS {
+        return Err(format!(
+            "the limits are {} arguments and {MOST_BYTES} bytes of them",
+            MOST_REGIONS - 3
+        ));
+    }
+    // The compiler merges loads of arguments, and may read a little past the last.
+    let mut segment = vec![0; (end as usize + 1).next_multiple_of(64) + 64];
+    for parameter in hidden {
+        let value = grid.hidden(&parameter.kind["hidden_".len()..]).to_le_bytes();
+        let place = &mut segment[parameter.offset as usize..][..parameter.size as usize];
+        place.iter_mut().zip(value).for_each(|(byte, value)| *byte = value);
+    }
+    for ((parameter, argument), number) in explicit.into_iter().zip(arguments).zip(1..) {
+        let (bytes, given) = match &argument.0 {
+            Content::Buffer(buffer) => {
+                let name = buffer.name.as_ref().or(parameter.name.as_ref());
+                let name =
+                    name.map_or_else(|| format!("argument {number}"), |name| format!("`{name}`"));
+                (memory.map(buffer, name).to_le_bytes().into(), "a buffer".into())
+            }
+            Content::Bytes(bytes) => (bytes.clone(), format!("a value of {} bytes", bytes.len())),
+        };
+        if bytes.len() != parameter.size as usize {
+            return Err(format!(
+                "argument {number} must be {}, and is {given}",
+                describe(parameter)
+            ));
+        }
+        segment[parameter.offset as usize..][..bytes.len()].copy_from_slice(&bytes);
+    }
+    Ok(segment)
+}
+
+fn describe(parameter: &Parameter) -> String {
+    match parameter.kind.as_str() {
+        "global_buffer" => "a buffer".into(),
+        _ => format!("a value of {} bytes", parameter.size),
+    }
+}

@@ -1,0 +1,143 @@
+//! A code object as a loader lays it out in memory.
+
+use std::ops::Range;
+
+use object::{
+    LittleEndian, Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, RelocationFlags,
+    RelocationTarget, SectionKind, elf,
+    read::elf::{ElfFile64, ProgramHeader},
+};
+
+use crate::{Buffer, memory::IMAGE_BASE};
+
+pub(crate) type Elf<'data> = ElfFile64<'data, LittleEndian>;
+
+/// Zeroed variables take no room in the file, so a small one could ask for any amount.
+const MOST_BYTES: u64 = 1 << 30;
+/// Decoded, an instruction takes about a kilobyte.
+const MOST_CODE_BYTES: usize = 16 << 20;
+const R_AMDGPU_ABS64: u32 = 3;
+const R_AMDGPU_RELATIVE64: u32 = 13;
+
+pub(crate) struct Image {
+    pub(crate) memory: Buffer,
+    pub(crate) writable: Range<usize>,
+}
+
+impl Image {
+    pub(crate) fn load(file: &Elf<'_>) -> Result<Self, String> {
+        let segments = file.elf_program_headers().iter();
+        let segments: Vec<_> =
+            segments.filter(|header| header.p_type(LittleEndian) == elf::PT_LOAD).collect();
+        let range = |header: &elf::ProgramHeader64<LittleEndian>| {
+            let start = header.p_vaddr(LittleEndian);
+            start
+                ..start
+                    .saturating_add(header.p_memsz(LittleEndian).max(header.p_filesz(LittleEndian)))
+        };
+        let size = segments.iter().map(|header| range(header).end).max();
+        let size = size.ok_or("it is not linked; link it with `ld.lld -shared`")?;
+        if size > MOST_BYTES {
+            return Err(format!("it takes {size} bytes of memory, and the limit is {MOST_BYTES}"));
+        }
+        let mut image = Self { memory: Buffer::zeroed(size as usize), writable: 0..0 };
+        for header in segments {
+            let Range { start, end } = range(header);
+            let bytes = header.data(LittleEndian, file.data()).map_err(|()| "it is cut short")?;
+            image.memory.write(start as usize, bytes);
+            // The linker puts the writable segments last.
+            if header.p_flags(LittleEndian) & elf::PF_W != 0 {
+                let start =
+                    if image.writable.is_empty() { start as usize } else { image.writable.start };
+                image.writable = start..end as usize;
+            }
+        }
+        image.relocate(file)?;
+        Ok(image)
+    }
+
+    fn relocate(&self, file: &Elf<'_>) -> Result<(), String> {
+        for (offset, relocation) in file.dynamic_relocations().into_iter().flatten() {
+            let target = match (relocation.flags(), relocation.target()) {
+                (RelocationFlags::Elf { r_type: R_AMDGPU_RELATIVE64 }, _) => 0,
+                (
+                    RelocationFlags::Elf { r_type: R_AMDGPU_ABS64 },
+                    RelocationTarget::Symbol(index),
+                ) => {
+                    let symbol = file
+                        .dynamic_symbol_table()
+                        .and_then(|table| table.symbol_by_index(index).ok());
+                    let symbol = symbol.ok_or("a relocation has no symbol")?;
+                    if symbol.is_undefined() {
+                        return Err(format!(
+                            "`{}` is not defined",
+                            symbol.name().unwrap_or_default()
+                        ));
+                    }
+                    symbol.address()
+                }
+                (flags, _) => return Err(format!("a relocation is not simulated: {flags:?}")),
+            };
+            if offset.saturating_add(8) > self.memory.len() as u64 {
+                return Err("a relocation is outside it".into());
+            }
+            let address = IMAGE_BASE.wrapping_add(target).wrapping_add_signed(relocation.addend());
+            self.memory.write(offset as usize, &address.to_le_bytes());
+        }
+        Ok(())
+    }
+
+    /// The `N` bytes of the symbol `name`, and their address.
+    pub(crate) fn symbol<const N: usize>(
+        &self,
+        file: &Elf<'_>,
+        name: &str,
+    ) -> Option<(u64, [u8; N])> {
+        let address = file
+            .dynamic_symbols()
+            .chain(file.symbols())
+            .find(|symbol| symbol.name() == Ok(name))?
+            .address();
+        let mut bytes = [0; N];
+        (address.checked_add(N as u64)? <= self.memory.len() as u64).then(|| {
+            self.memory.read(address as usize, &mut bytes);
+            (address, bytes)
+        })
+    }
+}
+
+/// The machine code, and its address. The linker puts all of it in one section.
+pub(crate) fn code<'data>(file: &Elf<'data>) -> Result<(u64, &'data [u8]), String> {
+    let section = file
+        .sections()
+        .find(|section| section.kind() == SectionKind::Text)
+        .ok_or("it has no code")?;
+    let bytes = section.data().map_err(|error| error.to_string())?;
+    if bytes.len() > MOST_CODE_BYTES || section.address() > MOST_BYTES {
+        return Err(format!(
+            "it has more than {MOST_CODE_BYTES} bytes of code, which is the limit"
+        ));
+    }
+    Ok((section.address(), bytes))
+}
+
+/// The file and line of the instruction at `address`, if there is debug information.
+pub(crate) fn source_line(bytes: &[u8], address: u64) -> Option<(String, u32)> {
+    use addr2line::gimli::{Dwarf, EndianSlice, LittleEndian, SectionId};
+
+    let file = Elf::parse(bytes).ok()?;
+    let section = |id: SectionId| {
+        let data = file.section_by_name(id.name()).and_then(|section| section.data().ok());
+        Ok::<_, ()>(EndianSlice::new(data.unwrap_or_default(), LittleEndian))
+    };
+    let context = addr2line::Context::from_dwarf(Dwarf::load(section).ok()?).ok()?;
+    let mut frames = context.find_frames(address).skip_all_loads().ok()?;
+    let mut lines = std::iter::from_fn(|| frames.next().ok()?).filter_map(|frame| {
+        let location = frame.location?;
+        Some((location.file?.trim_start_matches("./").to_owned(), location.line?))
+    });
+    // The caller of one of ukforge's thin wrappers says more than the wrapper does.
+    let innermost = lines.next()?;
+    let is_users = |(file, _): &(String, u32)| !file.contains("ukforge/") || !file.ends_with(".h");
+    Some(if is_users(&innermost) { innermost } else { lines.find(is_users).unwrap_or(innermost) })
+}

@@ -1,0 +1,192 @@
+//! Where each lane of an access points.
+
+use crate::{
+    FaultKind,
+    error::Stop,
+    isa::place::Place,
+    memory::{LDS_APERTURE, SCRATCH_APERTURE, SCRATCH_RESOURCE},
+    state::{LANES, Register, State, join, lanes_of},
+};
+
+pub(crate) struct Addressing {
+    pub(super) form: Form,
+    /// The offset in the instruction itself.
+    pub(super) offset: i64,
+    /// The registers that make up the address.
+    pub(crate) registers: Vec<Register>,
+}
+
+pub(super) enum Form {
+    /// A 64-bit address in each lane, which may be in LDS or scratch if `is_flat`.
+    Pointer {
+        pointer: Register,
+        is_flat: bool,
+    },
+    /// A 64-bit base for the wave, and an unsigned offset in each lane.
+    Based {
+        base: Register,
+        offset: Register,
+    },
+    Scratch {
+        base: Place,
+        offset: Place,
+    },
+    Lds {
+        address: Place,
+    },
+    Buffer {
+        resource: Register,
+        index: Option<Register>,
+        offset: Place,
+        wave_offset: Place,
+    },
+    /// One load for the wave. If `is_buffer`, `base` is a resource.
+    Scalar {
+        base: Register,
+        is_buffer: bool,
+        offset: Place,
+    },
+}
+
+/// The outcome of addressing. A lane that is in none of the masks does nothing.
+pub(crate) struct Located {
+    /// In LDS and scratch, an offset.
+    pub(crate) addresses: [u64; LANES],
+    pub(crate) global: u64,
+    pub(crate) lds: u64,
+    pub(crate) scratch: u64,
+    /// The lanes of `global` that run past their buffer resource. There they read zero and write
+    /// nothing, which programs rely on.
+    pub(crate) clipped: u64,
+    /// The address at which that resource ends.
+    pub(crate) end: u64,
+}
+
+/// The four words that describe a buffer.
+struct Resource {
+    base: u64,
+    stride: u64,
+    records: u64,
+    is_swizzled: bool,
+}
+
+impl Resource {
+    fn read(state: &State, first: Register) -> Self {
+        let low = state.pair(first);
+        Self {
+            base: low & ((1 << 48) - 1),
+            stride: low >> 48 & 0x3fff,
+            records: state.scalar(first.plus(2)).into(),
+            is_swizzled: low >> 63 == 1,
+        }
+    }
+}
+
+impl Located {
+    pub(crate) const NOWHERE: Self =
+        Self { addresses: [0; LANES], global: 0, lds: 0, scratch: 0, clipped: 0, end: 0 };
+
+    fn fill(&mut self, lanes: usize, address: impl Fn(usize) -> u64) {
+        self.addresses
+            .iter_mut()
+            .take(lanes)
+            .enumerate()
+            .for_each(|(lane, slot)| *slot = address(lane));
+    }
+
+    fn clip(&mut self, resource: &Resource, wave_offset: u64, bytes: usize, size: u64) {
+        self.end = resource.base + wave_offset + size;
+        let runs_past = |&lane: &usize| self.addresses[lane] + bytes as u64 > self.end;
+        self.clipped = lanes_of(self.global).filter(runs_past).map(|lane| 1 << lane).sum();
+    }
+}
+
+impl Addressing {
+    pub(crate) fn is_scalar(&self) -> bool {
+        matches!(self.form, Form::Scalar { .. })
+    }
+
+    /// Finds where the active lanes point, for an access of `bytes`.
+    pub(crate) fn locate(
+        &self,
+        state: &State,
+        bytes: usize,
+        located: &mut Located,
+    ) -> Result<(), Box<Stop>> {
+        let (exec, lanes, constant) = (state.exec(), state.lanes, self.offset as u64);
+        (located.global, located.lds, located.scratch, located.clipped) = (0, 0, 0, 0);
+        match self.form {
+            Form::Pointer { pointer, is_flat } => {
+                let (low, high) = (state.vector(pointer), state.vector(pointer.plus(1)));
+                located.fill(lanes, |lane| join(low[lane], high[lane]).wrapping_add(constant));
+                for lane in lanes_of(if is_flat { exec } else { 0 }) {
+                    match join(0, high[lane]) {
+                        LDS_APERTURE => located.lds |= 1 << lane,
+                        SCRATCH_APERTURE => located.scratch |= 1 << lane,
+                        _ => {}
+                    }
+                }
+                located.global = exec & !located.lds & !located.scratch;
+            }
+            Form::Based { base, offset } => {
+                let (base, offsets) =
+                    (state.pair(base).wrapping_add(constant), state.vector(offset));
+                located.fill(lanes, |lane| base.wrapping_add(offsets[lane].into()));
+                located.global = exec;
+            }
+            Form::Scratch { base, offset } => {
+                let base = base.value(state, 0).wrapping_add(constant);
+                located.fill(lanes, |lane| base.wrapping_add(offset.value(state, lane)));
+                located.scratch = exec;
+            }
+            Form::Lds { address } => {
+                located.fill(lanes, |lane| address.value(state, lane));
+                located.lds = exec;
+            }
+            Form::Buffer { resource, index, offset, wave_offset } => {
+                let (resource, wave_offset) =
+                    (Resource::read(state, resource), wave_offset.value(state, 0));
+                let offset =
+                    |lane| u64::from(offset.value(state, lane).wrapping_add(constant) as u32);
+                if resource.is_swizzled {
+                    let wave_offset = scratch_offset(&resource, wave_offset)?;
+                    located.fill(lanes, |lane| wave_offset / lanes as u64 + offset(lane));
+                    located.scratch = exec;
+                    return Ok(());
+                }
+                let record = |lane| {
+                    index.map_or(0, |index| u64::from(state.vector(index)[lane]) * resource.stride)
+                };
+                located
+                    .fill(lanes, |lane| resource.base + wave_offset + record(lane) + offset(lane));
+                located.global = exec;
+                let record_bytes = if index.is_some() { resource.stride.max(1) } else { 1 };
+                located.clip(&resource, wave_offset, bytes, resource.records * record_bytes);
+            }
+            Form::Scalar { base, is_buffer, offset } => {
+                let offset = offset.value(state, 0).wrapping_add(constant);
+                let resource = is_buffer.then(|| Resource::read(state, base));
+                let address = match &resource {
+                    Some(resource) => resource.base + u64::from(offset as u32),
+                    None => state.pair(base).wrapping_add(offset),
+                };
+                (located.addresses[0], located.global) = (address & !(bytes.min(4) as u64 - 1), 1);
+                if let Some(resource) = resource {
+                    located.clip(&resource, 0, bytes, resource.records * resource.stride.max(1));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Before gfx942 and gfx11, scratch is a swizzled buffer whose scalar offsets count the whole wave.
+fn scratch_offset(resource: &Resource, wave_offset: u64) -> Result<u64, Box<Stop>> {
+    match u32::try_from(resource.base.wrapping_sub(SCRATCH_RESOURCE)) {
+        Ok(offset) => Ok(offset.wrapping_add(wave_offset as u32).into()),
+        Err(_) => Err(Stop::new(
+            FaultKind::Unsupported,
+            "a swizzled buffer is only simulated for scratch",
+        )),
+    }
+}

@@ -1,0 +1,251 @@
+//! Decodes accesses. Their names are a space, a verb and a size, spelt differently from gfx11 on.
+
+use super::{
+    Access, Addressing, Half, Part, Transfer,
+    address::Form,
+    atomic::{self, Combine},
+};
+use crate::{
+    Class,
+    isa::{
+        Action, Counter, Found,
+        decoder::{Decoded, Decoder},
+        operation::Value,
+        place::Place,
+        syntax::Term,
+    },
+    state::Register,
+};
+
+pub(in crate::isa) fn decode(decoder: &mut Decoder<'_>) -> Found {
+    let Some((space, name)) = decoder.name.split_once('_') else { return Ok(None) };
+    let (class, counter, access) = match space {
+        "s" => (Class::ScalarMemory, Counter::Scalar, scalar(decoder, name)?),
+        "ds" => (Class::Lds, Counter::Lds, lds(decoder, name)?),
+        "flat" => (Class::Memory, Counter::Flat, vector(decoder, space, name)?),
+        "global" | "scratch" | "buffer" => {
+            (Class::Memory, Counter::Memory, vector(decoder, space, name)?)
+        }
+        _ => return Ok(None),
+    };
+    Ok(access.map(|access| {
+        decoder.ignore_cache_policy();
+        decoder.counter = Some(counter);
+        (class, Action::Access(access))
+    }))
+}
+
+/// From such as `dwordx2`, `sbyte_d16_hi` and `d16_hi_i8`: the bytes, and how they are moved.
+fn size(is_load: bool, name: &str) -> Option<(usize, Transfer)> {
+    let half =
+        name.contains("d16").then(|| if name.contains("d16_hi") { Half::High } else { Half::Low });
+    let mut words = name.split('_').filter(|word| !matches!(*word, "d16" | "hi"));
+    let (word, None) = (words.next()?, words.next()) else { return None };
+    let bytes = match word {
+        "ubyte" | "sbyte" | "byte" => 1,
+        "ushort" | "sshort" | "short" => 2,
+        "dword" => 4,
+        _ => match word.strip_prefix("dwordx") {
+            Some(count) => usize::from(count.parse::<u8>().ok()?) * 4,
+            None => usize::from(word.strip_prefix(['b', 'u', 'i'])?.parse::<u16>().ok()?) / 8,
+        },
+    };
+    let is_signed = matches!(word, "sbyte" | "sshort" | "i8" | "i16");
+    let transfer =
+        if is_load { Transfer::Load { is_signed, half } } else { Transfer::Store { half } };
+    matches!(bytes, 1 | 2 | 4 | 8 | 12 | 16 | 32 | 64).then_some((bytes, transfer))
+}
+
+/// Decodes an address with `form`, and notes which registers that reads.
+fn addressing(
+    decoder: &mut Decoder<'_>,
+    form: impl FnOnce(&mut Decoder<'_>) -> Decoded<Form>,
+) -> Decoded<Addressing> {
+    let before = decoder.uses.reads.len();
+    let (form, offset) = (form(decoder)?, decoder.number("offset")?.unwrap_or(0));
+    Ok(Addressing { form, offset, registers: decoder.uses.reads[before..].to_vec() })
+}
+
+fn loaded(decoder: &mut Decoder<'_>, words: usize, transfer: Transfer) -> Decoded<Register> {
+    let first = decoder.vector_destination(words)?;
+    if matches!(transfer, Transfer::Load { half: Some(_), .. }) {
+        decoder.keep(first, words);
+    }
+    Ok(first)
+}
+
+fn single(
+    addressing: Addressing,
+    data: Register,
+    bytes: usize,
+    transfer: Transfer,
+) -> Option<Access> {
+    Some(Access { addressing, parts: vec![Part { offset: 0, data }], bytes, transfer })
+}
+
+fn scalar(decoder: &mut Decoder<'_>, name: &str) -> Decoded<Option<Access>> {
+    let (is_buffer, name) = name.strip_prefix("buffer_").map_or((false, name), |name| (true, name));
+    let Some((bytes, transfer)) = name.strip_prefix("load_").and_then(|name| size(true, name))
+    else {
+        return Ok(None);
+    };
+    let data = decoder.scalar_destination(bytes.div_ceil(4))?;
+    let addressing = addressing(decoder, |decoder| {
+        let base = decoder.scalar_source(if is_buffer { 4 } else { 2 })?;
+        let offset = match decoder.remaining().first().map(|operand| operand.term) {
+            Some(Term::Integer(_) | Term::Literal(_)) => {
+                Place::Constant(decoder.immediate()? as u64)
+            }
+            _ => decoder.uniform(u32::TYPE)?,
+        };
+        Ok(Form::Scalar { base, is_buffer, offset })
+    })?;
+    Ok(single(addressing, data, bytes, transfer))
+}
+
+fn vector(decoder: &mut Decoder<'_>, space: &str, name: &str) -> Decoded<Option<Access>> {
+    let Some((verb, name)) = name.split_once('_') else { return Ok(None) };
+    if verb == "atomic" {
+        let Some((combine, bytes)) = atomic::find(name) else { return Ok(None) };
+        return vector_atomic(decoder, space, combine, bytes);
+    }
+    let Some((bytes, transfer)) =
+        size(verb == "load", name).filter(|_| matches!(verb, "load" | "store"))
+    else {
+        return Ok(None);
+    };
+    let words = bytes.div_ceil(4);
+    let (addressing, data) = if verb == "load" {
+        let data = loaded(decoder, words, transfer)?;
+        (vector_address(decoder, space)?, data)
+    } else {
+        let data = stored(decoder, space, words)?;
+        (vector_address(decoder, space)?, data)
+    };
+    Ok(single(addressing, data, bytes, transfer))
+}
+
+/// The data of a store comes first for a buffer, and otherwise within the address.
+fn stored(decoder: &mut Decoder<'_>, space: &str, words: usize) -> Decoded<Register> {
+    if space != "buffer" {
+        decoder.take_second_first();
+    }
+    decoder.vector_source(words)
+}
+
+fn vector_atomic(
+    decoder: &mut Decoder<'_>,
+    space: &str,
+    combine: Combine,
+    bytes: usize,
+) -> Decoded<Option<Access>> {
+    let (words, compares) = (bytes / 4, decoder.name.contains("cmpswap"));
+    let returns = decoder.flag("glc")
+        || decoder.flag("sc0")
+        || decoder.modifier("th").is_some_and(|hint| hint.contains("RETURN"));
+    let result =
+        (returns && space != "buffer").then(|| decoder.vector_destination(words)).transpose()?;
+    let data = stored(decoder, space, if compares { 2 * words } else { words })?;
+    let result = result.or_else(|| returns.then(|| decoder.write(data, words)));
+    let transfer = Transfer::Atomic { combine, second: compares.then(|| data.plus(words)), result };
+    Ok(single(vector_address(decoder, space)?, data, bytes, transfer))
+}
+
+fn vector_address(decoder: &mut Decoder<'_>, space: &str) -> Decoded<Addressing> {
+    addressing(decoder, |decoder| {
+        let has_base = decoder.remaining().get(1).is_some_and(|base| base.term != Term::Nothing);
+        Ok(match space {
+            "buffer" => buffer_address(decoder)?,
+            "scratch" => Form::Scratch {
+                offset: optional_vector(decoder)?,
+                base: decoder.uniform(u32::TYPE)?,
+            },
+            _ if has_base => {
+                Form::Based { offset: decoder.vector_source(1)?, base: decoder.scalar_source(2)? }
+            }
+            _ => {
+                let pointer = decoder.vector_source(2)?;
+                decoder.skip_nothing();
+                Form::Pointer { pointer, is_flat: space == "flat" }
+            }
+        })
+    })
+}
+
+fn optional_vector(decoder: &mut Decoder<'_>) -> Decoded<Place> {
+    if decoder.skip_nothing() {
+        Ok(Place::Constant(0))
+    } else {
+        decoder.vector_source(1).map(Place::Vector)
+    }
+}
+
+fn buffer_address(decoder: &mut Decoder<'_>) -> Decoded<Form> {
+    let (index, offset) = match (decoder.flag("idxen"), decoder.flag("offen")) {
+        (true, true) => {
+            decoder.vector_source(2).map(|first| (Some(first), Place::Vector(first.plus(1))))?
+        }
+        (true, false) => (Some(decoder.vector_source(1)?), Place::Constant(0)),
+        (false, _) => (None, optional_vector(decoder)?),
+    };
+    Ok(Form::Buffer {
+        index,
+        offset,
+        resource: decoder.scalar_source(4)?,
+        wave_offset: decoder.uniform(u32::TYPE)?,
+    })
+}
+
+fn lds_address(decoder: &mut Decoder<'_>) -> Decoded<Addressing> {
+    addressing(decoder, |decoder| {
+        Ok(Form::Lds { address: Place::Vector(decoder.vector_source(1)?) })
+    })
+}
+
+fn lds(decoder: &mut Decoder<'_>, name: &str) -> Decoded<Option<Access>> {
+    let verbs = [("read", true), ("load", true), ("write", false), ("store", false)];
+    let found = verbs.into_iter().find_map(|(verb, is_load)| {
+        let rest = name.strip_prefix(verb)?;
+        // Two addresses count elements, or with `st64`, sixty-fours of them.
+        let forms = [("2st64_", 64), ("_2addr_stride64_", 64), ("2_", 1), ("_2addr_", 1), ("_", 0)];
+        let (rest, stride) = forms
+            .into_iter()
+            .find_map(|(form, stride)| Some((rest.strip_prefix(form)?, stride)))?;
+        Some((is_load, stride, size(is_load, rest)?))
+    });
+    let Some((is_load, stride, (bytes, transfer))) = found else {
+        return lds_atomic(decoder, name);
+    };
+    let (words, count) = (bytes.div_ceil(4), if stride == 0 { 1 } else { 2 });
+    let destination = is_load.then(|| loaded(decoder, words * count, transfer)).transpose()?;
+    let addressing = lds_address(decoder)?;
+    let mut parts = Vec::new();
+    for (index, name) in ["offset0", "offset1"].into_iter().enumerate().take(count) {
+        let offset = decoder
+            .number(name)?
+            .unwrap_or(0)
+            .wrapping_mul(stride * bytes as i64)
+            .wrapping_add(addressing.offset);
+        let data = match destination {
+            Some(first) => first.plus(index * words),
+            None => decoder.vector_source(words)?,
+        };
+        parts.push(Part { offset: offset as u32, data });
+    }
+    Ok(Some(Access { addressing, parts, bytes, transfer }))
+}
+
+fn lds_atomic(decoder: &mut Decoder<'_>, name: &str) -> Decoded<Option<Access>> {
+    let Some((combine, bytes)) = atomic::find(&name.replace("_rtn", "")) else { return Ok(None) };
+    let words = bytes / 4;
+    let result = name.contains("_rtn").then(|| decoder.vector_destination(words)).transpose()?;
+    let (addressing, data) = (lds_address(decoder)?, decoder.vector_source(words)?);
+    let second = name.starts_with("cmpst").then(|| decoder.vector_source(words)).transpose()?;
+    let parts = vec![Part { offset: addressing.offset as u32, data }];
+    Ok(Some(Access {
+        addressing,
+        parts,
+        bytes,
+        transfer: Transfer::Atomic { combine, second, result },
+    }))
+}

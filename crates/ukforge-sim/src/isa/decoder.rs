@@ -1,0 +1,167 @@
+//! Hands out an instruction's operands and modifiers, and notes the registers that it uses.
+//!
+//! An instruction may only touch registers that went through here: the checks rely on it, and the
+//! register file is sized by it.
+
+use std::vec;
+
+use super::{
+    Counter, Machine, Uses,
+    syntax::{self, Operand, Syntax, Term},
+};
+use crate::state::Register;
+
+/// Why an instruction cannot be simulated.
+pub(crate) type Decoded<T> = Result<T, String>;
+
+pub(crate) struct Decoder<'text> {
+    pub(super) machine: Machine,
+    pub(super) name: &'text str,
+    pub(super) has_short_form: bool,
+    pub(super) uses: Uses,
+    pub(super) counter: Option<Counter>,
+    operands: vec::IntoIter<Operand>,
+    modifiers: Vec<(&'text str, &'text str)>,
+}
+
+impl<'text> Decoder<'text> {
+    pub(super) fn new(syntax: Syntax<'text>, machine: Machine, uses: Uses) -> Self {
+        let Syntax { name, has_short_form, operands, modifiers } = syntax;
+        let operands = operands.into_iter();
+        Self { machine, name, has_short_form, uses, counter: None, operands, modifiers }
+    }
+
+    /// Fails if anything was not understood.
+    pub(super) fn finish(self) -> Decoded<Uses> {
+        match self.modifiers.first() {
+            Some((name, _)) => Err(format!("`{name}` is not simulated for `{}`", self.name)),
+            None if self.operands.len() > 0 => Err(self.wrong_operands()),
+            None => Ok(self.uses),
+        }
+    }
+
+    /// For instructions that change nothing, whatever they say.
+    pub(super) fn ignore_rest(&mut self) {
+        self.operands = Vec::new().into_iter();
+        self.modifiers.clear();
+    }
+
+    pub(super) fn wrong_operands(&self) -> String {
+        format!("this form of `{}` is not simulated", self.name)
+    }
+
+    pub(super) fn remaining(&self) -> &[Operand] {
+        self.operands.as_slice()
+    }
+
+    pub(super) fn operand(&mut self) -> Decoded<Operand> {
+        self.operands.next().ok_or_else(|| self.wrong_operands())
+    }
+
+    /// The next operand, which is a number in the instruction itself.
+    pub(super) fn immediate(&mut self) -> Decoded<i64> {
+        match self.operand()?.term {
+            Term::Integer(value) => Ok(value),
+            Term::Literal(bits) => Ok(bits as i64),
+            _ => Err(self.wrong_operands()),
+        }
+    }
+
+    /// The next operand, which is `words` vector registers to read.
+    pub(super) fn vector_source(&mut self, words: usize) -> Decoded<Register> {
+        let first = self.registers(true, words)?;
+        Ok(self.read(first, words))
+    }
+
+    pub(super) fn scalar_source(&mut self, words: usize) -> Decoded<Register> {
+        let first = self.registers(false, words)?;
+        Ok(self.read(first, words))
+    }
+
+    pub(super) fn vector_destination(&mut self, words: usize) -> Decoded<Register> {
+        let first = self.registers(true, words)?;
+        Ok(self.write(first, words))
+    }
+
+    pub(super) fn scalar_destination(&mut self, words: usize) -> Decoded<Register> {
+        if words <= 2 && self.skip_nothing() {
+            return Ok(self.write(Register::DISCARD, words));
+        }
+        let first = self.registers(false, words)?;
+        Ok(self.write(first, words))
+    }
+
+    pub(super) fn take_second_first(&mut self) {
+        if let [first, second, ..] = self.operands.as_mut_slice() {
+            std::mem::swap(first, second);
+        }
+    }
+
+    /// Passes over the next operand if it is `off` or `null`.
+    pub(super) fn skip_nothing(&mut self) -> bool {
+        let is_nothing = self.remaining().first().is_some_and(|next| next.term == Term::Nothing);
+        is_nothing && self.operands.next().is_some()
+    }
+
+    /// The next operand, with no note of its use.
+    pub(super) fn registers(&mut self, is_vector: bool, words: usize) -> Decoded<Register> {
+        let operand = self.operand()?;
+        match operand.term {
+            Term::Registers { first, count }
+                if first.is_vector() == is_vector
+                    && count == words
+                    && operand == Operand::plain(operand.term) =>
+            {
+                Ok(first)
+            }
+            _ => Err(self.wrong_operands()),
+        }
+    }
+
+    pub(super) fn read(&mut self, first: Register, words: usize) -> Register {
+        self.uses.reads.extend((0..words).map(|word| first.plus(word)));
+        first
+    }
+
+    pub(super) fn write(&mut self, first: Register, words: usize) -> Register {
+        self.uses.writes.extend((0..words).map(|word| first.plus(word)));
+        first
+    }
+
+    /// Notes that part of the old value of these destinations survives.
+    pub(super) fn keep(&mut self, first: Register, words: usize) {
+        self.uses.keeps.extend((0..words).map(|word| first.plus(word)));
+    }
+
+    pub(super) fn modifier(&mut self, name: &str) -> Option<&'text str> {
+        let at = self.modifiers.iter().position(|modifier| modifier.0 == name)?;
+        Some(self.modifiers.remove(at).1)
+    }
+
+    pub(super) fn flag(&mut self, name: &str) -> bool {
+        self.modifier(name).is_some()
+    }
+
+    pub(super) fn number(&mut self, name: &str) -> Decoded<Option<i64>> {
+        let parse = |value| syntax::number(value).ok_or_else(|| unknown_value(name, value));
+        self.modifier(name).map(parse).transpose()
+    }
+
+    /// Such as `op_sel:[0,1,0]`.
+    pub(super) fn list(&mut self, name: &str) -> Decoded<Option<Vec<i64>>> {
+        let items =
+            |value| syntax::inside(value, "[", "]")?.split(',').map(syntax::number).collect();
+        let parse = |value| Option::ok_or_else(items(value), || unknown_value(name, value));
+        self.modifier(name).map(parse).transpose()
+    }
+
+    /// Passes over what only steers caches.
+    pub(super) fn ignore_cache_policy(&mut self) {
+        let policies = ["glc", "slc", "dlc", "sc0", "sc1", "nt", "nv", "th", "scope"];
+        self.modifiers.retain(|(name, _)| !policies.contains(name));
+    }
+}
+
+pub(super) fn unknown_value(name: &str, value: &str) -> String {
+    format!("`{name}:{value}` is not simulated")
+}

@@ -1,0 +1,123 @@
+//! The instruction set: from the disassembler's text to something that can be executed.
+//!
+//! Each family of instructions has a `decode` that passes on names that are not its own.
+
+pub(crate) mod access;
+pub(crate) mod control;
+mod cross_lane;
+mod decoder;
+pub(crate) mod indexing;
+mod machine;
+mod number;
+mod operation;
+mod place;
+mod scalar;
+pub(crate) mod syntax;
+mod vector;
+
+use access::Access;
+use control::Control;
+use decoder::{Decoded, Decoder};
+pub(crate) use machine::{Family, Machine};
+use operation::Frame;
+use syntax::Syntax;
+
+use crate::{
+    Class,
+    state::{Register, State},
+};
+
+/// An instruction, decoded once and executed many times.
+pub(crate) struct Instruction {
+    pub(crate) action: Action,
+    pub(crate) class: Class,
+    pub(crate) uses: Uses,
+    /// What counts it until it is done, if it goes on in the background.
+    pub(crate) counter: Option<Counter>,
+}
+
+pub(crate) enum Action {
+    /// Turns registers into registers.
+    Compute(Compute),
+    Access(Access),
+    Control(Control),
+    /// Picks its registers by M0, so must be decoded again to be executed.
+    Indexed,
+    /// This is only an error if it is reached.
+    Unsupported(String),
+}
+
+pub(crate) type Compute = Box<dyn Fn(&mut State, &mut Frames) + Send + Sync>;
+
+/// Working space for the two operations that one instruction can do.
+pub(crate) type Frames = [Frame; 2];
+
+/// The registers that an instruction touches, less EXEC as the mask of its lanes.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Uses {
+    pub(crate) reads: Vec<Register>,
+    pub(crate) writes: Vec<Register>,
+    /// Those of `writes` of which some bits survive; with `ignores_exec`, also some lanes.
+    pub(crate) keeps: Vec<Register>,
+    /// Whether it may read or write lanes that are not active.
+    pub(crate) ignores_exec: bool,
+}
+
+/// The queues that `s_waitcnt` and its successors wait for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Counter {
+    Memory,
+    Lds,
+    /// In both `Memory` and `Lds`.
+    Flat,
+    Scalar,
+}
+
+impl Instruction {
+    /// `next` is the address of the instruction that follows.
+    pub(crate) fn decode(text: &str, machine: Machine, next: u64) -> Self {
+        let decoded = match text.split_once(" :: ") {
+            Some((first, second)) => {
+                vector::decode_dual([first, second].map(Syntax::parse), machine)
+            }
+            None => Self::from_syntax(Syntax::parse(text), machine, next),
+        };
+        decoded.unwrap_or_else(Self::unsupported)
+    }
+
+    pub(crate) fn unsupported(why: String) -> Self {
+        let action = Action::Unsupported(why);
+        Self { action, class: Class::Other, uses: Uses::default(), counter: None }
+    }
+
+    fn from_syntax(syntax: Syntax<'_>, machine: Machine, next: u64) -> Decoded<Self> {
+        let mut decoder = Decoder::new(syntax, machine, Uses::default());
+        let mut found = control::decode(&mut decoder, next)?;
+        for family in
+            [indexing::decode, cross_lane::decode, access::decode, scalar::decode, vector::decode]
+        {
+            if found.is_none() {
+                found = family(&mut decoder)?;
+            }
+        }
+        let (class, action) = found.ok_or_else(|| unknown(decoder.name))?;
+        Ok(Self { action, class, counter: decoder.counter, uses: decoder.finish()? })
+    }
+}
+
+impl Uses {
+    pub(crate) fn all(&self) -> impl Iterator<Item = Register> {
+        self.reads.iter().chain(&self.writes).copied()
+    }
+}
+
+/// What a family's `decode` gives: nothing if the instruction is another family's.
+type Found = Decoded<Option<(Class, Action)>>;
+
+fn compute(class: Class, run: impl Fn(&mut State, &mut Frames) + Send + Sync + 'static) -> Found {
+    Ok(Some((class, Action::Compute(Box::new(run)))))
+}
+
+fn unknown(name: &str) -> String {
+    format!("`{name}` is not simulated")
+}

@@ -1,0 +1,101 @@
+//! Floating-point arithmetic.
+
+use std::f64::consts::TAU;
+
+use half::f16;
+
+use super::division;
+use crate::isa::{
+    number::{Float, Nans, maximum, minimum},
+    operation::{Operation, op},
+};
+
+pub(super) fn find(name: &str) -> Option<Operation> {
+    let (stem, suffix) = name.rsplit_once('_')?;
+    match (stem, suffix) {
+        ("ldexp", "f16") => Some(op(|a: f16, exponent: i16| a.scaled(exponent.into()))),
+        ("frexp_exp_i16", "f16") => Some(op(|a: f16| split(a).1 as i16)),
+        ("mul_legacy" | "mul_dx9_zero", "f32") => {
+            Some(op(|a: f32, b: f32| if a == 0.0 || b == 0.0 { 0.0 } else { a * b }))
+        }
+        (_, "f16") => generic::<f16>(stem),
+        (_, "f32") => generic::<f32>(stem),
+        (_, "f64") => generic::<f64>(stem),
+        _ => None,
+    }
+}
+
+fn generic<T: Float>(stem: &str) -> Option<Operation> {
+    Some(match stem {
+        "add" => op(|a: T, b: T| a.through(|a| a + b.wide())),
+        "sub" => op(|a: T, b: T| a.through(|a| a - b.wide())),
+        "subrev" => op(|a: T, b: T| a.through(|a| b.wide() - a)),
+        "mul" => op(|a: T, b: T| a.through(|a| a * b.wide())),
+        "fma" | "fmac" | "fmaak" | "fmamk" | "fma_legacy" => op(T::fma),
+        // These round twice, and never see or make a subnormal number.
+        "mad" | "mac" | "madak" | "madmk" => op(|a: T, b: T, c: T| {
+            let product = a.flushed().through(|a| a * b.flushed().wide()).flushed();
+            product.through(|product| product + c.flushed().wide()).flushed()
+        }),
+        "ldexp" => op(T::scaled),
+        "frexp_mant" => op(|a: T| T::narrow(split(a).0)),
+        "frexp_exp_i32" => op(|a: T| split(a).1),
+        "fract" => op(|a: T| {
+            let below_one = T::from_raw(T::narrow(1.0).raw() - 1);
+            minimum(a.through(|a| a - a.floor()), below_one, Nans::Win)
+        }),
+        _ => {
+            return unary::<T>(stem)
+                .or_else(|| extreme::<T>(stem))
+                .or_else(|| division::find::<T>(stem));
+        }
+    })
+}
+
+fn unary<T: Float>(stem: &str) -> Option<Operation> {
+    let (function, is_transcendental): (fn(f64) -> f64, bool) = match stem {
+        "floor" => (f64::floor, false),
+        "ceil" => (f64::ceil, false),
+        "trunc" => (f64::trunc, false),
+        "rndne" => (f64::round_ties_even, false),
+        "rcp" | "rcp_iflag" => (f64::recip, true),
+        "sqrt" => (f64::sqrt, true),
+        "rsq" => (|a| a.sqrt().recip(), true),
+        "exp" => (libm::exp2, true),
+        "log" => (libm::log2, true),
+        "sin" => (|turns| libm::sin(turns.fract() * TAU), true),
+        "cos" => (|turns| libm::cos(turns.fract() * TAU), true),
+        _ => return None,
+    };
+    // In single precision, the transcendental unit knows no subnormal numbers.
+    let flushes = is_transcendental && T::TYPE.bits == 32 && stem != "sin" && stem != "cos";
+    let flush = move |value: T| if flushes { value.flushed() } else { value };
+    Some(op(move |a: T| flush(flush(a).through(function))))
+}
+
+fn extreme<T: Float>(stem: &str) -> Option<Operation> {
+    let (stem, nans) = match stem.strip_suffix("_num") {
+        Some(stem) => (stem.to_owned(), Nans::Lose),
+        None if stem.contains("imum") => (stem.replace("imum", ""), Nans::Win),
+        None => (stem.to_owned(), Nans::QuietLose),
+    };
+    let (min, max) = (move |a: T, b: T| minimum(a, b, nans), move |a: T, b: T| maximum(a, b, nans));
+    Some(match stem.as_str() {
+        "min" => op(min),
+        "max" => op(max),
+        "min3" => op(move |a: T, b: T, c: T| min(min(a, b), c)),
+        "max3" => op(move |a: T, b: T, c: T| max(max(a, b), c)),
+        "minmax" => op(move |a: T, b: T, c: T| max(min(a, b), c)),
+        "maxmin" => op(move |a: T, b: T, c: T| min(max(a, b), c)),
+        "med3" => op(move |a: T, b: T, c: T| {
+            let has_nan = a.is_nan() || b.is_nan() || c.is_nan();
+            if has_nan { min(min(a, b), c) } else { max(min(a, b), min(max(a, b), c)) }
+        }),
+        _ => return None,
+    })
+}
+
+/// A fraction from a half up to one, and its exponent.
+fn split<T: Float>(value: T) -> (f64, i32) {
+    libm::frexp(value.wide())
+}

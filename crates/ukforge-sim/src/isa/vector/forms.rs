@@ -1,0 +1,301 @@
+//! The forms in which a vector operation appears: plain, SDWA, packed and mixed.
+
+use half::f16;
+
+use super::{
+    dpp::Dpp,
+    find, integer,
+    step::{Destination, Field, Source, Step},
+};
+use crate::{
+    isa::{
+        decoder::{Decoded, Decoder, unknown_value},
+        operation::{Kind, Operation, Type, Value, op},
+        place::{Place, constant},
+        syntax::{Operand, Term},
+    },
+    state::Register,
+};
+
+/// The one or two steps of the instruction `name`, which has lost its prefix.
+pub(super) fn decode(decoder: &mut Decoder<'_>, name: &str) -> Decoded<Option<Vec<Step>>> {
+    if let Some(rest) = name.strip_prefix("fma_mix").or_else(|| name.strip_prefix("mad_mix")) {
+        return mixed(decoder, name.starts_with("fma"), rest).map(|step| Some(vec![step]));
+    }
+    if name == "swap_b32" || name == "swap_b16" {
+        return swap(decoder, if name == "swap_b32" { op(|a: u32| a) } else { op(|a: u16| a) })
+            .map(Some);
+    }
+    let plain_name = name.strip_prefix("pk_").unwrap_or(name);
+    let mut operation = match plain_name {
+        "bitop3_b32" | "bitop3_b16" => {
+            Some(integer::truth_table(name, decoder.number("bitop3")?.unwrap_or(0)))
+        }
+        _ => find(&plain_name.replacen("cmpx_", "cmp_", 1)),
+    };
+    let gives_float = operation.as_ref().is_some_and(|found| found.results[0].kind == Kind::Float);
+    if !gives_float
+        && let Some(saturating) = integer::find_saturating(plain_name)
+        && decoder.flag("clamp")
+    {
+        operation = Some(saturating);
+    }
+    let Some(operation) = operation else { return Ok(None) };
+    let mut steps = if plain_name == name {
+        vec![plain(decoder, operation)?]
+    } else {
+        packed(decoder, &operation)?
+    };
+    if gives_float {
+        let clamps = decoder.flag("clamp");
+        let scale = |factor: Option<i64>| factor.unwrap_or(1).trailing_zeros() as i32;
+        let output_scale = scale(decoder.number("mul")?) - scale(decoder.number("div")?);
+        steps.iter_mut().for_each(|step| (step.clamps, step.output_scale) = (clamps, output_scale));
+    }
+    Ok(Some(steps))
+}
+
+fn step(operation: Operation, sources: Vec<Source>, destinations: Vec<Destination>) -> Step {
+    Step { operation, sources, destinations, dpp: None, output_scale: 0, clamps: false }
+}
+
+fn plain(decoder: &mut Decoder<'_>, operation: Operation) -> Decoded<Step> {
+    let dpp = Dpp::decode(decoder)?;
+    // One entry for each source, and then one for the destination.
+    let mut high_halves = decoder.list("op_sel")?.unwrap_or_default();
+    let to_high_half = high_halves.pop() == Some(1);
+    let first = *decoder.remaining().first().ok_or_else(|| decoder.wrong_operands())?;
+    let mut destinations = Vec::new();
+    for &result in &operation.results {
+        destinations.push(match result.kind {
+            Kind::Flag => mask_destination(decoder)?,
+            _ => {
+                let operand = decoder.operand()?;
+                let (field, keeps_rest) =
+                    destination_field(decoder, operand, result, to_high_half)?;
+                vector_destination(decoder, operand, result, field, keeps_rest)?
+            }
+        });
+    }
+    let mut sources = Vec::new();
+    for (index, &of) in operation.sources.iter().enumerate() {
+        // What is not spelt out is VCC, or the destination as an accumulator.
+        let vcc = Term::Registers { first: Register::VCC, count: decoder.machine.mask_words() };
+        let operand = match (of.kind, decoder.remaining()) {
+            (Kind::Lane, _) => Operand::plain(Term::Nothing),
+            (Kind::Flag, []) => Operand::plain(vcc),
+            (_, []) => first,
+            _ => decoder.operand()?,
+        };
+        let mut source = source(decoder, operand, of)?;
+        if let Some(field) =
+            selected(decoder, &format!("src{index}_sel"), operand.is_sign_extended)?
+        {
+            source.field = Some(field);
+        } else if high_halves.get(index) == Some(&1) && operand.is_high_half.is_none() {
+            if of.bits != 16 {
+                return Err(decoder.wrong_operands());
+            }
+            source.field = Some(Field::half(true));
+        }
+        sources.push(source);
+    }
+    if let (Some(_), Some(&Destination::Vector { register, .. })) = (&dpp, destinations.first()) {
+        decoder.keep(register, operation.results[0].words());
+    }
+    Ok(Step { dpp, ..step(operation, sources, destinations) })
+}
+
+fn source(decoder: &mut Decoder<'_>, operand: Operand, of: Type) -> Decoded<Source> {
+    let mask = Type { kind: Kind::Signed, bits: decoder.machine.lanes as u8 };
+    Ok(Source {
+        place: decoder.place(operand.term, if of.kind == Kind::Flag { mask } else { of })?,
+        of,
+        field: operand.is_high_half.map(Field::half),
+        is_widened: false,
+        is_absolute: operand.is_absolute,
+        is_negated: operand.is_negated,
+    })
+}
+
+fn mask_destination(decoder: &mut Decoder<'_>) -> Decoded<Destination> {
+    let words = decoder.machine.mask_words();
+    if !decoder.name.starts_with("v_cmpx_") {
+        return decoder.scalar_destination(words).map(Destination::Mask);
+    }
+    decoder.write(Register::EXEC, words);
+    let also = decoder.machine.family.is_gfx9().then(|| decoder.scalar_destination(words));
+    also.transpose().map(Destination::Exec)
+}
+
+/// The part of its register that a result goes to, and whether the rest survives.
+fn destination_field(
+    decoder: &mut Decoder<'_>,
+    operand: Operand,
+    of: Type,
+    to_high_half: bool,
+) -> Decoded<(Option<Field>, bool)> {
+    if let Some(unused) = decoder.modifier("dst_unused") {
+        return Ok((
+            selected(decoder, "dst_sel", unused == "UNUSED_SEXT")?,
+            unused == "UNUSED_PRESERVE",
+        ));
+    }
+    if of.bits != 16 {
+        return if to_high_half { Err(decoder.wrong_operands()) } else { Ok((None, false)) };
+    }
+    // On gfx9, what gfx8 already had clears the other half.
+    let is_old =
+        decoder.has_short_form && !decoder.name.contains("mac_") || decoder.name.contains("legacy");
+    let half = Field::half(operand.is_high_half.unwrap_or(to_high_half));
+    Ok(if decoder.machine.family.is_gfx9() && is_old { (None, false) } else { (Some(half), true) })
+}
+
+fn vector_destination(
+    decoder: &mut Decoder<'_>,
+    operand: Operand,
+    of: Type,
+    field: Option<Field>,
+    keeps_rest: bool,
+) -> Decoded<Destination> {
+    match operand.term {
+        Term::Registers { first, count } if first.is_vector() && count == of.words() => {
+            if keeps_rest {
+                decoder.keep(first, count);
+            }
+            Ok(Destination::Vector { register: decoder.write(first, count), field, keeps_rest })
+        }
+        _ => Err(decoder.wrong_operands()),
+    }
+}
+
+/// One of SDWA's selectors.
+fn selected(decoder: &mut Decoder<'_>, name: &str, is_signed: bool) -> Decoded<Option<Field>> {
+    let (shift, width) = match decoder.modifier(name) {
+        None | Some("DWORD") => return Ok(None),
+        Some("BYTE_0") => (0, 8),
+        Some("BYTE_1") => (8, 8),
+        Some("BYTE_2") => (16, 8),
+        Some("BYTE_3") => (24, 8),
+        Some("WORD_0") => (0, 16),
+        Some("WORD_1") => (16, 16),
+        Some(other) => return Err(unknown_value(name, other)),
+    };
+    Ok(Some(Field { shift, width, is_signed }))
+}
+
+/// A list with an entry for each source.
+fn per_source(
+    decoder: &mut Decoder<'_>,
+    name: &str,
+    default: bool,
+) -> Decoded<impl Fn(usize) -> bool + use<>> {
+    let list = decoder.list(name)?.unwrap_or_default();
+    Ok(move |index: usize| list.get(index).map_or(default, |&entry| entry == 1))
+}
+
+/// The same operation on the two halves of a register, or of a pair.
+fn packed(decoder: &mut Decoder<'_>, operation: &Operation) -> Decoded<Vec<Step>> {
+    let of = operation.results[0];
+    let is_alike = |source: &Type| source.bits == of.bits;
+    if !matches!(of.bits, 16 | 32)
+        || operation.results.len() > 1
+        || !operation.sources.iter().all(is_alike)
+    {
+        return Err(decoder.wrong_operands());
+    }
+    let destination = decoder.vector_destination(usize::from(of.bits) / 16)?;
+    let is_move = decoder.name == "v_pk_mov_b32";
+    let mut operands = Vec::new();
+    for _ in 0..if is_move { 2 } else { operation.sources.len() } {
+        let accumulator = Term::Registers { first: destination, count: usize::from(of.bits) / 16 };
+        operands.push(decoder.operand().unwrap_or(Operand::plain(accumulator)));
+    }
+    let picks_high =
+        [per_source(decoder, "op_sel", false)?, per_source(decoder, "op_sel_hi", true)?];
+    let negates = [per_source(decoder, "neg_lo", false)?, per_source(decoder, "neg_hi", false)?];
+    let mut steps = Vec::new();
+    for half in 0..2 {
+        let mut sources = Vec::new();
+        for (index, &source_type) in operation.sources.iter().enumerate() {
+            // The move takes its low half from its first source, and its high half from its second.
+            let (index, picks_high) =
+                if is_move { (half, &picks_high[0]) } else { (index, &picks_high[half]) };
+            let operand = half_of(operands[index], source_type, picks_high(index));
+            sources.push(source(
+                decoder,
+                Operand { is_negated: negates[half](index), ..operand },
+                source_type,
+            )?);
+        }
+        let destination = match of.bits {
+            16 => Destination::Vector {
+                register: destination,
+                field: Some(Field::half(half == 1)),
+                keeps_rest: half == 1,
+            },
+            _ => Destination::Vector {
+                register: destination.plus(half),
+                field: None,
+                keeps_rest: false,
+            },
+        };
+        steps.push(step(operation.clone(), sources, vec![destination]));
+    }
+    Ok(steps)
+}
+
+fn half_of(operand: Operand, of: Type, is_high: bool) -> Operand {
+    Operand::plain(match operand.term {
+        _ if of.bits == 16 => return Operand { is_high_half: Some(is_high), ..operand },
+        Term::Registers { first, count: 2 } => {
+            Term::Registers { first: first.plus(is_high.into()), count: 1 }
+        }
+        Term::Integer(value) if is_high => Term::Integer(value >> 32),
+        Term::Float(_) | Term::Literal(_) if is_high => Term::Integer(0),
+        term => term,
+    })
+}
+
+/// `v_fma_mix*`, where each source is an `f32` or either `f16` of a register.
+fn mixed(decoder: &mut Decoder<'_>, is_fused: bool, rest: &str) -> Decoded<Step> {
+    let multiply_add =
+        move |a: f32, b: f32, c: f32| if is_fused { a.mul_add(b, c) } else { a * b + c };
+    let (operation, field) = match rest {
+        "_f32" => (op(multiply_add), None),
+        "lo_f16" | "hi_f16" => {
+            let narrowed = op(move |a: f32, b: f32, c: f32| f16::from_f32(multiply_add(a, b, c)));
+            (narrowed, Some(Field::half(rest == "hi_f16")))
+        }
+        _ => return Err(decoder.wrong_operands()),
+    };
+    let operand = decoder.operand()?;
+    let destination =
+        vector_destination(decoder, operand, operation.results[0], field, field.is_some())?;
+    let (is_high, is_half) =
+        (per_source(decoder, "op_sel", false)?, per_source(decoder, "op_sel_hi", false)?);
+    let mut sources = Vec::new();
+    for index in 0..3 {
+        let operand = decoder.operand()?;
+        let mut source = source(decoder, operand, f32::TYPE)?;
+        if is_half(index) {
+            (source.field, source.is_widened) = (Some(Field::half(is_high(index))), true);
+            if let Place::Constant(bits) = &mut source.place {
+                *bits = constant(operand.term, f16::TYPE);
+            }
+        }
+        sources.push(source);
+    }
+    let (dpp, clamps) = (None, decoder.flag("clamp"));
+    Ok(Step { dpp, clamps, ..step(operation, sources, vec![destination]) })
+}
+
+fn swap(decoder: &mut Decoder<'_>, copy: Operation) -> Decoded<Vec<Step>> {
+    let (of, first, second) = (copy.results[0], decoder.operand()?, decoder.operand()?);
+    let mut one_way = |to: Operand, from| {
+        let field = to.is_high_half.map(Field::half);
+        let destination = vector_destination(decoder, to, of, field, field.is_some())?;
+        Ok(step(copy.clone(), vec![source(decoder, from, of)?], vec![destination]))
+    };
+    [one_way(first, second), one_way(second, first)].into_iter().collect()
+}

@@ -1,0 +1,248 @@
+//! Describes a launch, checks it, and spreads its workgroups over threads.
+
+use std::{
+    fmt,
+    num::NonZero,
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
+    thread,
+};
+
+use ukforge_hsaco::Kernel;
+use ukforge_toc::nearest;
+
+use crate::{
+    Argument, Buffer, Error, Fault, Program, Statistics,
+    arguments::{self, Grid},
+    descriptor::Descriptor,
+    memory::Memory,
+    statistics::Counts,
+    trace::{Step, Tracer},
+    workgroup::{Dispatch, Runner},
+};
+
+const MOST_THREADS: u64 = 1024;
+/// No arch has more.
+const MOST_LDS_BYTES: u64 = 160 << 10;
+const MOST_SCRATCH_BYTES: u64 = 256 << 10;
+/// What each lane gets for recursion, indirect calls and `alloca`.
+const DYNAMIC_STACK_BYTES: u64 = 16 << 10;
+const DEFAULT_INSTRUCTION_LIMIT: u64 = 50_000_000;
+
+/// A kernel, its grid and its arguments. [`Program::launch`] makes one, and [`run`](Self::run) runs it.
+#[must_use]
+pub struct Launch<'a> {
+    program: &'a Program,
+    kernel: String,
+    groups: [u32; 3],
+    threads: Option<[u32; 3]>,
+    dynamic_lds_bytes: u32,
+    arguments: Vec<Argument<'a>>,
+    has_checks: bool,
+    instruction_limit: u64,
+    jobs: Option<NonZero<usize>>,
+    tracer: Option<Box<Tracer<'a>>>,
+}
+
+impl<'a> Launch<'a> {
+    pub(crate) fn new(program: &'a Program, kernel: &str) -> Self {
+        Self {
+            program,
+            kernel: kernel.into(),
+            groups: [1; 3],
+            threads: None,
+            dynamic_lds_bytes: 0,
+            arguments: Vec::new(),
+            has_checks: true,
+            instruction_limit: DEFAULT_INSTRUCTION_LIMIT,
+            jobs: None,
+            tracer: None,
+        }
+    }
+
+    /// The workgroups in each dimension.
+    pub fn groups(self, groups: [u32; 3]) -> Self {
+        Self { groups, ..self }
+    }
+
+    /// The threads of a workgroup in each dimension. The default is what the kernel requires, or one wave.
+    pub fn threads(self, threads: [u32; 3]) -> Self {
+        Self { threads: Some(threads), ..self }
+    }
+
+    /// LDS beyond what the kernel declares, as for HIP's `extern __shared__`.
+    pub fn dynamic_lds_bytes(self, bytes: u32) -> Self {
+        Self { dynamic_lds_bytes: bytes, ..self }
+    }
+
+    /// Adds the next argument.
+    pub fn arg(mut self, argument: impl Into<Argument<'a>>) -> Self {
+        self.arguments.push(argument.into());
+        self
+    }
+
+    /// Whether to look for uninitialised values, races, missing waits and hazards, and to count
+    /// bank conflicts. The other faults are always reported.
+    pub fn checks(self, has_checks: bool) -> Self {
+        Self { has_checks, ..self }
+    }
+
+    /// The instructions after which a workgroup counts as a runaway. The default is 50 million.
+    pub fn instruction_limit(self, instruction_limit: u64) -> Self {
+        Self { instruction_limit, ..self }
+    }
+
+    /// The most workgroups that run at once. The default is one for each core.
+    pub fn jobs(self, jobs: NonZero<usize>) -> Self {
+        Self { jobs: Some(jobs), ..self }
+    }
+
+    /// Calls `tracer` after each instruction. Workgroups then run one after another.
+    pub fn trace(self, tracer: impl FnMut(&Step<'_>) + 'a) -> Self {
+        Self { tracer: Some(Box::new(tracer)), ..self }
+    }
+
+    /// Runs the grid to its end, or to its first fault.
+    pub fn run(mut self) -> Result<Statistics, Error> {
+        let program = self.program;
+        let refuse = |cause| Error::Launch { kernel: self.kernel.clone(), cause };
+        let (kernel, descriptor) = self.find_kernel().map_err(refuse)?;
+        let code = program.codes.iter().find(|code| code.machine.lanes == descriptor.lanes());
+        let code = code.ok_or_else(|| refuse("it has no code".into()))?;
+        let entry = code.find(crate::memory::IMAGE_BASE.wrapping_add(descriptor.entry()));
+        let entry =
+            entry.ok_or_else(|| refuse("its descriptor points at no instruction".into()))?;
+        let grid = self.grid(kernel, descriptor).map_err(refuse)?;
+        let (lds_bytes, scratch_bytes) = local_sizes(kernel, descriptor, &grid).map_err(refuse)?;
+
+        let mut memory = Memory::new(&program.image.memory, program.image.writable.clone());
+        let argument_bytes =
+            arguments::segment(&kernel.parameters, &self.arguments, &grid, &mut memory)
+                .map_err(refuse)?;
+        let (segment, packet) =
+            (Buffer::new(&argument_bytes).read_only(), grid.packet(scratch_bytes, lds_bytes));
+        let dispatch = Dispatch {
+            program,
+            kernel: &kernel.name,
+            descriptor,
+            code,
+            entry,
+            grid,
+            arguments: memory.map(&segment, "the arguments".into()),
+            argument_bytes,
+            packet: memory.map(&packet, "the dispatch packet".into()),
+            memory,
+            lds_bytes: lds_bytes as usize,
+            scratch_bytes: scratch_bytes as usize,
+            has_checks: self.has_checks,
+            instruction_limit: self.instruction_limit,
+        };
+        let cores =
+            self.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, usize::from);
+        let jobs = if self.tracer.is_some() { 1 } else { cores };
+        let counts = run_grid(&dispatch, jobs, self.tracer.as_deref_mut()).map_err(Error::Fault)?;
+        Ok(counts.summarise(code))
+    }
+
+    fn find_kernel(&self) -> Result<&'a (Kernel, Descriptor), String> {
+        let program = self.program;
+        program.kernels.iter().find(|(kernel, _)| kernel.name == self.kernel).ok_or_else(|| {
+            match nearest(&self.kernel, program.kernels()) {
+                Some(name) => format!("there is no such kernel; did you mean `{name}`?"),
+                None => format!(
+                    "there is no such kernel, only: {}",
+                    program.kernels().collect::<Vec<_>>().join(", ")
+                ),
+            }
+        })
+    }
+
+    fn grid(&self, kernel: &Kernel, descriptor: &Descriptor) -> Result<Grid, String> {
+        let one_wave = [(descriptor.lanes() as u32).min(kernel.max_workgroup_size), 1, 1];
+        let threads = self.threads.or(kernel.required_workgroup_size).unwrap_or(one_wave);
+        let most = MOST_THREADS.min(kernel.max_workgroup_size.into());
+        let fits = |axis: usize| self.groups[axis].checked_mul(threads[axis]).is_some();
+        if let Some([x, y, z]) =
+            kernel.required_workgroup_size.filter(|required| *required != threads)
+        {
+            Err(format!("it requires workgroups of {x},{y},{z} threads"))
+        } else if !(1..=most).contains(&volume(threads)) {
+            Err(format!("a workgroup has {} threads, and may have 1 to {most}", volume(threads)))
+        } else if !(0..3).all(fits) || self.groups[1].max(self.groups[2]) > u16::MAX.into() {
+            Err("a grid has under 2^32 threads in each dimension, and under 2^16 workgroups in y and z".into())
+        } else {
+            Ok(Grid { groups: self.groups, threads, dynamic_lds_bytes: self.dynamic_lds_bytes })
+        }
+    }
+}
+
+impl fmt::Debug for Launch<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Launch").field("kernel", &self.kernel).finish_non_exhaustive()
+    }
+}
+
+fn volume(shape: [u32; 3]) -> u64 {
+    shape.into_iter().fold(1, |volume, side| volume.saturating_mul(side.into()))
+}
+
+/// The bytes of LDS for a workgroup, and of scratch for a lane.
+fn local_sizes(
+    kernel: &Kernel,
+    descriptor: &Descriptor,
+    grid: &Grid,
+) -> Result<(u32, u32), String> {
+    let lds = u64::from(descriptor.lds_bytes()) + u64::from(grid.dynamic_lds_bytes);
+    let stack = if kernel.has_dynamic_stack { DYNAMIC_STACK_BYTES } else { 0 };
+    let scratch = u64::from(descriptor.scratch_bytes()).next_multiple_of(4) + stack;
+    if lds > MOST_LDS_BYTES {
+        Err(format!("it needs {lds} bytes of LDS, and the limit is {MOST_LDS_BYTES}"))
+    } else if scratch > MOST_SCRATCH_BYTES {
+        Err(format!(
+            "each lane needs {scratch} bytes of scratch, and the limit is {MOST_SCRATCH_BYTES}"
+        ))
+    } else if !descriptor.mode().rounds_to_nearest() {
+        Err("only rounding to nearest is simulated".into())
+    } else {
+        Ok((lds as u32, scratch as u32))
+    }
+}
+
+/// Workgroups start in order, and those before a fault finish, so the same fault is always reported.
+fn run_grid(
+    dispatch: &Dispatch<'_>,
+    jobs: usize,
+    tracer: Option<&mut Tracer<'_>>,
+) -> Result<Counts, Box<Fault>> {
+    let (next, end) = (AtomicU64::new(0), AtomicU64::new(volume(dispatch.grid.groups)));
+    let work = |tracer: Option<&mut Tracer<'_>>| {
+        let mut runner = Runner::new(dispatch, tracer);
+        loop {
+            let index = next.fetch_add(1, Relaxed);
+            if index >= end.load(Relaxed) {
+                return Ok(runner.counts);
+            }
+            if let Err(fault) = runner.run_group(index) {
+                end.fetch_min(index, Relaxed);
+                return Err((index, fault));
+            }
+        }
+    };
+    let outcomes: Vec<_> = thread::scope(|scope| {
+        // If the system has no more threads, this one does the work.
+        let spawn = |_| thread::Builder::new().spawn_scoped(scope, || work(None)).ok();
+        let others: Vec<_> = (1..end.load(Relaxed).min(jobs as u64)).filter_map(spawn).collect();
+        let own = work(tracer);
+        let joined = others
+            .into_iter()
+            .map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        joined.chain([own]).collect()
+    });
+    let (mut total, mut faults) = (Counts::new(dispatch.code), Vec::new());
+    for outcome in outcomes {
+        match outcome {
+            Ok(counts) => total.add(&counts),
+            Err(fault) => faults.push(fault),
+        }
+    }
+    faults.into_iter().min_by_key(|(index, _)| *index).map_or(Ok(total), |(_, fault)| Err(fault))
+}

@@ -1,0 +1,130 @@
+//! The address space of a launch. An address is only ever an index into these regions.
+
+use std::{
+    ops::Range,
+    sync::{Mutex, MutexGuard, PoisonError},
+};
+
+use crate::{Buffer, FaultKind, error::Stop};
+
+/// Where LDS and scratch appear among flat addresses.
+pub(crate) const LDS_APERTURE: u64 = 1 << 48;
+pub(crate) const SCRATCH_APERTURE: u64 = 2 << 48;
+/// What the buffer resource for scratch points at. No region is near it.
+pub(crate) const SCRATCH_RESOURCE: u64 = 1 << REGION_BITS;
+
+/// Regions are so far apart that no plausible index leads from one into another.
+const REGION_BITS: u32 = 37;
+/// The lowest addresses stay empty, so that null and truncated pointers hit nothing.
+const FIRST_REGION: usize = 2;
+/// Addresses have 47 bits.
+pub(crate) const MOST_REGIONS: usize = (1 << (47 - REGION_BITS)) - FIRST_REGION;
+/// The code object is the first region, and starts on a page.
+pub(crate) const IMAGE_BASE: u64 = middle(0);
+
+const fn middle(region: usize) -> u64 {
+    (((region + FIRST_REGION) * 2 + 1) as u64) << (REGION_BITS - 1)
+}
+
+pub(crate) struct Region<'a> {
+    pub(crate) buffer: &'a Buffer,
+    pub(crate) base: u64,
+    name: String,
+    writable: Range<usize>,
+}
+
+pub(crate) struct Memory<'a> {
+    regions: Vec<Region<'a>>,
+    atomics: Mutex<()>,
+}
+
+impl<'a> Memory<'a> {
+    pub(crate) fn new(image: &'a Buffer, writable: Range<usize>) -> Self {
+        let image =
+            Region { buffer: image, base: IMAGE_BASE, name: "the code object".into(), writable };
+        Self { regions: vec![image], atomics: Mutex::new(()) }
+    }
+
+    /// Gives the address of `buffer`, which is the same each time.
+    pub(crate) fn map(&mut self, buffer: &'a Buffer, name: String) -> u64 {
+        if let Some(known) = self.regions.iter().find(|region| std::ptr::eq(region.buffer, buffer))
+        {
+            return known.base;
+        }
+        // It crosses a multiple of 4 GB early, to show up a carry that is lost.
+        let base = middle(self.regions.len()) - 256 + u64::from(buffer.misalignment);
+        let writable = 0..if buffer.is_read_only { 0 } else { buffer.len() };
+        self.regions.push(Region { buffer, base, name, writable });
+        base
+    }
+
+    /// Held for a read-modify-write, so that one of two words is whole too.
+    pub(crate) fn lock_atomics(&self) -> MutexGuard<'_, ()> {
+        self.atomics.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn nearest(&self, address: u64) -> Option<&Region<'a>> {
+        self.regions.get(((address >> REGION_BITS) as usize).wrapping_sub(FIRST_REGION))
+    }
+
+    /// The buffer that holds `bytes` at `address`, and their offset in it.
+    #[inline]
+    pub(crate) fn find(
+        &self,
+        address: u64,
+        bytes: usize,
+        writes: bool,
+    ) -> Result<(&'a Buffer, usize), Box<Stop>> {
+        if let Some(region) = self.nearest(address) {
+            let offset = address.wrapping_sub(region.base) as usize;
+            let allowed = if writes { region.writable.clone() } else { 0..region.buffer.len() };
+            if allowed.contains(&offset) && bytes <= allowed.end - offset {
+                return Ok((region.buffer, offset));
+            }
+        }
+        Err(self.refuse(address, bytes, writes))
+    }
+
+    #[cold]
+    fn refuse(&self, address: u64, bytes: usize, writes: bool) -> Box<Stop> {
+        let Some(region) = self.nearest(address) else {
+            let message =
+                format!("{} {bytes} bytes at {address:#x}, where there is no buffer", verb(writes));
+            return Stop::new(FaultKind::OutOfBounds, message);
+        };
+        let (offset, len) = (address.wrapping_sub(region.base) as i64, region.buffer.len());
+        if offset >= 0 && offset as usize + bytes <= len {
+            let message =
+                format!("writes to offset {offset} of {}, which is read-only", region.name);
+            return Stop::new(FaultKind::OutOfBounds, message);
+        }
+        outside(&region.name, len, offset, bytes, writes)
+    }
+}
+
+/// `bytes` at `offset` of LDS or of a lane's scratch.
+#[inline]
+pub(crate) fn local<'a>(
+    memory: &'a mut [u8],
+    name: &str,
+    offset: u32,
+    bytes: usize,
+    writes: bool,
+) -> Result<&'a mut [u8], Box<Stop>> {
+    let len = memory.len();
+    let found = memory.get_mut(offset as usize..offset as usize + bytes);
+    found.ok_or_else(|| outside(name, len, (offset as i32).into(), bytes, writes))
+}
+
+#[cold]
+fn outside(name: &str, len: usize, offset: i64, bytes: usize, writes: bool) -> Box<Stop> {
+    let message = format!(
+        "{} {bytes} bytes at offset {offset} of {name}, which has {len} bytes",
+        verb(writes)
+    );
+    Stop::new(FaultKind::OutOfBounds, message)
+}
+
+fn verb(writes: bool) -> &'static str {
+    if writes { "writes" } else { "reads" }
+}

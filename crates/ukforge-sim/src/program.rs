@@ -1,0 +1,107 @@
+//! Loads code objects.
+
+use std::fmt;
+
+use ukforge_hsaco::{CodeObject, Kernel};
+use ukforge_llvm::{Toolchain, Workers, job, machine};
+use ukforge_toc::{Target, WaveSize};
+
+use crate::{
+    Error, Launch, Location,
+    code::{Code, Slot},
+    descriptor::Descriptor,
+    image::{self, Elf, Image},
+    isa::{Family, Machine},
+};
+
+/// Loads code objects, with a toolchain's disassembler. Keep one for many, since the first starts LLVM.
+#[derive(Debug)]
+pub struct Simulator {
+    workers: Workers,
+}
+
+/// A loaded code object. As on a GPU, its global variables keep their values between launches.
+pub struct Program {
+    pub(crate) target: String,
+    pub(crate) image: Image,
+    pub(crate) kernels: Vec<(Kernel, Descriptor)>,
+    /// One for each wave size that a kernel has.
+    pub(crate) codes: Vec<Code>,
+    file: Vec<u8>,
+}
+
+impl Simulator {
+    /// Nothing is started until it is needed.
+    pub fn new(toolchain: Toolchain) -> Self {
+        Self { workers: Workers::new(toolchain) }
+    }
+
+    /// Loads an HSA code object. An instruction that is not simulated only fails once it is reached.
+    pub fn load(&self, code_object: &[u8]) -> Result<Program, Error> {
+        let CodeObject { target_id, kernels, .. } = CodeObject::parse(code_object)?;
+        let target: Target = target_id.parse().map_err(load_error)?;
+        let family = Family::of(target.arch())
+            .ok_or_else(|| load_error(format!("{target} is not simulated")))?;
+        let file = Elf::parse(code_object).map_err(load_error)?;
+        let image = Image::load(&file).map_err(Error::Load)?;
+        let mut program = Program {
+            target: target_id,
+            image,
+            kernels: Vec::new(),
+            codes: Vec::new(),
+            file: code_object.into(),
+        };
+        for kernel in kernels {
+            let found = program.image.symbol(&file, &format!("{}.kd", kernel.name));
+            let (address, bytes) =
+                found.ok_or_else(|| load_error(format!("`{}` has no descriptor", kernel.name)))?;
+            let descriptor = Descriptor::new(address, bytes);
+            let machine = Machine { family, lanes: descriptor.lanes() };
+            if !program.codes.iter().any(|code| code.machine == machine) {
+                program.codes.push(self.disassemble(&file, target, machine)?);
+            }
+            program.kernels.push((kernel, descriptor));
+        }
+        Ok(program)
+    }
+
+    fn disassemble(
+        &self,
+        file: &Elf<'_>,
+        target: Target,
+        simulated: Machine,
+    ) -> Result<Code, Error> {
+        let wave_size = if simulated.lanes == 32 { WaveSize::Wave32 } else { WaveSize::Wave64 };
+        let machine = machine(target.with_wave_size(wave_size).map_err(load_error)?);
+        let (start, code) = image::code(file).map_err(Error::Load)?;
+        let lines = self.workers.run(job::Disassemble { machine, code: code.into() })?.output;
+        Ok(Code::new(simulated, start, lines))
+    }
+}
+
+impl Program {
+    /// The names of its kernels.
+    pub fn kernels(&self) -> impl Iterator<Item = &str> {
+        self.kernels.iter().map(|(kernel, _)| kernel.name.as_str())
+    }
+
+    /// Begins to describe a launch of `kernel`: one workgroup of one wave, with every check on.
+    pub fn launch(&self, kernel: &str) -> Launch<'_> {
+        Launch::new(self, kernel)
+    }
+
+    pub(crate) fn locate(&self, slot: &Slot) -> Location {
+        let source = image::source_line(&self.file, slot.address);
+        Location { address: slot.address, instruction: slot.text.clone(), source }
+    }
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Program").field("target", &self.target).finish_non_exhaustive()
+    }
+}
+
+fn load_error(cause: impl ToString) -> Error {
+    Error::Load(cause.to_string())
+}

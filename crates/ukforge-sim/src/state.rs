@@ -1,0 +1,226 @@
+//! A wave's registers and scratch memory.
+
+use std::fmt;
+
+/// The lanes of the widest wave.
+pub(crate) const LANES: usize = 64;
+
+/// One vector register: a word for each lane.
+pub(crate) type Row = [u32; LANES];
+
+/// Any register, scalar or vector, so that the checks can treat them alike.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Register(u16);
+
+impl Register {
+    pub(crate) const SGPRS: u16 = 106;
+    pub(crate) const VCC: Self = Self(106);
+    pub(crate) const TTMP: Self = Self(108);
+    pub(crate) const TTMPS: u16 = 16;
+    pub(crate) const M0: Self = Self(124);
+    pub(crate) const SCC: Self = Self(125);
+    pub(crate) const EXEC: Self = Self(126);
+    pub(crate) const FLAT_SCRATCH: Self = Self(128);
+    /// Where results that are sent to `null` go.
+    pub(crate) const DISCARD: Self = Self(130);
+    pub(crate) const SCALARS: usize = 132;
+    /// There are this many VGPRs, and then as many AGPRs.
+    pub(crate) const VGPRS: u16 = 256;
+
+    pub(crate) const fn sgpr(number: u16) -> Self {
+        Self(number)
+    }
+
+    pub(crate) const fn vgpr(number: u16) -> Self {
+        Self(Self::SCALARS as u16 + number)
+    }
+
+    pub(crate) const fn agpr(number: u16) -> Self {
+        Self::vgpr(Self::VGPRS + number)
+    }
+
+    pub(crate) const fn plus(self, count: usize) -> Self {
+        Self(self.0 + count as u16)
+    }
+
+    pub(crate) const fn is_vector(self) -> bool {
+        self.index() >= Self::SCALARS
+    }
+
+    pub(crate) const fn is_agpr(self) -> bool {
+        self.0 >= Self::agpr(0).0
+    }
+
+    /// Its place among all registers.
+    pub(crate) const fn index(self) -> usize {
+        self.0 as usize
+    }
+
+    /// Its place among the vector registers.
+    pub(crate) const fn row(self) -> usize {
+        self.index() - Self::SCALARS
+    }
+}
+
+impl fmt::Display for Register {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let pairs =
+            [(Self::VCC, "vcc"), (Self::EXEC, "exec"), (Self::FLAT_SCRATCH, "flat_scratch")];
+        let pair = pairs.iter().find(|(low, _)| [*low, low.plus(1)].contains(self));
+        match (*self, pair) {
+            (_, Some((low, name))) => write!(f, "{name}_{}", if low == self { "lo" } else { "hi" }),
+            (Self::M0, _) => f.write_str("m0"),
+            (Self::SCC, _) => f.write_str("scc"),
+            _ if self.is_agpr() => write!(f, "a{}", self.0 - Self::agpr(0).0),
+            _ if self.is_vector() => write!(f, "v{}", self.row()),
+            _ if self.0 < Self::SGPRS => write!(f, "s{}", self.0),
+            _ if self.0 < Self::M0.0 => write!(f, "ttmp{}", self.0 - Self::TTMP.0),
+            _ => f.write_str("null"),
+        }
+    }
+}
+
+/// The MODE register, as far as it changes results.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Mode(pub(crate) u32);
+
+impl Mode {
+    pub(crate) fn rounds_to_nearest(self) -> bool {
+        self.0 & 0xf == 0
+    }
+
+    pub(crate) fn flushes_sources(self, bits: u8) -> bool {
+        self.denormals(bits) & 1 == 0
+    }
+
+    pub(crate) fn flushes_results(self, bits: u8) -> bool {
+        self.denormals(bits) & 2 == 0
+    }
+
+    fn denormals(self, bits: u8) -> u32 {
+        self.0 >> if bits == 32 { 4 } else { 6 }
+    }
+}
+
+/// Everything that belongs to one wave and that its instructions can read.
+pub(crate) struct State {
+    pub(crate) lanes: usize,
+    pub(crate) mode: Mode,
+    pub(crate) scalars: [u32; Register::SCALARS],
+    pub(crate) vectors: Vec<Row>,
+    /// One lane's bytes after another's.
+    pub(crate) scratch: Vec<u8>,
+}
+
+impl State {
+    pub(crate) fn scalar(&self, register: Register) -> u32 {
+        self.scalars[register.index()]
+    }
+
+    pub(crate) fn set_scalar(&mut self, register: Register, value: u32) {
+        self.scalars[register.index()] = value;
+    }
+
+    pub(crate) fn pair(&self, low: Register) -> u64 {
+        join(self.scalar(low), self.scalar(low.plus(1)))
+    }
+
+    pub(crate) fn set_pair(&mut self, low: Register, value: u64) {
+        self.set_scalar(low, value as u32);
+        self.set_scalar(low.plus(1), (value >> 32) as u32);
+    }
+
+    /// A bit for each lane, from one scalar register or two.
+    pub(crate) fn mask(&self, low: Register) -> u64 {
+        if self.lanes == LANES { self.pair(low) } else { self.scalar(low).into() }
+    }
+
+    pub(crate) fn set_mask(&mut self, low: Register, mask: u64) {
+        if self.lanes == LANES {
+            self.set_pair(low, mask)
+        } else {
+            self.set_scalar(low, mask as u32)
+        }
+    }
+
+    pub(crate) fn exec(&self) -> u64 {
+        self.mask(Register::EXEC)
+    }
+
+    pub(crate) fn all_lanes(&self) -> u64 {
+        u64::MAX >> (LANES - self.lanes)
+    }
+
+    pub(crate) fn vector(&self, register: Register) -> &Row {
+        &self.vectors[register.row()]
+    }
+
+    pub(crate) fn vector_mut(&mut self, register: Register) -> &mut Row {
+        &mut self.vectors[register.row()]
+    }
+
+    /// Writes `values` to the lanes in `mask`.
+    pub(crate) fn set_vector(&mut self, register: Register, values: &Row, mask: u64) {
+        if mask == self.all_lanes() {
+            *self.vector_mut(register) = *values;
+        } else {
+            blend(self.vector_mut(register), values, mask);
+        }
+    }
+
+    /// What `lane` sees in a register of either kind.
+    pub(crate) fn word(&self, register: Register, lane: usize) -> u32 {
+        if register.is_vector() { self.vector(register)[lane] } else { self.scalar(register) }
+    }
+}
+
+pub(crate) fn join(low: u32, high: u32) -> u64 {
+    u64::from(high) << 32 | u64::from(low)
+}
+
+/// The lanes whose bits are set, lowest first.
+pub(crate) fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = mask.trailing_zeros() as usize;
+        mask &= mask.wrapping_sub(1);
+        (lane < LANES).then_some(lane)
+    })
+}
+
+/// Testing against a table vectorises on every host, where shifting by the lane does not.
+const LANE_BITS: [u32; 32] = {
+    let mut bits = [0; 32];
+    let mut lane = 0;
+    while lane < 32 {
+        bits[lane] = 1 << lane;
+        lane += 1;
+    }
+    bits
+};
+
+/// A row of ones in the lanes of `mask`, and zeros in the others.
+pub(crate) fn spread(mask: u64) -> Row {
+    let mut row = [0; LANES];
+    for (half, mask) in row.chunks_exact_mut(32).zip([mask as u32, (mask >> 32) as u32]) {
+        for (word, bit) in half.iter_mut().zip(LANE_BITS) {
+            *word = if mask & bit == 0 { 0 } else { u32::MAX };
+        }
+    }
+    row
+}
+
+/// The lanes that are not zero.
+pub(crate) fn gather(row: &Row) -> u64 {
+    let half = |words: &[u32]| {
+        let bits = words.iter().zip(LANE_BITS).map(|(&word, bit)| if word == 0 { 0 } else { bit });
+        bits.fold(0, |mask, bit| mask | bit)
+    };
+    join(half(&row[..32]), half(&row[32..]))
+}
+
+/// Copies the lanes in `mask`.
+pub(crate) fn blend(row: &mut Row, values: &Row, mask: u64) {
+    for ((word, value), chosen) in row.iter_mut().zip(values).zip(spread(mask)) {
+        *word = value & chosen | *word & !chosen;
+    }
+}

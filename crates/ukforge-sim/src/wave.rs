@@ -1,0 +1,231 @@
+//! Executes the instructions of one wave.
+
+use crate::{
+    Class, FaultKind,
+    checks::WaveChecks,
+    descriptor::Start,
+    error::Stop,
+    isa::{Action, Instruction, control::Control, indexing},
+    state::{LANES, Register, State},
+    trace::Step,
+    workgroup::{Dispatch, Runner},
+};
+
+/// What memory and registers hold before they are written: a large number in every format.
+pub(crate) const UNWRITTEN_BYTE: u8 = 0x7b;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Status {
+    Running,
+    AtBarrier,
+    Ended,
+}
+
+pub(crate) struct Wave {
+    pub(crate) index: u32,
+    pub(crate) status: Status,
+    /// The index of the instruction that it is at.
+    pub(crate) next: usize,
+    state: State,
+    /// Whether gfx9's indexing by M0 is on.
+    is_indexing: bool,
+    has_signalled: bool,
+    checks: Option<Box<WaveChecks>>,
+}
+
+impl Wave {
+    pub(crate) fn new(dispatch: &Dispatch<'_>, start: &Start<'_>) -> Self {
+        let machine = dispatch.code.machine;
+        let filled = |byte: u8| {
+            let word = u32::from_ne_bytes([byte; 4]);
+            State {
+                lanes: machine.lanes,
+                mode: dispatch.descriptor.mode(),
+                scalars: [word; Register::SCALARS],
+                vectors: vec![[word; LANES]; dispatch.code.rows],
+                scratch: vec![byte; dispatch.scratch_bytes * machine.lanes],
+            }
+        };
+        let mut state = filled(UNWRITTEN_BYTE);
+        let mut checks = dispatch.has_checks.then(|| Box::new(WaveChecks::new(filled)));
+        dispatch.descriptor.start(machine, start, &mut state, |register| {
+            checks.iter_mut().for_each(|checks| checks.shadow.define(register));
+        });
+        let (index, next) = (start.wave, dispatch.entry);
+        Self {
+            index,
+            status: Status::Running,
+            next,
+            state,
+            is_indexing: false,
+            has_signalled: false,
+            checks,
+        }
+    }
+
+    pub(crate) fn pass_barrier(&mut self) {
+        (self.status, self.next) = (Status::Running, self.next + 1);
+    }
+}
+
+impl Runner<'_, '_> {
+    /// Executes up to `most` instructions, and says how many. After a fault, the wave is at it.
+    pub(crate) fn run_wave(&mut self, wave: &mut Wave, most: u64) -> Result<u64, Box<Stop>> {
+        let code = self.dispatch.code;
+        let mut executed = 0;
+        while executed < most && wave.status == Status::Running {
+            let index = wave.next;
+            let past_end =
+                || Stop::new(FaultKind::OutOfBounds, "the wave runs past the last instruction");
+            let instruction = code.instruction(index).ok_or_else(past_end)?;
+            let is_indexed = matches!(instruction.action, Action::Indexed)
+                || wave.is_indexing && instruction.class == Class::Vector;
+            if is_indexed {
+                let resolved = self.resolve(wave)?;
+                self.step(wave, &resolved)?;
+            } else {
+                self.step(wave, instruction)?;
+            }
+            executed += 1;
+        }
+        Ok(executed)
+    }
+
+    fn resolve(&self, wave: &Wave) -> Result<Instruction, Box<Stop>> {
+        let code = self.dispatch.code;
+        if let Some(checks) = &wave.checks {
+            checks.shadow.require(&wave.state, [Register::M0], "a register's index")?;
+        }
+        let resolved = indexing::resolve(
+            &code.slots[wave.next].text,
+            code.machine,
+            wave.state.scalar(Register::M0),
+        );
+        resolved.map_err(|why| Stop::new(FaultKind::OutOfBounds, why))
+    }
+
+    fn step(&mut self, wave: &mut Wave, instruction: &Instruction) -> Result<(), Box<Stop>> {
+        let (index, state) = (wave.next, &mut wave.state);
+        let mut checks = wave.checks.as_deref_mut().zip(self.checks.as_mut());
+        if let Some((own, _)) = &mut checks {
+            own.before(instruction)?;
+        }
+        wave.next = match (&instruction.action, checks) {
+            (Action::Compute(compute), None) => {
+                compute(state, &mut self.frames);
+                index + 1
+            }
+            (Action::Compute(compute), Some((own, _))) => {
+                own.shadow
+                    .compute(&instruction.uses, state, |state| compute(state, &mut self.frames))?;
+                index + 1
+            }
+            (Action::Access(access), checks) => {
+                let (located, memory) = (&mut *self.located, &self.dispatch.memory);
+                access.addressing.locate(state, access.bytes, located)?;
+                match checks {
+                    None => access.execute(located, state, &mut self.lds, memory)?,
+                    Some((own, group)) => {
+                        own.shadow.access(
+                            instruction,
+                            access,
+                            located,
+                            state,
+                            (&mut self.lds, &mut group.lds),
+                            memory,
+                        )?;
+                    }
+                }
+                index + 1
+            }
+            (Action::Control(control), _) => self.control(wave, instruction, control)?,
+            (Action::Unsupported(why), _) => return Err(Stop::new(FaultKind::Unsupported, why)),
+            (Action::Indexed, _) => {
+                return Err(Stop::new(FaultKind::Unsupported, "it is indexed twice"));
+            }
+        };
+        if let Some(own) = &mut wave.checks {
+            own.after(instruction, index, &self.located);
+        }
+        self.counts.0[index].executions += 1;
+        if let Some(tracer) = &mut self.tracer {
+            let slot = &self.dispatch.code.slots[index];
+            tracer(&Step::new(self.group, wave.index, slot, &instruction.uses.writes, &wave.state));
+        }
+        Ok(())
+    }
+
+    /// Gives the instruction that the wave is at afterwards.
+    fn control(
+        &self,
+        wave: &mut Wave,
+        instruction: &Instruction,
+        control: &Control,
+    ) -> Result<usize, Box<Stop>> {
+        let state = &mut wave.state;
+        if let Some(checks) = &mut wave.checks {
+            checks.shadow.control(&instruction.uses, control, state)?;
+        }
+        match *control {
+            Control::Nothing | Control::Wait(_) => {}
+            Control::Branch { target, condition } => {
+                if condition.is_none_or(|condition| condition.holds(state)) {
+                    return self.jump(target);
+                }
+            }
+            Control::Jump { target, link } => {
+                let target = self.jump(target.value(state, 0))?;
+                link.into_iter().for_each(|(register, address)| state.set_pair(register, address));
+                return Ok(target);
+            }
+            Control::Signal => wave.has_signalled = true,
+            Control::Barrier { needs_signal } => {
+                if needs_signal && !std::mem::take(&mut wave.has_signalled) {
+                    return Err(Stop::new(
+                        FaultKind::Barrier,
+                        "the wave waits at a barrier that it has not signalled",
+                    ));
+                }
+                wave.status = Status::AtBarrier;
+                return Ok(wave.next);
+            }
+            Control::SetMode { value, offset, mask } => {
+                state.mode.0 = state.mode.0 & !(mask << offset)
+                    | (value.value(state, 0) as u32 & mask) << offset;
+                if !state.mode.rounds_to_nearest() {
+                    return Err(Stop::new(
+                        FaultKind::Unsupported,
+                        "only rounding to nearest is simulated",
+                    ));
+                }
+            }
+            Control::Index { index, operands } => {
+                wave.is_indexing = index.is_some();
+                if let Some(index) = index {
+                    state.set_scalar(
+                        Register::M0,
+                        operands << 12 | index.value(state, 0) as u32 & 0xff,
+                    );
+                }
+            }
+            Control::Trap(code) => {
+                return Err(Stop::new(
+                    FaultKind::Trap,
+                    format!("the kernel traps, with code {code}"),
+                ));
+            }
+            Control::End => wave.status = Status::Ended,
+        }
+        Ok(wave.next + 1)
+    }
+
+    fn jump(&self, address: u64) -> Result<usize, Box<Stop>> {
+        let astray = || {
+            Stop::new(
+                FaultKind::OutOfBounds,
+                format!("jumps to {address:#x}, where no instruction starts"),
+            )
+        };
+        self.dispatch.code.find(address).ok_or_else(astray)
+    }
+}

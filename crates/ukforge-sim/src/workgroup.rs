@@ -1,0 +1,136 @@
+//! Runs the waves of a workgroup in turns, from barrier to barrier.
+
+use crate::{
+    Fault, FaultKind, Program,
+    arguments::Grid,
+    checks::GroupChecks,
+    code::Code,
+    descriptor::{Descriptor, Start},
+    error::Stop,
+    isa::{Frames, access::Located},
+    memory::Memory,
+    statistics::Counts,
+    trace::Tracer,
+    wave::{Status, UNWRITTEN_BYTE, Wave},
+};
+
+/// A wave gives way after this many instructions, in case it is waiting for another.
+const TURN: u64 = 1 << 14;
+
+/// What all workgroups of a launch share.
+pub(crate) struct Dispatch<'a> {
+    pub(crate) program: &'a Program,
+    pub(crate) kernel: &'a str,
+    pub(crate) descriptor: &'a Descriptor,
+    pub(crate) code: &'a Code,
+    /// The index of the first instruction.
+    pub(crate) entry: usize,
+    pub(crate) grid: Grid,
+    pub(crate) memory: Memory<'a>,
+    /// The addresses of the argument segment and the dispatch packet.
+    pub(crate) arguments: u64,
+    pub(crate) packet: u64,
+    pub(crate) argument_bytes: Vec<u8>,
+    pub(crate) lds_bytes: usize,
+    pub(crate) scratch_bytes: usize,
+    pub(crate) has_checks: bool,
+    pub(crate) instruction_limit: u64,
+}
+
+/// One thread's means to run workgroups, one after another.
+pub(crate) struct Runner<'a, 'tracer> {
+    pub(crate) dispatch: &'a Dispatch<'a>,
+    pub(crate) tracer: Option<&'a mut Tracer<'tracer>>,
+    pub(crate) counts: Counts,
+    pub(crate) frames: Box<Frames>,
+    pub(crate) located: Box<Located>,
+    pub(crate) group: [u32; 3],
+    pub(crate) lds: Vec<u8>,
+    pub(crate) checks: Option<GroupChecks>,
+}
+
+impl<'a, 'tracer> Runner<'a, 'tracer> {
+    pub(crate) fn new(dispatch: &'a Dispatch<'a>, tracer: Option<&'a mut Tracer<'tracer>>) -> Self {
+        let (counts, located) = (Counts::new(dispatch.code), Box::new(Located::NOWHERE));
+        Self {
+            dispatch,
+            tracer,
+            counts,
+            frames: Box::default(),
+            located,
+            group: [0; 3],
+            lds: Vec::new(),
+            checks: None,
+        }
+    }
+
+    /// Runs the workgroup with this index in the grid.
+    pub(crate) fn run_group(&mut self, index: u64) -> Result<(), Box<Fault>> {
+        let mut waves = self.start(index);
+        let mut executed = 0;
+        loop {
+            for wave in waves.iter_mut().filter(|wave| wave.status == Status::Running) {
+                let left = self.dispatch.instruction_limit - executed;
+                let outcome = if left == 0 {
+                    Err(self.runaway())
+                } else {
+                    self.run_wave(wave, TURN.min(left))
+                };
+                executed += outcome.map_err(|stop| self.fault(wave, *stop))?;
+            }
+            let with = |status| waves.iter().find(|wave| wave.status == status);
+            match (with(Status::Running), with(Status::AtBarrier), with(Status::Ended)) {
+                (Some(_), ..) => {}
+                (None, None, _) => return Ok(()),
+                (None, Some(waiting), Some(ended)) => {
+                    let message =
+                        format!("wave {} has ended without reaching this barrier", ended.index);
+                    return Err(self.fault(waiting, *Stop::new(FaultKind::Barrier, message)));
+                }
+                (None, Some(_), None) => waves.iter_mut().for_each(Wave::pass_barrier),
+            }
+        }
+    }
+
+    fn start(&mut self, index: u64) -> Vec<Wave> {
+        let dispatch = self.dispatch;
+        let Grid { groups, threads, .. } = dispatch.grid;
+        let [width, height, _] = groups.map(u64::from);
+        self.group =
+            [index % width, index / width % height, index / (width * height)].map(|id| id as u32);
+        self.lds = vec![UNWRITTEN_BYTE; dispatch.lds_bytes];
+        self.checks = dispatch.has_checks.then(|| GroupChecks::new(dispatch.lds_bytes));
+        let (packet, arguments, argument_bytes) =
+            (dispatch.packet, dispatch.arguments, &dispatch.argument_bytes);
+        let waves = 0..threads.iter().product::<u32>().div_ceil(dispatch.code.machine.lanes as u32);
+        let start =
+            |wave| Start { packet, arguments, argument_bytes, threads, group: self.group, wave };
+        waves.map(|wave| Wave::new(dispatch, &start(wave))).collect()
+    }
+
+    fn runaway(&self) -> Box<Stop> {
+        let limit = self.dispatch.instruction_limit;
+        Stop::new(
+            FaultKind::Runaway,
+            format!(
+                "the workgroup has not ended after {limit} instructions; if it would, raise the limit"
+            ),
+        )
+    }
+
+    fn fault(&self, wave: &Wave, Stop { kind, message, lane, earlier }: Stop) -> Box<Fault> {
+        let Dispatch { program, code, kernel, .. } = self.dispatch;
+        let locate = |index: usize| program.locate(&code.slots[index.min(code.slots.len() - 1)]);
+        Box::new(Fault {
+            kind,
+            message,
+            kernel: (*kernel).into(),
+            target: program.target.clone(),
+            at: locate(wave.next),
+            earlier: earlier.map(locate),
+            group: self.group,
+            wave: wave.index,
+            lane: lane.map(|lane| lane as u32),
+        })
+    }
+}
