@@ -1,6 +1,7 @@
 //! Runs what the real clang and lld make.
 
 mod launch;
+mod random;
 
 use std::sync::LazyLock;
 
