@@ -88,6 +88,8 @@ pub enum FaultKind {
     Trap,
     /// A workgroup passed its limit on instructions.
     Runaway,
+    /// A WMMA for which the hardware defines no result: lanes are off, or copies of A or B differ.
+    Undefined,
     /// Not the kernel's fault: an instruction or modifier that the simulator does not know.
     Unsupported,
 }
@@ -104,6 +106,7 @@ impl FaultKind {
             Self::Barrier => "barrier",
             Self::Trap => "trap",
             Self::Runaway => "runaway",
+            Self::Undefined => "undefined",
             Self::Unsupported => "unsupported",
         }
     }

@@ -5,7 +5,7 @@ use crate::{
     checks::WaveChecks,
     descriptor::Start,
     error::Stop,
-    isa::{Action, Instruction, control::Control, indexing},
+    isa::{Action, Instruction, control::Control, indexing, matrix},
     state::{LANES, Register, State},
     trace::Step,
     workgroup::{Dispatch, Runner},
@@ -109,6 +109,9 @@ impl Runner<'_, '_> {
         let mut checks = wave.checks.as_deref_mut().zip(self.checks.as_mut());
         if let Some((own, _)) = &mut checks {
             own.before(instruction)?;
+        }
+        if instruction.class == Class::Matrix {
+            matrix::check(&instruction.uses, state)?;
         }
         wave.next = match (&instruction.action, checks) {
             (Action::Compute(compute), None) => {

@@ -8,6 +8,8 @@ mod cross_lane;
 mod decoder;
 pub(crate) mod indexing;
 mod machine;
+pub(crate) mod matrix;
+mod minifloat;
 mod number;
 mod operation;
 mod place;
@@ -61,6 +63,8 @@ pub(crate) struct Uses {
     pub(crate) keeps: Vec<Register>,
     /// Whether it may read or write lanes that are not active.
     pub(crate) ignores_exec: bool,
+    /// Those of `reads` that must hold the same in each row of 16 lanes.
+    pub(crate) repeated: Vec<Register>,
 }
 
 /// The queues that `s_waitcnt` and its successors wait for.
@@ -93,9 +97,14 @@ impl Instruction {
     fn from_syntax(syntax: Syntax<'_>, machine: Machine, next: u64) -> Decoded<Self> {
         let mut decoder = Decoder::new(syntax, machine, Uses::default());
         let mut found = control::decode(&mut decoder, next)?;
-        for family in
-            [indexing::decode, cross_lane::decode, access::decode, scalar::decode, vector::decode]
-        {
+        for family in [
+            indexing::decode,
+            matrix::decode,
+            cross_lane::decode,
+            access::decode,
+            scalar::decode,
+            vector::decode,
+        ] {
             if found.is_none() {
                 found = family(&mut decoder)?;
             }

@@ -10,6 +10,7 @@ use super::{
 use crate::{
     isa::{
         decoder::{Decoded, Decoder, unknown_value},
+        minifloat,
         operation::{Kind, Operation, Type, Value, op},
         place::{Place, constant},
         syntax::{Operand, Term},
@@ -31,7 +32,8 @@ pub(super) fn decode(decoder: &mut Decoder<'_>, name: &str) -> Decoded<Option<Ve
         "bitop3_b32" | "bitop3_b16" => {
             Some(integer::truth_table(name, decoder.number("bitop3")?.unwrap_or(0)))
         }
-        _ => find(&plain_name.replacen("cmpx_", "cmp_", 1)),
+        _ => minifloat::conversion(decoder, name)?
+            .or_else(|| find(&plain_name.replacen("cmpx_", "cmp_", 1))),
     };
     let gives_float = operation.as_ref().is_some_and(|found| found.results[0].kind == Kind::Float);
     if !gives_float
