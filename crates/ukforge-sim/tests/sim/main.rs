@@ -1,6 +1,7 @@
 //! Runs what the real clang and lld make.
 
 mod launch;
+mod matrix;
 mod random;
 
 use std::sync::LazyLock;

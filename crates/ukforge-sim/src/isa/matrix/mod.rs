@@ -9,6 +9,8 @@ mod element;
 mod layout;
 mod operand;
 mod shape;
+#[cfg(test)]
+mod tests;
 
 use element::Element;
 use layout::Layout;
