@@ -223,6 +223,8 @@ fn harmless(decoder: &mut Decoder<'_>) -> Option<Class> {
         | "s_setprio"
         | "s_inst_prefetch"
         | "s_set_inst_prefetch_distance"
+        | "s_prefetch_data"
+        | "s_prefetch_inst"
         | "s_icache_inv"
         | "s_dcache_inv"
         | "s_dcache_wb"

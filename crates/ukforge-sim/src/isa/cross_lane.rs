@@ -6,19 +6,20 @@ use super::{
     Counter, Found, compute,
     decoder::{Decoded, Decoder, unknown_value},
     operation::Value,
+    place::Place,
     syntax,
 };
 use crate::{
     Class,
-    state::{LANES, Register, Row, State, join, lanes_of},
+    state::{LANES, Register, Row, State, lanes_of},
 };
 
 pub(super) fn decode(decoder: &mut Decoder<'_>) -> Found {
     let found = match decoder.name {
         "v_readlane_b32" | "v_readfirstlane_b32" => read_lane(decoder),
         "v_writelane_b32" => write_lane(decoder),
-        "v_permlane16_b32" => permute_rows(decoder, 0),
-        "v_permlanex16_b32" => permute_rows(decoder, 16),
+        "v_permlane16_b32" | "v_permlane16_var_b32" => permute_rows(decoder, 0),
+        "v_permlanex16_b32" | "v_permlanex16_var_b32" => permute_rows(decoder, 16),
         "v_permlane16_swap_b32" => swap_rows(decoder, 16),
         "v_permlane32_swap_b32" => swap_rows(decoder, 32),
         "v_permlane64_b32" => {
@@ -72,15 +73,21 @@ fn write_lane(decoder: &mut Decoder<'_>) -> Found {
 /// Each lane picks from its own row of 16, or with `other_row` of 16, from the one beside it.
 fn permute_rows(decoder: &mut Decoder<'_>, other_row: usize) -> Found {
     let (destination, source) = (destination(decoder)?, decoder.vector_source(1)?);
-    let selectors = [decoder.uniform(u32::TYPE)?, decoder.uniform(u32::TYPE)?];
+    let selectors = if decoder.name.contains("_var_") {
+        [Place::Vector(decoder.vector_source(1)?); 2]
+    } else {
+        [decoder.uniform(u32::TYPE)?, decoder.uniform(u32::TYPE)?]
+    };
     let options = decoder.list("op_sel")?.unwrap_or_default();
     let [reads_inactive, writes_zero] = [0, 1].map(|bit| options.get(bit) == Some(&1));
     compute(Class::Vector, move |state, _| {
-        let [low, high] = selectors.map(|selector| selector.value(state, 0) as u32);
+        let pick = |lane: usize| match selectors[lane / 8 % 2] {
+            own @ Place::Vector(_) => own.value(state, lane),
+            shared => shared.value(state, 0) >> (lane % 8 * 4),
+        };
         let (mut values, mut written) = ([0; LANES], state.exec());
         for lane in lanes_of(state.exec()) {
-            let from =
-                (lane & !15 ^ other_row) + (join(low, high) >> (lane % 16 * 4) & 15) as usize;
+            let from = (lane & !15 ^ other_row) + pick(lane) as usize % 16;
             if reads_inactive || state.exec() >> from & 1 == 1 {
                 values[lane] = state.vector(source)[from];
             } else if !writes_zero {
@@ -144,6 +151,12 @@ fn swizzle_pattern(pattern: &str) -> Option<[usize; LANES]> {
         ("QUAD_PERM", Some(picks @ [_, _, _, _])) => {
             return Some(array::from_fn(|lane| lane & !3 | picks[lane % 4] & 3));
         }
+        ("FFT", Some(&[mask])) => {
+            let reversed = |lane: usize| usize::from((lane as u8).reverse_bits() >> 3);
+            let from = |lane: usize| reversed(lane) >> mask.count_ones() | lane & (mask | 32);
+            return Some(array::from_fn(from));
+        }
+        // ROTATE is printed without its mask, so the text does not say what it does.
         ("SWAP", Some(&[size])) => (31, 0, size),
         ("REVERSE", Some(&[size])) => (31, 0, size.wrapping_sub(1)),
         ("BROADCAST", Some(&[size, lane])) => (!size.wrapping_sub(1), lane, 0),

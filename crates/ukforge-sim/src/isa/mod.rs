@@ -4,6 +4,8 @@
 
 pub(crate) mod access;
 pub(crate) mod control;
+#[cfg(test)]
+mod coverage;
 mod cross_lane;
 mod decoder;
 pub(crate) mod indexing;

@@ -42,6 +42,9 @@ fn find(name: &str) -> Option<Operation> {
         "bfe_i32" => op(|a: i32, field: u32| tested(extract(a as u64, field, 32, true) as u32)),
         "bfe_u64" => op(|a: u64, field: u32| tested(extract(a, field, 64, false))),
         "bfe_i64" => op(|a: i64, field: u32| tested(extract(a as u64, field, 64, true))),
+        "bitreplicate_b64_b32" => {
+            op(|a: u32| (0..32).map(|bit| (u64::from(a >> bit & 1) * 3) << (2 * bit)).sum::<u64>())
+        }
         "sext_i32_i8" => op(|a: u32| i32::from(a as i8)),
         "sext_i32_i16" => op(|a: u32| i32::from(a as i16)),
         "pack_ll_b32_b16" => op(|a: u32, b: u32| a & 0xffff | b << 16),
@@ -78,6 +81,9 @@ fn bitwise<T: Bits>(stem: &str) -> Option<Operation> {
     Some(match stem {
         "mov" => op(|a: T| a),
         "cselect" => op(|a: T, b: T, scc: bool| if scc { a } else { b }),
+        "cmov" => op(|a: T, old: T, scc: bool| if scc { a } else { old }),
+        "wqm" => op(|a: T| tested(T::from_raw(quads(a.raw()).map(|quad| 15 << (4 * quad)).sum()))),
+        "quadmask" => op(|a: T| tested(T::from_raw(quads(a.raw()).map(|quad| 1 << quad).sum()))),
         "not" => op(|a: T| tested(!a)),
         "lshl" => op(move |a: T, by: u32| tested(T::from_raw(a.raw() << (by % bits)))),
         "lshr" => op(move |a: T, by: u32| tested(T::from_raw(a.raw() >> (by % bits)))),
@@ -99,6 +105,11 @@ fn bitwise<T: Bits>(stem: &str) -> Option<Operation> {
             op(move |a: T, b: T| tested(T::from_raw(function(a.raw(), b.raw()))))
         }
     })
+}
+
+/// The groups of four bits that are not zero.
+fn quads(mask: u64) -> impl Iterator<Item = u32> {
+    (0..16).filter(move |quad| mask >> (4 * quad) & 15 != 0)
 }
 
 fn logic(stem: &str) -> Option<fn(u64, u64) -> u64> {
@@ -150,15 +161,15 @@ pub(super) fn decode(decoder: &mut Decoder<'_>) -> Found {
     else {
         return Ok(None);
     };
-    if let Some((stem, width)) = name.split_once("_saveexec_b") {
+    if let Some((stem, width)) = name.split_once("_saveexec_b").or(name.split_once("_wrexec_b")) {
         return save_exec(decoder, stem, width);
     }
     // `s_addk_i32 s0, 0x10` is `s_add_i32 s0, s0, 16`.
-    let short = ["mov", "add", "mul", "cmp"]
+    let short = ["mov", "cmov", "add", "mul", "cmp"]
         .into_iter()
         .find_map(|stem| Some((stem, name.strip_prefix(stem)?.strip_prefix('k')?)));
     let operation = match short {
-        Some(("mov", _)) => find("mov_b32"),
+        Some((stem @ ("mov" | "cmov"), _)) => bitwise::<u32>(stem),
         Some((stem, rest)) => find(&format!("{stem}{rest}")),
         None => find(name),
     };
@@ -173,11 +184,21 @@ pub(super) fn decode(decoder: &mut Decoder<'_>) -> Found {
         destinations.push((register, result.words()));
     }
     let mut sources = Vec::new();
-    for &source in &operation.sources {
+    // `s_cmovk` has its destination as the second source, and the others as the first.
+    let last_at = if name.starts_with("cmovk") { 0 } else { operation.sources.len() - 1 };
+    let mut signs = (0, 0);
+    for (index, &source) in operation.sources.iter().enumerate() {
         sources.push(match (source.kind, decoder.remaining().len()) {
             (Kind::Flag, _) => Place::Scalar(decoder.read(Register::SCC, 1)),
             (_, 0) => decoder.place(first, source)?,
-            (_, 1) if short.is_some() => short_immediate(decoder, source)?,
+            (_, 1) if short.is_some() && index == last_at => short_immediate(decoder, source)?,
+            (_, 1) if short.is_some() => decoder.place(first, source)?,
+            _ if decoder.name.starts_with("v_") => {
+                let operand = decoder.operand()?;
+                let sign = |is_on: bool| u64::from(is_on) << (source.bits - 1);
+                signs = (sign(operand.is_absolute), sign(operand.is_negated));
+                decoder.place(operand.term, source)?
+            }
             _ => decoder.uniform(source)?,
         });
     }
@@ -190,7 +211,7 @@ pub(super) fn decode(decoder: &mut Decoder<'_>) -> Found {
         for ((place, of), [low, high]) in
             sources.iter().zip(&operation.sources).zip(&mut frame.sources)
         {
-            let value = place.value(state, 0);
+            let value = place.value(state, 0) & !signs.0 ^ signs.1;
             let value = vector::flush(value, *of, state.mode.flushes_sources(of.bits));
             (low[0], high[0]) = (value as u32, (value >> 32) as u32);
         }
@@ -223,11 +244,15 @@ fn save_exec(decoder: &mut Decoder<'_>, stem: &str, width: &str) -> Found {
     decoder.read(Register::EXEC, of.words());
     decoder.write(Register::EXEC, of.words());
     decoder.write(Register::SCC, 1);
+    let saves_new = decoder.name.contains("wrexec");
     compute(Class::Scalar, move |state, _| {
         let old = state.pair(Register::EXEC);
         let new = function(source.value(state, 0), old) & u64::MAX >> (64 - of.bits);
         for word in 0..of.words() {
-            state.set_scalar(saved.plus(word), (old >> (32 * word)) as u32);
+            state.set_scalar(
+                saved.plus(word),
+                (if saves_new { new } else { old } >> (32 * word)) as u32,
+            );
             state.set_scalar(Register::EXEC.plus(word), (new >> (32 * word)) as u32);
         }
         state.set_scalar(Register::SCC, (new != 0).into());

@@ -1,8 +1,10 @@
 //! Runs what the real clang and lld make.
 
+mod builtins;
 mod launch;
 mod matrix;
 mod random;
+mod reports;
 
 use std::sync::LazyLock;
 

@@ -34,11 +34,17 @@ pub(super) enum Form {
     Lds {
         address: Place,
     },
+    /// In LDS from M0 on, with this many bytes for each lane.
+    Consecutive {
+        stride: u64,
+    },
     Buffer {
         resource: Register,
         index: Option<Register>,
         offset: Place,
         wave_offset: Place,
+        /// From gfx10 on, the resource says how its range is checked.
+        selects_check: bool,
     },
     /// One load for the wave. If `is_buffer`, `base` is a resource.
     Scalar {
@@ -58,7 +64,7 @@ pub(crate) struct Located {
     /// The lanes of `global` that run past their buffer resource. There they read zero and write
     /// nothing, which programs rely on.
     pub(crate) clipped: u64,
-    /// The address at which that resource ends.
+    /// The address at which that resource ends, or zero if those lanes are wholly outside.
     pub(crate) end: u64,
 }
 
@@ -68,6 +74,10 @@ struct Resource {
     stride: u64,
     records: u64,
     is_swizzled: bool,
+    /// Whether each lane's number is added to its index.
+    adds_lane: bool,
+    /// OOB_SELECT.
+    check: u32,
 }
 
 impl Resource {
@@ -78,6 +88,8 @@ impl Resource {
             stride: low >> 48 & 0x3fff,
             records: state.scalar(first.plus(2)).into(),
             is_swizzled: low >> 63 == 1,
+            adds_lane: state.scalar(first.plus(3)) >> 23 & 1 == 1,
+            check: state.scalar(first.plus(3)) >> 28 & 3,
         }
     }
 }
@@ -94,10 +106,15 @@ impl Located {
             .for_each(|(lane, slot)| *slot = address(lane));
     }
 
-    fn clip(&mut self, resource: &Resource, wave_offset: u64, bytes: usize, size: u64) {
-        self.end = resource.base + wave_offset + size;
-        let runs_past = |&lane: &usize| self.addresses[lane] + bytes as u64 > self.end;
+    fn clip_at(&mut self, end: u64, bytes: usize) {
+        let runs_past = |&lane: &usize| self.addresses[lane] + bytes as u64 > end;
         self.clipped = lanes_of(self.global).filter(runs_past).map(|lane| 1 << lane).sum();
+        self.end = end;
+    }
+
+    fn clip_lanes(&mut self, is_outside: impl Fn(usize) -> bool) {
+        self.clipped = lanes_of(self.global).map(|lane| u64::from(is_outside(lane)) << lane).sum();
+        self.end = 0;
     }
 }
 
@@ -143,7 +160,12 @@ impl Addressing {
                 located.fill(lanes, |lane| address.value(state, lane));
                 located.lds = exec;
             }
-            Form::Buffer { resource, index, offset, wave_offset } => {
+            Form::Consecutive { stride } => {
+                let base = u64::from(state.scalar(Register::M0)).wrapping_add(constant);
+                located.fill(lanes, |lane| base.wrapping_add(lane as u64 * stride));
+                located.lds = exec;
+            }
+            Form::Buffer { resource, index, offset, wave_offset, selects_check } => {
                 let (resource, wave_offset) =
                     (Resource::read(state, resource), wave_offset.value(state, 0));
                 let offset =
@@ -154,14 +176,31 @@ impl Addressing {
                     located.scratch = exec;
                     return Ok(());
                 }
-                let record = |lane| {
-                    index.map_or(0, |index| u64::from(state.vector(index)[lane]) * resource.stride)
-                };
+                let Resource { base, stride, records, check, adds_lane, .. } = resource;
+                if adds_lane {
+                    return Err(unsupported("a buffer with ADD_TID_ENABLE is not simulated"));
+                }
+                let record = |lane| index.map_or(0, |index| u64::from(state.vector(index)[lane]));
                 located
-                    .fill(lanes, |lane| resource.base + wave_offset + record(lane) + offset(lane));
+                    .fill(lanes, |lane| base + wave_offset + record(lane) * stride + offset(lane));
                 located.global = exec;
-                let record_bytes = if index.is_some() { resource.stride.max(1) } else { 1 };
-                located.clip(&resource, wave_offset, bytes, resource.records * record_bytes);
+                let straddles =
+                    |lane| offset(lane) < stride && offset(lane) + bytes as u64 > stride;
+                match selects_check.then_some(check) {
+                    None if index.is_none() || stride == 0 => {
+                        located.clip_at(base + wave_offset + records, bytes);
+                    }
+                    None | Some(1) => located.clip_lanes(|lane| record(lane) >= records),
+                    Some(0) if lanes_of(exec).any(straddles) => {
+                        return Err(unsupported("an access across two records is not simulated"));
+                    }
+                    Some(0) => {
+                        located
+                            .clip_lanes(|lane| record(lane) >= records || offset(lane) >= stride);
+                    }
+                    Some(2) => located.clip_lanes(|_| records == 0),
+                    Some(_) => located.clip_at(base + records, bytes),
+                }
             }
             Form::Scalar { base, is_buffer, offset } => {
                 let offset = offset.value(state, 0).wrapping_add(constant);
@@ -172,7 +211,8 @@ impl Addressing {
                 };
                 (located.addresses[0], located.global) = (address & !(bytes.min(4) as u64 - 1), 1);
                 if let Some(resource) = resource {
-                    located.clip(&resource, 0, bytes, resource.records * resource.stride.max(1));
+                    located
+                        .clip_at(resource.base + resource.records * resource.stride.max(1), bytes);
                 }
             }
         }
@@ -184,9 +224,10 @@ impl Addressing {
 fn scratch_offset(resource: &Resource, wave_offset: u64) -> Result<u64, Box<Stop>> {
     match u32::try_from(resource.base.wrapping_sub(SCRATCH_RESOURCE)) {
         Ok(offset) => Ok(offset.wrapping_add(wave_offset as u32).into()),
-        Err(_) => Err(Stop::new(
-            FaultKind::Unsupported,
-            "a swizzled buffer is only simulated for scratch",
-        )),
+        Err(_) => Err(unsupported("a swizzled buffer is only simulated for scratch")),
     }
+}
+
+fn unsupported(why: &str) -> Box<Stop> {
+    Stop::new(FaultKind::Unsupported, why)
 }

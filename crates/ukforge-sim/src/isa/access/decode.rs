@@ -80,7 +80,8 @@ fn single(
     bytes: usize,
     transfer: Transfer,
 ) -> Option<Access> {
-    Some(Access { addressing, parts: vec![Part { offset: 0, data }], bytes, transfer })
+    let parts = vec![Part { offset: 0, data }];
+    Some(Access { addressing, parts, bytes, transfer, transposes: None, then: None })
 }
 
 fn scalar(decoder: &mut Decoder<'_>, name: &str) -> Decoded<Option<Access>> {
@@ -105,6 +106,9 @@ fn scalar(decoder: &mut Decoder<'_>, name: &str) -> Decoded<Option<Access>> {
 
 fn vector(decoder: &mut Decoder<'_>, space: &str, name: &str) -> Decoded<Option<Access>> {
     let Some((verb, name)) = name.split_once('_') else { return Ok(None) };
+    if verb == "load" && (name.starts_with("lds_") || decoder.flag("lds")) {
+        return load_into_lds(decoder, space, name.trim_start_matches("lds_"));
+    }
     if verb == "atomic" {
         let Some((combine, bytes)) = atomic::find(name) else { return Ok(None) };
         return vector_atomic(decoder, space, combine, bytes);
@@ -123,6 +127,20 @@ fn vector(decoder: &mut Decoder<'_>, space: &str, name: &str) -> Decoded<Option<
         (vector_address(decoder, space)?, data)
     };
     Ok(single(addressing, data, bytes, transfer))
+}
+
+/// Each lane fills a word of LDS, or on gfx950 up to four.
+fn load_into_lds(decoder: &mut Decoder<'_>, space: &str, name: &str) -> Decoded<Option<Access>> {
+    let Some((bytes @ ..=16, transfer)) = size(true, name) else { return Ok(None) };
+    let from = vector_address(decoder, space)?;
+    let to = Addressing {
+        form: Form::Consecutive { stride: if bytes > 4 { 16 } else { 4 } },
+        offset: from.offset,
+        registers: vec![decoder.read(Register::M0, 1)],
+    };
+    let data = decoder.write(Register::IN_TRANSIT, bytes.div_ceil(4));
+    let then = single(to, data, bytes.max(4), Transfer::Store { half: None }).map(Box::new);
+    Ok(single(from, data, bytes, transfer).map(|load| Access { then, ..load }))
 }
 
 /// The data of a store comes first for a buffer, and otherwise within the address.
@@ -189,6 +207,7 @@ fn buffer_address(decoder: &mut Decoder<'_>) -> Decoded<Form> {
         (false, _) => (None, optional_vector(decoder)?),
     };
     Ok(Form::Buffer {
+        selects_check: !decoder.machine.family.is_gfx9(),
         index,
         offset,
         resource: decoder.scalar_source(4)?,
@@ -203,6 +222,11 @@ fn lds_address(decoder: &mut Decoder<'_>) -> Decoded<Addressing> {
 }
 
 fn lds(decoder: &mut Decoder<'_>, name: &str) -> Decoded<Option<Access>> {
+    let (name, transposes) = match name {
+        "read_b64_tr_b8" => ("read_b64", Some(1)),
+        "read_b64_tr_b16" => ("read_b64", Some(2)),
+        _ => (name, None),
+    };
     let verbs = [("read", true), ("load", true), ("write", false), ("store", false)];
     let found = verbs.into_iter().find_map(|(verb, is_load)| {
         let rest = name.strip_prefix(verb)?;
@@ -232,7 +256,7 @@ fn lds(decoder: &mut Decoder<'_>, name: &str) -> Decoded<Option<Access>> {
         };
         parts.push(Part { offset: offset as u32, data });
     }
-    Ok(Some(Access { addressing, parts, bytes, transfer }))
+    Ok(Some(Access { addressing, parts, bytes, transfer, transposes, then: None }))
 }
 
 fn lds_atomic(decoder: &mut Decoder<'_>, name: &str) -> Decoded<Option<Access>> {
@@ -240,12 +264,15 @@ fn lds_atomic(decoder: &mut Decoder<'_>, name: &str) -> Decoded<Option<Access>> 
     let words = bytes / 4;
     let result = name.contains("_rtn").then(|| decoder.vector_destination(words)).transpose()?;
     let (addressing, data) = (lds_address(decoder)?, decoder.vector_source(words)?);
-    let second = name.starts_with("cmpst").then(|| decoder.vector_source(words)).transpose()?;
+    let has_second = name.starts_with("cmpst") || name.starts_with("mskor");
+    let second = has_second.then(|| decoder.vector_source(words)).transpose()?;
     let parts = vec![Part { offset: addressing.offset as u32, data }];
     Ok(Some(Access {
         addressing,
         parts,
         bytes,
         transfer: Transfer::Atomic { combine, second, result },
+        transposes: None,
+        then: None,
     }))
 }

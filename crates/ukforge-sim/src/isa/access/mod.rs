@@ -7,6 +7,7 @@ mod address;
 mod atomic;
 mod decode;
 mod transfer;
+mod transpose;
 
 pub(crate) use address::{Addressing, Located};
 pub(super) use decode::decode;
@@ -20,6 +21,10 @@ pub(crate) struct Access {
     /// How much each lane moves in each part.
     pub(crate) bytes: usize,
     pub(crate) transfer: Transfer,
+    /// For a load that transposes, the bytes of an element.
+    transposes: Option<usize>,
+    /// For a load straight into LDS, the store that follows it.
+    then: Option<Box<Access>>,
 }
 
 #[derive(Clone, Copy)]
@@ -45,6 +50,11 @@ pub(crate) enum Half {
 }
 
 impl Access {
+    /// What to execute, in order.
+    pub(crate) fn stages(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(self.then.as_deref())
+    }
+
     pub(crate) fn writes_memory(&self) -> bool {
         !matches!(self.transfer, Transfer::Load { .. })
     }

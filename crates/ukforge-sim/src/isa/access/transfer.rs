@@ -51,6 +51,9 @@ impl Access {
                 })?;
             }
         }
+        if let Some(element_bytes) = self.transposes {
+            super::transpose::exchange(state, self.parts[0].data, element_bytes)?;
+        }
         if located.global != 0 {
             // Workgroups run on several threads, and may order their accesses with fences.
             fence(SeqCst);
@@ -149,8 +152,9 @@ impl Access {
         }
         let mut bytes = self.bytes;
         if located.clipped & bit != 0 {
-            // The range is checked for each word.
-            bytes = located.end.saturating_sub(address) as usize / 4 * 4;
+            // The range is checked for each word, but for an atomic as a whole.
+            let unit = if matches!(self.transfer, Transfer::Atomic { .. }) { bytes } else { 4 };
+            bytes = located.end.saturating_sub(address) as usize / unit * unit;
         }
         if bytes == 0 {
             return Ok(Target::Nothing);

@@ -40,6 +40,9 @@ pub(super) fn find(name: &str) -> Option<Operation> {
             let nearest = f16::from_f32(a);
             nearest.to_bits() - u16::from(nearest.to_f32().abs() > a.abs())
         }),
+        "pk_i16_f32" => pack_each(|a| a as i16 as u16),
+        "pk_u16_f32" => pack_each(|a| a as u16),
+        "off_f32_i4" => op(|a: i32| (a << 28 >> 28) as f32 / 16.0),
         "pk_u16_u32" => {
             op(|low: u32, high: u32| pack(low.min(0xffff) as u16, high.min(0xffff) as u16))
         }

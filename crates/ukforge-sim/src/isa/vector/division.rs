@@ -11,6 +11,10 @@ use crate::isa::{
 pub(super) fn find<T: Float>(stem: &str) -> Option<Operation> {
     Some(match stem {
         "div_scale" => op(scale::<T>),
+        // It does not flush its sources, so takes them as bits.
+        "div_fmas" if T::TYPE.bits == 32 => op(|a: u32, b: u32, c: u32, was_scaled: bool| {
+            last_step(f32::from_bits(a), f32::from_bits(b), f32::from_bits(c), was_scaled)
+        }),
         "div_fmas" => op(last_step::<T>),
         "div_fixup" | "div_fixup_legacy" => op(fix_up::<T>),
         _ => return None,

@@ -18,6 +18,10 @@ pub(super) fn find(name: &str) -> Option<Operation> {
         ("mul_legacy" | "mul_dx9_zero", "f32") => {
             Some(op(|a: f32, b: f32| if a == 0.0 || b == 0.0 { 0.0 } else { a * b }))
         }
+        ("fma_legacy" | "fmac_legacy" | "fma_dx9_zero" | "fmac_dx9_zero", "f32") => {
+            Some(op(|a: f32, b: f32, c: f32| if a == 0.0 || b == 0.0 { c } else { a.fma(b, c) }))
+        }
+        ("fma_legacy" | "mad_legacy", "f16") => generic::<f16>(&stem[..3]),
         (_, "f16") => generic::<f16>(stem),
         (_, "f32") => generic::<f32>(stem),
         (_, "f64") => generic::<f64>(stem),
@@ -31,7 +35,7 @@ fn generic<T: Float>(stem: &str) -> Option<Operation> {
         "sub" => op(|a: T, b: T| a.through(|a| a - b.wide())),
         "subrev" => op(|a: T, b: T| a.through(|a| b.wide() - a)),
         "mul" => op(|a: T, b: T| a.through(|a| a * b.wide())),
-        "fma" | "fmac" | "fmaak" | "fmamk" | "fma_legacy" => op(T::fma),
+        "fma" | "fmac" | "fmaak" | "fmamk" => op(T::fma),
         // These round twice, and never see or make a subnormal number.
         "mad" | "mac" | "madak" | "madmk" => op(|a: T, b: T, c: T| {
             let product = a.flushed().through(|a| a * b.flushed().wide()).flushed();
@@ -88,8 +92,13 @@ fn extreme<T: Float>(stem: &str) -> Option<Operation> {
         "minmax" => op(move |a: T, b: T, c: T| max(min(a, b), c)),
         "maxmin" => op(move |a: T, b: T, c: T| min(max(a, b), c)),
         "med3" => op(move |a: T, b: T, c: T| {
-            let has_nan = a.is_nan() || b.is_nan() || c.is_nan();
-            if has_nan { min(min(a, b), c) } else { max(min(a, b), min(max(a, b), c)) }
+            // The two zeros are equal here, so this is not just the middle one in their order.
+            match max(max(a, b), c) {
+                _ if a.is_nan() || b.is_nan() || c.is_nan() => min(min(a, b), c),
+                largest if largest == a => max(b, c),
+                largest if largest == b => max(a, c),
+                _ => max(a, b),
+            }
         }),
         _ => return None,
     })

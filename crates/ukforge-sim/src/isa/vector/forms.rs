@@ -3,8 +3,9 @@
 use half::f16;
 
 use super::{
+    dot,
     dpp::Dpp,
-    find, integer,
+    find, integer, saturating,
     step::{Destination, Field, Source, Step},
 };
 use crate::{
@@ -32,12 +33,13 @@ pub(super) fn decode(decoder: &mut Decoder<'_>, name: &str) -> Decoded<Option<Ve
         "bitop3_b32" | "bitop3_b16" => {
             Some(integer::truth_table(name, decoder.number("bitop3")?.unwrap_or(0)))
         }
+        _ if name.starts_with("dot") => dot::decode(decoder, name)?,
         _ => minifloat::conversion(decoder, name)?
             .or_else(|| find(&plain_name.replacen("cmpx_", "cmp_", 1))),
     };
     let gives_float = operation.as_ref().is_some_and(|found| found.results[0].kind == Kind::Float);
     if !gives_float
-        && let Some(saturating) = integer::find_saturating(plain_name)
+        && let Some(saturating) = saturating::find_clamped(plain_name)
         && decoder.flag("clamp")
     {
         operation = Some(saturating);
@@ -288,7 +290,10 @@ fn mixed(decoder: &mut Decoder<'_>, is_fused: bool, rest: &str) -> Decoded<Step>
         }
         sources.push(source);
     }
-    let (dpp, clamps) = (None, decoder.flag("clamp"));
+    let (dpp, clamps) = (Dpp::decode(decoder)?, decoder.flag("clamp"));
+    if let (Some(_), Destination::Vector { register, .. }) = (&dpp, &destination) {
+        decoder.keep(*register, 1);
+    }
     Ok(Step { dpp, clamps, ..step(operation, sources, vec![destination]) })
 }
 

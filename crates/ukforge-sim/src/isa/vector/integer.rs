@@ -95,6 +95,17 @@ fn arithmetic(name: &str) -> Option<Operation> {
         "add3_u32" => op(|a: u32, b: u32, c: u32| a.wrapping_add(b).wrapping_add(c)),
         "xad_u32" => op(|a: u32, b: u32, c: u32| (a ^ b).wrapping_add(c)),
         "sad_u32" => op(|a: u32, b: u32, c: u32| a.abs_diff(b).wrapping_add(c)),
+        "sad_u16" => op(|a: u32, b: u32, c: u32| {
+            let difference = |at: u32| (a >> at & 0xffff).abs_diff(b >> at & 0xffff);
+            c.wrapping_add(difference(0) + difference(16))
+        }),
+        "sad_u8" => op(|a: u32, b: u32, c: u32| c.wrapping_add(differences(a, b, 0))),
+        "sad_hi_u8" => op(|a: u32, b: u32, c: u32| c.wrapping_add(differences(a, b, 0) << 16)),
+        "msad_u8" => op(|a: u32, b: u32, c: u32| c.wrapping_add(differences(a, b, 1))),
+        "lerp_u8" => op(|a: u32, b: u32, rounds_up: u32| {
+            let sum = |at: u32| (a >> at & 0xff) + (b >> at & 0xff) + (rounds_up >> at & 1);
+            [0, 8, 16, 24].map(|at| sum(at) >> 1 << at).iter().sum::<u32>()
+        }),
         "add_lshl_u32" => op(|a: u32, b: u32, by: u32| a.wrapping_add(b).wrapping_shl(by)),
         "lshl_add_u32" => op(|a: u32, by: u32, c: u32| a.wrapping_shl(by).wrapping_add(c)),
         "lshl_add_u64" => op(|a: u64, by: u32, c: u64| (a << (by & 7)).wrapping_add(c)),
@@ -114,21 +125,6 @@ fn arithmetic(name: &str) -> Option<Operation> {
             let sum = i128::from(a) * i128::from(b) + i128::from(c);
             (sum as i64, sum < 0)
         }),
-        _ => return None,
-    })
-}
-
-/// What the `clamp` modifier makes of an operation.
-pub(super) fn find_saturating(name: &str) -> Option<Operation> {
-    Some(match name.replace("_nc_", "_").as_str() {
-        "add_u16" => op(u16::saturating_add),
-        "sub_u16" => op(u16::saturating_sub),
-        "add_i16" => op(i16::saturating_add),
-        "sub_i16" => op(i16::saturating_sub),
-        "add_u32" => op(u32::saturating_add),
-        "sub_u32" => op(u32::saturating_sub),
-        "add_i32" => op(i32::saturating_add),
-        "sub_i32" => op(i32::saturating_sub),
         _ => return None,
     })
 }
@@ -171,6 +167,12 @@ pub(in crate::isa) fn add_with_carry(a: u32, b: u32, carry: bool) -> (u32, bool)
 pub(in crate::isa) fn subtract_with_borrow(a: u32, b: u32, borrow: bool) -> (u32, bool) {
     let difference = i64::from(a) - i64::from(b) - i64::from(borrow);
     (difference as u32, difference < 0)
+}
+
+/// The sum of the bytes' distances, less those where `reference` has a byte below `least`.
+fn differences(a: u32, reference: u32, least: u8) -> u32 {
+    let pairs = a.to_le_bytes().into_iter().zip(reference.to_le_bytes());
+    pairs.filter(|pair| pair.1 >= least).map(|(a, b)| u32::from(a.abs_diff(b))).sum()
 }
 
 fn low_bits(width: u32) -> u32 {

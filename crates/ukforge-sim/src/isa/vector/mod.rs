@@ -1,15 +1,16 @@
 //! Vector arithmetic: instructions in which each lane computes alone.
 //!
-//! `integer`, `float`, `division`, `convert` and `compare` say what one lane does. `forms` decodes
-//! the encodings around that into `step`s.
+//! `forms` and `dpp` decode the encodings into `step`s. The other modules say what one lane does.
 
 mod compare;
 mod convert;
 mod division;
+mod dot;
 mod dpp;
 mod float;
 mod forms;
 mod integer;
+mod saturating;
 mod step;
 
 pub(super) use integer::{add_with_carry, subtract_with_borrow};
@@ -27,7 +28,7 @@ use crate::Class;
 
 /// The operation with this name, less its `v_`.
 pub(super) fn find(name: &str) -> Option<Operation> {
-    let tables = [integer::find, compare::find, convert::find, float::find];
+    let tables = [integer::find, compare::find, convert::find, saturating::find, float::find];
     tables.into_iter().find_map(|find| find(name))
 }
 

@@ -131,7 +131,8 @@ const CONDITIONS: &[&str] = &[
     "$t > $k",
     "!($t >= $t)",
     "$c & $c",
-    "$c ^ $c",
+    // No `^`: LLVM 22 takes the SCC of `s_xor` on lane masks for a carry, inactive lanes and all.
+    "$c | $c",
 ];
 
 const FLOAT_CONDITIONS: &[&str] = &[
@@ -213,6 +214,10 @@ impl Generator {
     }
 
     fn operation(&mut self, of: Type, depth: u32) -> String {
+        if self.flushes && of == BF16 {
+            // Its arithmetic is done in `float`, where the program cannot flush it.
+            return self.expression(F32, depth);
+        }
         let tables: &[&[&str]] = match (self.rng.u32(..8), of.is_float(), of.count) {
             (0, _, 1) => return self.conversion(of, depth),
             (0, ..) => return self.rearrangement(of, depth),
@@ -227,6 +232,8 @@ impl Generator {
         let mut templates = tables.concat();
         // A vector only mixes with scalars that fit its elements.
         templates.retain(|template| of.count == 1 || !template.contains("u64"));
+        // For gfx11, LLVM 22 may give `v_bfi_b32` one register for both halves that it joins.
+        templates.retain(|template| of.bits != 16 || !template.contains("copysign"));
         let template = self.pick(&templates);
         self.expand(template, of, depth)
     }

@@ -18,6 +18,8 @@ use crate::{COMPILER, SIMULATOR, targets};
 const FLAGS: [&str; 5] =
     ["-std=gnu23", "-w", "-fwrapv", "-fno-strict-aliasing", "-ffp-contract=off"];
 const FLUSHING: [&str; 2] = ["-Xclang", "-fdenormal-fp-math-f32=preserve-sign"];
+/// With 16-bit registers and no optimisation, LLVM 22 copies only half of what it is to byte-swap.
+const WHOLE_REGISTERS: [&str; 4] = ["-Xclang", "-target-feature", "-Xclang", "-real-true16"];
 
 /// Each target gets the next of these for the next seed.
 const LEVELS: [&str; 4] = ["-O0", "-O1", "-O2", "-O3"];
@@ -86,6 +88,7 @@ fn simulated(
     let options = Options::new(target)
         .flags(FLAGS)
         .flags(["-includeukforge/device.h", level])
+        .flags(WHOLE_REGISTERS.into_iter().filter(|_| level == "-O0"))
         .flags(FLUSHING.into_iter().filter(|_| program.flushes));
     let compiled = COMPILER.compile(&Input::c("random.c", program.source.as_str()), &options);
     let code_object = compiled.map_err(|error| error.to_string())?.bytes;

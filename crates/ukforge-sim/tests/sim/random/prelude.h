@@ -90,8 +90,12 @@ INLINE void work(ARGUMENTS, GLOBAL u64 *restrict out, LDS Shared *shared);
 INLINE void report(ARGUMENTS, GLOBAL u64 *restrict out, LDS Shared *shared);
 
 #ifdef __AMDGCN__
-UK_KERNEL __attribute__((amdgpu_flat_work_group_size(1, 256))) void k(const GLOBAL u64 *restrict in,
-                                                                      GLOBAL u64 *restrict out) {
+// A small workgroup may use all the registers. Older versions of clang refuse to be told so in C.
+#if __clang_major__ >= 22
+#define HAS_ALL_REGISTERS
+__attribute__((amdgpu_flat_work_group_size(1, 256)))
+#endif
+UK_KERNEL void k(const GLOBAL u64 *restrict in, GLOBAL u64 *restrict out) {
   UK_SHARED Shared shared;
   u32 t = uk_thread_id_x(), g = uk_workgroup_id_x();
   fill(t, g, g * THREADS + t, in, &shared);

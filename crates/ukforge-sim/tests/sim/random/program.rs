@@ -241,6 +241,8 @@ impl Generator {
         let vectors = (12..250).map(|number| format!("\"v{number}\""));
         let scalars = (4..28).chain(44..96).map(|number| format!("\"s{number}\""));
         let names = vectors.chain(scalars).collect::<Vec<_>>().join(",");
-        self.text += &format!("EITHER(__asm__ volatile(\"\" ::: {names}), );\n");
+        // Without optimisation everything is spilt anyway, and LLVM may run out of registers.
+        self.text += "#if defined(HAS_ALL_REGISTERS) && defined(__OPTIMIZE__)\n";
+        self.text += &format!("__asm__ volatile(\"\" ::: {names});\n#endif\n");
     }
 }

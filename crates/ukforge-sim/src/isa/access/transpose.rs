@@ -1,0 +1,40 @@
+//! gfx950's `ds_read_b64_tr_*`, which turn rows in LDS into the columns that MFMA takes.
+
+use crate::{
+    FaultKind,
+    error::Stop,
+    state::{Register, State},
+};
+
+const GROUP: usize = 16;
+const LANE_BYTES: usize = 8;
+
+/// What sixteen lanes have loaded, end to end, is a matrix of sixteen columns. Each gets a column.
+pub(super) fn exchange(
+    state: &mut State,
+    first: Register,
+    element_bytes: usize,
+) -> Result<(), Box<Stop>> {
+    let exec = state.exec();
+    if exec == 0 {
+        return Ok(());
+    }
+    if exec != state.all_lanes() {
+        let why = "a transposing load needs the whole wave, and this lane is not active";
+        return Err(Stop::new(FaultKind::Undefined, why).in_lane(exec.trailing_ones() as usize));
+    }
+    let loaded = [first, first.plus(1)].map(|register| *state.vector(register));
+    for lane in 0..state.lanes {
+        let (group_start, column) = (lane / GROUP * GROUP, lane % GROUP);
+        let byte = |index: usize| {
+            let row = index / element_bytes;
+            let at = (row * GROUP + column) * element_bytes + index % element_bytes;
+            loaded[at / 4 % 2][group_start + at / LANE_BYTES].to_le_bytes()[at % 4]
+        };
+        for word in 0..2 {
+            let bytes = std::array::from_fn(|index| byte(4 * word + index));
+            state.vector_mut(first.plus(word))[lane] = u32::from_le_bytes(bytes);
+        }
+    }
+    Ok(())
+}
