@@ -88,7 +88,7 @@ pub enum FaultKind {
     Trap,
     /// A workgroup passed its limit on instructions.
     Runaway,
-    /// A WMMA for which the hardware defines no result: lanes are off, or copies of A or B differ.
+    /// The hardware defines no result: an instruction needs all lanes, or WMMA's copies of A or B differ.
     Undefined,
     /// Not the kernel's fault: an instruction or modifier that the simulator does not know.
     Unsupported,

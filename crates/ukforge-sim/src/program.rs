@@ -72,7 +72,11 @@ impl Simulator {
         simulated: Machine,
     ) -> Result<Code, Error> {
         let wave_size = if simulated.lanes == 32 { WaveSize::Wave32 } else { WaveSize::Wave64 };
-        let machine = machine(target.with_wave_size(wave_size).map_err(load_error)?);
+        let mut machine = machine(target.with_wave_size(wave_size).map_err(load_error)?);
+        if simulated.family >= Family::Gfx11 {
+            // The hardware can address halves of registers, whether or not this LLVM would emit that.
+            machine.features.push("+real-true16".into());
+        }
         let (start, code) = image::code(file).map_err(Error::Load)?;
         let lines = self.workers.run(job::Disassemble { machine, code: code.into() })?.output;
         Ok(Code::new(simulated, start, lines))
