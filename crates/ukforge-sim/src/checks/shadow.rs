@@ -135,7 +135,9 @@ impl Shadow {
     ) -> Result<(), Box<Stop>> {
         if let Some(origin) = self.origin_of_sources(uses, u64::MAX) {
             self.update_twins(uses, state);
-            let is_moot = matches!(control, Control::Branch { condition: Some(condition), .. }
+            // LLVM 19 sets up scratch from an unset register in a kernel that has none.
+            let is_moot = matches!(control, Control::Nothing)
+                || matches!(control, Control::Branch { condition: Some(condition), .. }
                 if self.twins.iter().all(|twin| condition.holds(twin) == condition.holds(state)));
             if !is_moot {
                 let what = if matches!(control, Control::Index { .. }) {
