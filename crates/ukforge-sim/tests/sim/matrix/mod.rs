@@ -1,6 +1,7 @@
 //! MFMA, WMMA and the eight-bit formats.
 
 mod fp8;
+mod loads;
 mod product;
 mod tables;
 
