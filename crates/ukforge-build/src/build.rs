@@ -45,6 +45,7 @@ pub struct Build {
     pub(crate) explain_misses: bool,
     pub(crate) emit: BTreeSet<Emit>,
     pub(crate) toolchain: Option<Toolchain>,
+    pub(crate) line_tables: bool,
 }
 
 impl Build {
@@ -63,6 +64,7 @@ impl Build {
             explain_misses: false,
             emit: BTreeSet::from([Emit::Bitcode]),
             toolchain: None,
+            line_tables: false,
         }
     }
 
@@ -206,6 +208,9 @@ impl Build {
     pub(crate) fn load_manifest(&self) -> Result<(Manifest, ArchSet)> {
         let mut manifest = Manifest::load(&self.manifest)?;
         self.added_archs.iter().for_each(|&target| manifest.add_arch(target));
+        if self.line_tables {
+            manifest.settings.flags.push("-gline-tables-only".into());
+        }
         let listed = manifest.arch_set();
         if let Some(&arch) = self.archs.iter().find(|&&arch| !listed.contains(arch)) {
             return Err(Error::ArchNotListed { manifest: self.manifest.clone(), arch, listed });

@@ -34,6 +34,9 @@ mod compile;
 mod depfile;
 mod emit;
 mod error;
+#[doc(hidden)]
+#[allow(missing_docs, reason = "it is internal")]
+pub mod for_tests;
 mod manifest;
 mod merge;
 mod outline;

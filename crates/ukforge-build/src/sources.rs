@@ -131,7 +131,7 @@ impl<'manifest> Sources<'manifest> {
             let path = entry.path();
             if entry.file_type().is_dir() {
                 self.folders.push(path.to_owned());
-            } else if entry.file_type().is_file() && has_extension(path, "c") {
+            } else if entry.file_type().is_file() && is_source(path) {
                 files.insert(relative(root, path)?);
             } else if entry.file_type().is_file() {
                 if OTHER_LANGUAGES.iter().any(|extension| has_extension(path, extension)) {
@@ -227,7 +227,16 @@ fn is_hidden(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }
 
-fn has_extension(path: &Path, extension: &str) -> bool {
+/// A `.test.c` file belongs to a test, and may be for the host.
+fn is_source(path: &Path) -> bool {
+    has_extension(path, "c") && !is_of_a_test(path)
+}
+
+pub(crate) fn is_of_a_test(path: &Path) -> bool {
+    path.file_stem().is_some_and(|stem| has_extension(stem.as_ref(), "test"))
+}
+
+pub(crate) fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
 }
 

@@ -3,6 +3,7 @@
 mod arguments;
 mod commands;
 mod failure;
+mod fault;
 mod output;
 mod table;
 
@@ -10,10 +11,11 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use commands::{
-    build, cache, compile, completions, doctor, extract, inspect, list, merge, plan, query,
+    build, cache, compile, completions, doctor, extract, inspect, list, merge, plan, query, run,
+    test,
 };
 
-/// Builds, looks up and links AMDGPU microkernels (ukernels).
+/// Builds, looks up, links and tests AMDGPU microkernels (ukernels).
 #[derive(Parser)]
 #[command(name = "ukforge", version, after_help = AFTER_HELP)]
 enum Command {
@@ -23,6 +25,8 @@ enum Command {
     Extract(extract::Arguments),
     Compile(compile::Arguments),
     Inspect(inspect::Arguments),
+    Run(run::Arguments),
+    Test(test::Arguments),
     Cache(cache::Arguments),
     Plan(plan::Arguments),
     Merge(merge::Arguments),
@@ -51,6 +55,8 @@ fn main() -> ExitCode {
         Command::Extract(arguments) => extract::run(&arguments),
         Command::Compile(arguments) => compile::run(arguments),
         Command::Inspect(arguments) => inspect::run(&arguments),
+        Command::Run(arguments) => run::run(&arguments),
+        Command::Test(arguments) => test::run(&arguments),
         Command::Cache(arguments) => cache::run(&arguments),
         Command::Plan(arguments) => plan::run(&arguments),
         Command::Merge(arguments) => merge::run(&arguments),

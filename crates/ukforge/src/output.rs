@@ -4,8 +4,10 @@ use std::{
     fs::{self, Permissions},
     io::{self, Write},
     os::unix::fs::PermissionsExt,
-    path::Path,
+    path::{Path, PathBuf},
 };
+
+use tempfile::NamedTempFile;
 
 use crate::failure::{Failure, Outcome};
 
@@ -46,14 +48,26 @@ pub(crate) fn write_file(path: &Path, bytes: &[u8]) -> Outcome {
     if is_standard_output(path) {
         return print_bytes(bytes);
     }
-    replace(path, bytes)
-        .map_err(|e| Failure::Broken(format!("cannot write {}: {e}", path.display())))
+    write_files(&[(path, bytes)])
 }
 
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+/// Replaces no file until all are written out.
+pub(crate) fn write_files(files: &[(&Path, impl AsRef<[u8]>)]) -> Outcome {
+    let failure = |path: &Path, e| Failure::Broken(format!("cannot write {}: {e}", path.display()));
+    let mut staged = Vec::new();
+    for (path, bytes) in files {
+        staged.extend(stage(path, bytes.as_ref()).map_err(|error| failure(path, error))?);
+    }
+    staged.into_iter().try_for_each(|(partial, path)| {
+        partial.persist(&path).map(drop).map_err(|error| failure(&path, error.error))
+    })
+}
+
+/// A temporary file with `bytes`, and the path that it is to take.
+fn stage(path: &Path, bytes: &[u8]) -> io::Result<Option<(NamedTempFile, PathBuf)>> {
     // A device or a pipe is written to, not replaced, and so is what a link points to.
     if fs::metadata(path).is_ok_and(|file| !file.is_file()) {
-        return fs::write(path, bytes);
+        return fs::write(path, bytes).map(|()| None);
     }
     let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
     let folder = path.parent().unwrap_or(&path);
@@ -62,6 +76,5 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let permissions = Permissions::from_mode(0o666);
     let mut partial = tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?;
     partial.write_all(bytes)?;
-    partial.persist(&path)?;
-    Ok(())
+    Ok(Some((partial, path)))
 }

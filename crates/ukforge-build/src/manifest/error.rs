@@ -31,17 +31,17 @@ impl fmt::Display for ManifestError {
 impl std::error::Error for ManifestError {}
 
 /// A mistake, before it is known which file it is in.
-pub(super) struct Problem {
+pub struct Problem {
     span: Range<usize>,
     message: String,
 }
 
 impl Problem {
-    pub(super) fn new(span: Range<usize>, message: impl Into<String>) -> Self {
+    pub fn new(span: Range<usize>, message: impl Into<String>) -> Self {
         Self { span, message: message.into() }
     }
 
-    pub(super) fn in_file(self, path: &Path, text: &str) -> ManifestError {
+    pub fn in_file(self, path: &Path, text: &str) -> ManifestError {
         if self.span == (0..0) || text.get(self.span.clone()).is_none() {
             return ManifestError::general(path, &self.message);
         }

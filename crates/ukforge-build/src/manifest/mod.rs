@@ -1,11 +1,11 @@
 //! `arch.toml`. `docs/manifest.md` is the reference.
 
+#[allow(missing_docs, reason = "what is public of these is for `ukforge-test` alone")]
 mod error;
-mod reader;
+#[allow(missing_docs, reason = "as above")]
+pub(crate) mod reader;
 
 use std::{
-    fs::File,
-    io::Read,
     ops::Range,
     path::{Path, PathBuf},
 };
@@ -16,11 +16,10 @@ use reader::{Item, Table};
 use toml::de::DeTable;
 use ukforge_toc::{Arch, ArchSet, Target, WaveSize};
 
-use crate::error::{Result, cannot};
+use crate::error::Result;
 
 const FORMAT_VERSION: i64 = 1;
 const DEFAULT_PREFIX: &str = "ukernels";
-const LARGEST_BYTES: u64 = 1 << 20;
 
 pub(crate) struct Manifest {
     pub(crate) path: PathBuf,
@@ -75,20 +74,7 @@ pub(crate) struct RustSettings {
 
 impl Manifest {
     pub(crate) fn load(path: &Path) -> Result<Self> {
-        let mut bytes = Vec::new();
-        let read =
-            File::open(path).and_then(|file| file.take(LARGEST_BYTES + 1).read_to_end(&mut bytes));
-        read.map_err(cannot("read the manifest", path))?;
-        if bytes.len() as u64 > LARGEST_BYTES {
-            return Err(ManifestError::general(path, "it is larger than the limit of 1 MiB").into());
-        }
-        if bytes.contains(&0) {
-            return Err(
-                ManifestError::general(path, "it is UTF-16 or binary; save it as UTF-8").into()
-            );
-        }
-        // Comments may be in any encoding. Values are checked when they are read.
-        let text = String::from_utf8_lossy(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes));
+        let text = reader::read_text(path, "read the manifest")?;
         Self::parse(path, &text).map_err(|problem| problem.in_file(path, &text).into())
     }
 

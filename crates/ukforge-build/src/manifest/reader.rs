@@ -1,6 +1,6 @@
 //! Reads TOML while remembering where each thing is, and which keys were expected.
 
-use std::ops::Range;
+use std::{fs::File, io::Read, ops::Range, path::Path};
 
 use serde::de::{DeserializeOwned, IntoDeserializer};
 use toml::{
@@ -9,20 +9,42 @@ use toml::{
 };
 use ukforge_toc::nearest;
 
-use super::error::Problem;
+pub use super::error::Problem;
+use crate::{
+    ManifestError,
+    error::{Error, cannot},
+};
+
+const LARGEST_BYTES: u64 = 1 << 20;
+
+/// The text of a TOML file. `action` completes "cannot ...".
+pub fn read_text(path: &Path, action: &'static str) -> Result<String, Error> {
+    let mut bytes = Vec::new();
+    let read =
+        File::open(path).and_then(|file| file.take(LARGEST_BYTES + 1).read_to_end(&mut bytes));
+    read.map_err(cannot(action, path))?;
+    if bytes.len() as u64 > LARGEST_BYTES {
+        return Err(ManifestError::general(path, "it is larger than the limit of 1 MiB").into());
+    }
+    if bytes.contains(&0) {
+        return Err(ManifestError::general(path, "it is UTF-16 or binary; save it as UTF-8").into());
+    }
+    // Comments may be in any encoding. Values are checked when they are read.
+    Ok(String::from_utf8_lossy(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes)).into_owned())
+}
 
 /// A table whose keys must all be asked for.
-pub(super) struct Table<'a> {
+pub struct Table<'a> {
     entries: &'a DeTable<'a>,
     expected: Vec<&'static str>,
 }
 
 impl<'a> Table<'a> {
-    pub(super) fn new(entries: &'a DeTable<'a>) -> Self {
+    pub fn new(entries: &'a DeTable<'a>) -> Self {
         Self { entries, expected: Vec::new() }
     }
 
-    pub(super) fn get(&mut self, name: &'static str) -> Option<Item<'a>> {
+    pub fn get(&mut self, name: &'static str) -> Option<Item<'a>> {
         if !self.expected.contains(&name) {
             self.expected.push(name);
         }
@@ -30,18 +52,17 @@ impl<'a> Table<'a> {
     }
 
     /// Reads each element of an optional array.
-    pub(super) fn list<T>(
+    pub fn list<T>(
         &mut self,
         name: &'static str,
         read: impl Fn(Item<'a>) -> Result<T, Problem>,
     ) -> Result<Vec<T>, Problem> {
         let Some(item) = self.get(name) else { return Ok(Vec::new()) };
-        let values = item.value.get_ref().as_array().ok_or_else(|| item.expected("an array"))?;
-        values.iter().map(|value| read(Item { value, ..item })).collect()
+        item.elements()?.into_iter().map(read).collect()
     }
 
     /// Fails if there is a key that was not asked for.
-    pub(super) fn finish(self) -> Result<(), Problem> {
+    pub fn finish(self) -> Result<(), Problem> {
         let unknown = self.entries.keys().filter(|key| !self.expected.contains(&&**key.get_ref()));
         let Some(key) = unknown.min_by_key(|key| key.span().start) else { return Ok(()) };
         let advice = match nearest(key.get_ref(), self.expected.iter().copied()) {
@@ -54,25 +75,25 @@ impl<'a> Table<'a> {
 
 /// A value, and the key that it is under.
 #[derive(Clone, Copy)]
-pub(super) struct Item<'a> {
+pub struct Item<'a> {
     key: &'a Spanned<DeString<'a>>,
     value: &'a Spanned<DeValue<'a>>,
 }
 
 impl<'a> Item<'a> {
-    pub(super) fn key(self) -> &'a str {
+    pub fn key(self) -> &'a str {
         self.key.get_ref()
     }
 
-    pub(super) fn span(self) -> Range<usize> {
+    pub fn span(self) -> Range<usize> {
         self.value.span()
     }
 
-    pub(super) fn problem(self, message: impl Into<String>) -> Problem {
+    pub fn problem(self, message: impl Into<String>) -> Problem {
         Problem::new(self.span(), message)
     }
 
-    pub(super) fn key_problem(self, message: impl Into<String>) -> Problem {
+    pub fn key_problem(self, message: impl Into<String>) -> Problem {
         Problem::new(self.key.span(), message)
     }
 
@@ -81,19 +102,24 @@ impl<'a> Item<'a> {
         self.problem(format!("`{}` takes {what} here, not this {found}", self.key()))
     }
 
-    pub(super) fn table(self) -> Result<Table<'a>, Problem> {
+    pub fn table(self) -> Result<Table<'a>, Problem> {
         self.value.get_ref().as_table().map(Table::new).ok_or_else(|| self.expected("a table"))
     }
 
+    pub fn elements(self) -> Result<Vec<Self>, Problem> {
+        let values = self.value.get_ref().as_array().ok_or_else(|| self.expected("an array"))?;
+        Ok(values.iter().map(|value| Self { value, ..self }).collect())
+    }
+
     /// The entries of a table whose keys are the user's own, in the order of the file.
-    pub(super) fn entries(self) -> Result<Vec<Self>, Problem> {
+    pub fn entries(self) -> Result<Vec<Self>, Problem> {
         let entries = self.table()?.entries.iter();
         let mut items: Vec<Self> = entries.map(|(key, value)| Self { key, value }).collect();
         items.sort_by_key(|item| item.key.span().start);
         Ok(items)
     }
 
-    pub(super) fn string(self) -> Result<String, Problem> {
+    pub fn string(self) -> Result<String, Problem> {
         let text = self.value.get_ref().as_str().ok_or_else(|| self.expected("a string"))?;
         if text.contains(char::REPLACEMENT_CHARACTER) {
             return Err(self.problem("this is not UTF-8; save the file as UTF-8"));
@@ -105,7 +131,7 @@ impl<'a> Item<'a> {
     }
 
     /// A string that starts with a letter, and goes on with letters, digits and `punctuation`.
-    pub(super) fn identifier(self, punctuation: &[char]) -> Result<String, Problem> {
+    pub fn identifier(self, punctuation: &[char]) -> Result<String, Problem> {
         let text = self.string()?;
         let is_valid = text.starts_with(|c: char| c.is_ascii_alphabetic())
             && text.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(&c));
@@ -117,12 +143,12 @@ impl<'a> Item<'a> {
         Ok(text)
     }
 
-    pub(super) fn integer(self) -> Result<i64, Problem> {
+    pub fn integer(self) -> Result<i64, Problem> {
         self.verbatim().map_err(|_| self.expected("an integer"))
     }
 
     /// A string, number or boolean, as C would have it.
-    pub(super) fn scalar(self) -> Result<String, Problem> {
+    pub fn scalar(self) -> Result<String, Problem> {
         match self.value.get_ref() {
             DeValue::String(_) => self.string(),
             DeValue::Integer(_) => Ok(self.integer()?.to_string()),
@@ -132,7 +158,7 @@ impl<'a> Item<'a> {
         }
     }
 
-    pub(super) fn verbatim<T: DeserializeOwned>(self) -> Result<T, Problem> {
+    pub fn verbatim<T: DeserializeOwned>(self) -> Result<T, Problem> {
         let value = T::deserialize(self.value.clone().into_deserializer());
         value.map_err(|error| self.problem(error.message()))
     }

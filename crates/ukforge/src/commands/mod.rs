@@ -11,3 +11,5 @@ pub(crate) mod list;
 pub(crate) mod merge;
 pub(crate) mod plan;
 pub(crate) mod query;
+pub(crate) mod run;
+pub(crate) mod test;

@@ -4,6 +4,8 @@ mod compile;
 mod embedded;
 mod environment;
 mod lookup;
+mod run;
+mod test;
 
 use std::{fs, path::PathBuf, process::Command};
 

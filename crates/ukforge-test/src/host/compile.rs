@@ -1,0 +1,131 @@
+//! Makes a program of a reference.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+    sync::OnceLock,
+};
+
+use crate::{
+    declaration::{Declaration, Role, Variant},
+    element::Element,
+};
+
+const HEADER: &str = include_str!("reference.h");
+const SERVER: &str = include_str!("server.c");
+
+const FLAGS: [&str; 6] = [
+    "-std=gnu23",
+    "-O1",
+    // The answer must not depend on whether the host has fused arithmetic.
+    "-ffp-contract=off",
+    "-fno-strict-aliasing",
+    "-Werror=incompatible-pointer-types",
+    "-Wno-error=incompatible-pointer-types-discards-qualifiers",
+];
+
+pub(crate) struct HostCompiler<'a> {
+    clang: &'a Path,
+    folder: &'a Path,
+    server: OnceLock<Result<PathBuf, String>>,
+}
+
+impl<'a> HostCompiler<'a> {
+    pub(crate) fn new(clang: &'a Path, folder: &'a Path) -> Self {
+        Self { clang, folder, server: OnceLock::new() }
+    }
+
+    /// The program serves every arch and case of `variant`. `number` tells it from the others.
+    pub(crate) fn program(
+        &self,
+        number: usize,
+        declaration: &Declaration,
+        variant: &Variant,
+    ) -> Result<PathBuf, String> {
+        let server = self.server.get_or_init(|| self.compile_server()).as_ref()?;
+        let header = self.write(&format!("reference-{number}.h"), &header(declaration, variant))?;
+        let calls = self.write(&format!("reference-{number}.c"), &calls(variant))?;
+        let program = calls.with_extension("");
+        let mut command = self.command(&program);
+        command.arg("-include").arg(header).arg("-include").arg(&declaration.reference);
+        run(command.arg(calls).arg(server).arg("-lm")).map_err(|log| {
+            format!("{} does not compile for the host:\n{log}", declaration.reference.display())
+        })?;
+        Ok(program)
+    }
+
+    fn compile_server(&self) -> Result<PathBuf, String> {
+        let table = |element: Element| {
+            let values: String =
+                (0..256).map(|bits| format!("{}u,", element.decode(bits).to_bits())).collect();
+            format!("const uint64_t uk_{}_as_f64[] = {{{values}}};\n", element.name)
+        };
+        let tables: String = Element::ALL.into_iter().filter(|e| e.is_fp8()).map(table).collect();
+        let source = self.write("server.c", &format!("{SERVER}{tables}"))?;
+        let object = source.with_extension("o");
+        run(self.command(&object).arg("-c").arg(source)).map_err(|log| {
+            format!("{} cannot compile for the host; install the C library's headers (libc6-dev):\n{log}", self.clang.display())
+        })?;
+        Ok(object)
+    }
+
+    fn command(&self, output: &Path) -> Command {
+        let mut command = Command::new(self.clang);
+        command.args(FLAGS).arg("-o").arg(output).stdin(Stdio::null());
+        command
+    }
+
+    fn write(&self, name: &str, text: &str) -> Result<PathBuf, String> {
+        let path = self.folder.join(name);
+        fs::write(&path, text)
+            .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+        Ok(path)
+    }
+}
+
+fn run(command: &mut Command) -> Result<(), String> {
+    let output = command.output().map_err(|error| error.to_string())?;
+    let log = || String::from_utf8_lossy(&output.stderr).trim_end().to_owned();
+    if output.status.success() { Ok(()) } else { Err(log()) }
+}
+
+fn header(declaration: &Declaration, variant: &Variant) -> String {
+    let fields = declaration.parameters().collect::<Vec<_>>().join(", ");
+    let macros = variant.macros.iter();
+    let macros: String = macros
+        .map(|(name, value)| format!("#define {name} {}\n", value.text(Element::host_type)))
+        .collect();
+    format!("{HEADER}static struct {{ uk_i64 {fields}; }} uk_test;\n{macros}")
+}
+
+/// What `server.c` needs to call the reference with the declared types.
+fn calls(variant: &Variant) -> String {
+    let (mut fills, mut passed) = (String::new(), Vec::new());
+    for (index, argument) in variant.arguments.iter().enumerate() {
+        let pointer = format!("{} *)uk_data[{index}]", argument.element.host_type());
+        if let Some(fill) = &argument.fill {
+            fills +=
+                &format!("  {fill}(({pointer}, uk_bytes[{index}] / {});\n", argument.element.bytes);
+        }
+        passed.push(match argument.role {
+            Role::Scalar(_) => format!("*({pointer}"),
+            _ if argument.is_output => format!("({pointer}"),
+            _ => format!("(const {pointer}"),
+        });
+    }
+    format!(
+        "#line 1 \"the declaration's [arguments]\"
+const int uk_test_argument_count = {}, uk_test_parameter_bytes = sizeof uk_test;
+void *const uk_test_parameters = &uk_test;
+void uk_test_fill(void **uk_data, const uk_u64 *uk_bytes) {{
+{fills}}}
+void uk_test_call(void **uk_data) {{
+  reference(
+    {});
+}}
+",
+        passed.len(),
+        passed.join(",\n    ")
+    )
+}

@@ -1,0 +1,86 @@
+//! The kernel that calls the ukernel under test.
+
+use ukforge_compiler::{Compiler, Error, Input, Options};
+
+use crate::{cases::Job, declaration::Role, element::Element};
+
+pub(crate) const NAME: &str = "test";
+
+pub(crate) fn compile(
+    job: &Job<'_>,
+    compiler: &Compiler,
+    with_lines: bool,
+) -> Result<Vec<u8>, Error> {
+    let options = Options::new(job.target).flags(with_lines.then_some("-gline-tables-only"));
+    let output = match &job.declaration.kernel {
+        Some(path) => compiler.compile(&Input::file(path)?, &options.flags(macros(job))),
+        None => {
+            let ukernel = compiler.lookup(job.target, &job.variant.ukernel);
+            let text = generate(job, ukernel.map_or("", |ukernel| ukernel.signature()));
+            compiler.compile(&Input::c("generated-kernel.c", text), &options)
+        }
+    };
+    Ok(output?.bytes)
+}
+
+fn macros(job: &Job<'_>) -> Vec<String> {
+    let mut flags = vec![
+        format!("-DUK_TEST_UKERNEL={}", job.variant.ukernel),
+        format!("-DUK_TEST_THREADS={}", job.most_threads),
+    ];
+    let of_variant = job.variant.macros.iter();
+    flags.extend(
+        of_variant.map(|(name, value)| format!("-D{name}={}", value.text(Element::device_type))),
+    );
+    flags.extend(job.constants.iter().map(|(name, value)| format!("-D{name}={value}")));
+    flags
+}
+
+/// `signature` is the ukernel's, such as `void (ptr addrspace(1), i32)`. Only its address spaces
+/// are taken over, so the link still compares the rest with the declaration.
+fn generate(job: &Job<'_>, signature: &str) -> String {
+    let mut spaces = signature.split(", ").map(|parameter| match parameter {
+        _ if parameter.contains("addrspace(1)") => "UK_GLOBAL ",
+        _ if parameter.contains("addrspace(4)") => "UK_CONSTANT ",
+        _ => "",
+    });
+    let (mut own, mut declared, mut passed) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut returned, mut store) = ("void".to_owned(), String::new());
+    for (index, (argument, fixed)) in job.variant.arguments.iter().zip(&job.fixed).enumerate() {
+        let (name, type_) = (format!("argument_{index}"), argument.element.device_type());
+        let space = spaces.next().unwrap_or_default();
+        own.push(match argument.role {
+            Role::Scalar(_) => format!("{type_} {name}"),
+            _ => format!("UK_GLOBAL {type_} *{name}"),
+        });
+        let (parameter, value) = match (&argument.role, fixed) {
+            (Role::Returned, _) => {
+                (returned, store) = (type_, format!("{name}[thread] = "));
+                continue;
+            }
+            (Role::PerThread, _) => (type_, format!("{name}[thread]")),
+            (Role::Buffer { .. }, _) => {
+                (format!("{space}{type_} *"), format!("({space}{type_} *){name}"))
+            }
+            (Role::Scalar(_), None) => (type_, name),
+            (Role::Scalar(_), Some(bits)) => {
+                let width = 8 * argument.element.bytes;
+                (type_.clone(), format!("__builtin_bit_cast({type_}, (uk_u{width}){bits}u)"))
+            }
+        };
+        declared.push(parameter);
+        passed.push(value);
+    }
+    let [own, declared, passed] = [own, declared, passed].map(|list| list.join(", "));
+    // The label takes any symbol, and keeps it apart from the names here.
+    let symbol = &job.variant.ukernel;
+    format!(
+        "#include <ukforge/device.h>
+{returned} uk_test_ukernel({declared}) __asm__({symbol:?});
+UK_KERNEL void {NAME}({own}) {{
+  [[maybe_unused]] uk_u32 thread = uk_workgroup_id_x() * __builtin_amdgcn_workgroup_size_x() + uk_thread_id_x();
+  {store}uk_test_ukernel({passed});
+}}
+"
+    )
+}

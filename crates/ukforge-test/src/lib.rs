@@ -1,0 +1,20 @@
+//! Runs a folder's ukernels on the simulator, and compares them with C references that run on the
+//! host. `docs/testing.md` describes the declarations.
+//!
+//! This crate is internal: `ukforge test` is its stable face. It never knows a particular ukernel.
+
+#![forbid(unsafe_code)]
+
+mod cases;
+mod data;
+mod declaration;
+mod element;
+mod expression;
+mod host;
+mod kernel;
+mod report;
+mod runner;
+mod suite;
+
+pub use report::{Error, Failure, FailureKind, Report, Verdict};
+pub use suite::Suite;

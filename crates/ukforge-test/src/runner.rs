@@ -1,0 +1,109 @@
+//! Runs the cases of one kernel, on the simulator and through the reference.
+
+use std::{num::NonZero, path::Path};
+
+use ukforge_compiler::Compiler;
+use ukforge_sim::{self as sim, Buffer, FaultKind, Program, Simulator};
+
+use crate::{
+    Failure, FailureKind,
+    cases::{Case, Job},
+    data::{self, Random},
+    declaration::Role,
+    host::Reference,
+    kernel,
+};
+
+pub(crate) struct Runner<'a> {
+    pub(crate) compiler: &'a Compiler,
+    pub(crate) simulator: &'a Simulator,
+    /// The program, or why it could not be built.
+    pub(crate) reference: Result<&'a Path, &'a str>,
+    pub(crate) reference_seconds: u32,
+    pub(crate) seed: u64,
+    pub(crate) with_lines: bool,
+}
+
+type Stop = (FailureKind, String);
+
+impl Runner<'_> {
+    /// How many of `cases` pass, up to the first that fails.
+    pub(crate) fn run(&self, job: &Job<'_>, cases: &[Case<'_>]) -> (usize, Option<Failure>) {
+        let mut passed = 0;
+        let outcome = self.prepare(job).and_then(|(program, mut reference)| {
+            cases.iter().try_for_each(|case| {
+                self.run_case(job, case, &program, &mut reference).map(|()| passed += 1)
+            })
+        });
+        let failure = outcome.err().map(|(kind, message)| Failure {
+            kind,
+            message,
+            declaration: job.declaration.path.clone(),
+            case: cases.get(passed).map(|case| job.name_of(case)).unwrap_or_default(),
+        });
+        (passed, failure)
+    }
+
+    fn prepare(&self, job: &Job<'_>) -> Result<(Program, Reference), Stop> {
+        let reference = Reference::start(self.reference.map_err(broken)?, self.reference_seconds);
+        let reference = reference.map_err(|error| {
+            broken(format!(
+                "cannot start the reference: {error}; TMPDIR must allow programs to run"
+            ))
+        })?;
+        let code_object = kernel::compile(job, self.compiler, self.with_lines).map_err(broken)?;
+        Ok((self.simulator.load(&code_object).map_err(broken)?, reference))
+    }
+
+    fn run_case(
+        &self,
+        job: &Job<'_>,
+        case: &Case<'_>,
+        program: &Program,
+        reference: &mut Reference,
+    ) -> Result<(), Stop> {
+        let arguments = &job.variant.arguments;
+        let mut random = Random::for_case(self.seed, &job.name_of(case));
+        let shaped = || arguments.iter().zip(&case.shapes);
+        let initial =
+            shaped().map(|(argument, shape)| data::initial(argument, shape, &mut random)).collect();
+        let parameters = case.parameters.iter().map(|(_, value)| *value);
+        let answer = reference.answer(random.next(), parameters, initial).map_err(|cause| {
+            broken(format!("the reference {} {cause}", job.declaration.reference.display()))
+        })?;
+
+        let buffers = shaped().zip(&answer.before).map(|((argument, shape), bytes)| {
+            let buffer = Buffer::new(bytes).named(&argument.name).misaligned(shape.misalignment);
+            if argument.is_output { buffer } else { buffer.read_only() }
+        });
+        let buffers: Vec<Buffer> = buffers.collect();
+        // The cores are busy with other kernels.
+        let mut launch = program.launch(kernel::NAME).jobs(NonZero::<usize>::MIN);
+        launch = launch.groups([case.groups, 1, 1]).threads([case.threads, 1, 1]);
+        if let Some(limit) = case.instruction_limit {
+            launch = launch.instruction_limit(limit);
+        }
+        for ((argument, buffer), bytes) in arguments.iter().zip(&buffers).zip(&answer.before) {
+            launch = match argument.role {
+                Role::Scalar(_) => launch.arg(sim::Argument::bytes(bytes)),
+                _ => launch.arg(buffer),
+            };
+        }
+        launch.run().map_err(|error| match error {
+            sim::Error::Fault(fault) if fault.kind != FaultKind::Unsupported => {
+                (FailureKind::Fault(fault.clone()), fault.to_string())
+            }
+            other => broken(other),
+        })?;
+
+        let results = arguments.iter().zip(&buffers).zip(&answer.after);
+        let mismatch = results.filter(|((argument, _), _)| argument.is_output).find_map(
+            |((argument, buffer), expected)| data::mismatch(argument, &buffer.to_vec(), expected),
+        );
+        mismatch.map_or(Ok(()), |message| Err((FailureKind::Mismatch, message)))
+    }
+}
+
+fn broken(cause: impl ToString) -> Stop {
+    (FailureKind::Error, cause.to_string())
+}
