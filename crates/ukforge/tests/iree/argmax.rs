@@ -1,0 +1,81 @@
+//! For each row, the column of the first largest element.
+
+use anyhow::{Result, ensure};
+
+use crate::{
+    harness::{Module, Outcome},
+    matmul::tensor,
+    scattered,
+};
+
+pub(crate) struct Argmax {
+    /// MLIR's names for the types.
+    pub(crate) element: &'static str,
+    pub(crate) index: &'static str,
+    pub(crate) sizes: [usize; 2],
+    pub(crate) is_dynamic: bool,
+}
+
+impl Argmax {
+    fn name(&self) -> String {
+        let kind = if self.is_dynamic { "dynamic" } else { "static" };
+        format!("argmax_{}{}_{kind}", self.element, self.index)
+    }
+
+    pub(crate) fn mlir(&self) -> String {
+        let Self { element, index, sizes, is_dynamic } = *self;
+        let [rows, columns] =
+            sizes.map(|size| if is_dynamic { "?".into() } else { size.to_string() });
+        let (name, input) = (self.name(), format!("tensor<{rows}x{columns}x{element}>"));
+        let [values, indices] = [element, index].map(|of| format!("tensor<{rows}x{of}>"));
+        let dynamic_sizes = if is_dynamic { "%rows" } else { "" };
+        let minus_infinity = match element {
+            "f16" => "0xFC00",
+            "bf16" => "0xFF80",
+            _ => "0xFF800000",
+        };
+        format!(
+            r#"func.func @{name}(%x: {input}) -> {indices} {{
+              %axis = arith.constant 0 : index
+              %rows = tensor.dim %x, %axis : {input}
+              %lowest = arith.constant {minus_infinity} : {element}
+              %zero = arith.constant 0 : {index}
+              %ev = tensor.empty({dynamic_sizes}) : {values}
+              %ei = tensor.empty({dynamic_sizes}) : {indices}
+              %v0 = linalg.fill ins(%lowest : {element}) outs(%ev : {values}) -> {values}
+              %i0 = linalg.fill ins(%zero : {index}) outs(%ei : {indices}) -> {indices}
+              %r:2 = linalg.generic {{
+                  indexing_maps = [affine_map<(r, c) -> (r, c)>, affine_map<(r, c) -> (r)>,
+                                   affine_map<(r, c) -> (r)>],
+                  iterator_types = ["parallel", "reduction"]}}
+                  ins(%x : {input}) outs(%v0, %i0 : {values}, {indices}) {{
+              ^bb0(%next: {element}, %best: {element}, %best_at: {index}):
+                %column = linalg.index 1 : index
+                %at = arith.index_cast %column : index to {index}
+                %max = arith.maximumf %next, %best : {element}
+                %wins = arith.cmpf ogt, %next, %best : {element}
+                %pick = arith.select %wins, %at, %best_at : {index}
+                linalg.yield %max, %pick : {element}, {index}
+              }} -> ({values}, {indices})
+              return %r#1 : {indices}
+            }}
+            "#
+        )
+    }
+
+    /// Long rows have their largest element several times.
+    pub(crate) fn check(&self, module: &Module) -> Result<Outcome> {
+        let values = scattered(4, self.sizes.iter().product(), 127);
+        let first_largest = |row: &[i32]| {
+            row.iter().position(|value| Some(value) == row.iter().max()).unwrap() as i64
+        };
+        let expected: Vec<i64> = values.chunks(self.sizes[1]).map(first_largest).collect();
+        let outcome = module.call(&self.name(), &[tensor(&self.sizes, self.element, &values)])?;
+        let actual: Vec<i64> = match self.index {
+            "i32" => outcome.results[0].values::<i32>().into_iter().map(i64::from).collect(),
+            _ => outcome.results[0].values(),
+        };
+        ensure!(actual == expected, "{} gives {actual:?}, not {expected:?}", self.name());
+        Ok(outcome)
+    }
+}
