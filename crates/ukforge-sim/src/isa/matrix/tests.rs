@@ -5,6 +5,7 @@
 mod tables;
 
 use tables::Cell;
+use ukforge_toc::Target;
 
 use crate::isa::{Family, Machine};
 
@@ -12,7 +13,7 @@ use crate::isa::{Family, Machine};
 #[ignore = "needs AMD's tables in UKFORGE_TEST_DATA"]
 fn every_element_is_where_amd_says() {
     for entry in tables::entries() {
-        let family = Family::of(entry.arch.parse().unwrap()).unwrap();
+        let family = Family::of(entry.arch.parse::<Target>().unwrap().arch()).unwrap();
         let machine = Machine { family, lanes: entry.lanes };
         let shape = super::shape::parse(&entry.name, machine, [""; 2]).expect(&entry.name);
         for (operand, mut expected) in entry.layouts.into_iter().enumerate() {
