@@ -187,3 +187,36 @@ fn transcendentals_are_within_an_ulp() {
         }
     }
 }
+
+#[test]
+fn what_only_some_archs_have() {
+    check(|cases| {
+        let bytes = |values: [i64; 2], is_signed| {
+            saturated(values[0], 8, is_signed) | saturated(values[1], 8, is_signed) << 8
+        };
+        if cases.is_for(&["gfx9", "gfx10"]) {
+            cases.each(r#"(uk_u16)ASM("v_sat_pk_u8_i16 %0, %1")"#, move |a, _, _| {
+                bytes([a, a >> 16].map(|half| first(half, 16, true)), false)
+            });
+        }
+        if cases.is_for(&["gfx950"]) {
+            for (name, is_signed) in [("i8", true), ("u8", false)] {
+                let code = format!("(uk_u16)__builtin_amdgcn_ashr_pk_{name}_i32(a, b, c)");
+                cases.each(code, move |a, b, c| {
+                    bytes([a, b].map(|word| first(word, 32, true) >> (c % 32)), is_signed)
+                });
+            }
+        }
+        if cases.is_for(&["gfx1"]) {
+            let name = if cases.is_for(&["gfx10"]) { "legacy" } else { "dx9_zero" };
+            // Zero times infinity, plus one.
+            cases.each(format!(r#"ASM("v_fma_{name}_f32 %0, 0, 0x7f800000, 1.0")"#), |_, _, _| {
+                1_f32.to_bits()
+            });
+        }
+        if cases.is_for(&["gfx12"]) {
+            let code = r#"({ float d; __asm__("v_s_rcp_f32 %0, -|%1|" : "=s"(d) : "s"(-4.0f)); AS(uk_u32, d); })"#;
+            cases.each(code, |_, _, _| (-0.25_f32).to_bits());
+        }
+    });
+}

@@ -119,9 +119,9 @@ fn llvms_wave_scans_agree_with_a_loop() {
             let [sum, most, parity] = expected;
             expected = [sum.wrapping_add(x), most.max(x >> (31 - t / 2)), parity ^ x];
         }
-        for (strategy, mark) in [("DPP", "_dpp"), ("Iterative", "v_writelane")] {
-            let option = format!("-amdgpu-atomic-optimizer-strategy={strategy}");
-            let program = load(target, source, &["-mllvm", &option]);
+        let with_dpp = ["-mllvm", "-amdgpu-atomic-optimizer-strategy=DPP"];
+        for (flags, mark) in [(&with_dpp[..], "_dpp"), (&[], "v_writelane")] {
+            let program = load(target, source, flags);
             let (input, totals, out) =
                 (Buffer::new(&inputs), Buffer::new(&[7, 0, 0]), Buffer::zeroed(512));
             let mut is_used = false;
@@ -129,8 +129,8 @@ fn llvms_wave_scans_agree_with_a_loop() {
             let outcome = launch.trace(|step| is_used |= step.to_string().contains(mark)).run();
             outcome.unwrap_or_else(|error| panic!("{error}"));
             assert!(is_used, "{target}: no {mark}");
-            assert_eq!(totals.to_vec::<u32>(), expected, "{target} {strategy}");
-            assert_eq!(out.to_vec::<u32>(), before, "{target} {strategy}");
+            assert_eq!(totals.to_vec::<u32>(), expected, "{target} {mark}");
+            assert_eq!(out.to_vec::<u32>(), before, "{target} {mark}");
         }
     }
 }

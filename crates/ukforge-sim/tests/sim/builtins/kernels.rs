@@ -68,3 +68,11 @@ fn preloaded_arguments_need_no_load() {
         assert_eq!(statistics.count(Class::ScalarMemory), 0, "{target}");
     }
 }
+
+/// LLVM 19 does this on gfx10, in a kernel that has no scratch.
+#[test]
+fn scratch_that_is_not_used_may_be_set_up_from_garbage() {
+    let source =
+        r#"UK_KERNEL void k(void) { __asm__("s_setreg_b32 hwreg(HW_REG_FLAT_SCR_LO), s50"); }"#;
+    load("gfx1030".parse().unwrap(), source, &[]).launch("k").run().unwrap();
+}

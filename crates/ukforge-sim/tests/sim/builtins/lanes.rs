@@ -101,6 +101,9 @@ fn swizzles_and_permutes_pick_their_lanes() {
         if !cases.is_for(GFX9) {
             row_permutes(cases);
         }
+        if cases.is_for(&["gfx950"]) {
+            row_swaps(cases);
+        }
         if cases.is_for(&["gfx11", "gfx12"]) && super::lanes(cases.target) == 64 {
             cases.across("__builtin_amdgcn_permlane64(a)", |wave, lane| wave.a[(lane + 32) % 64]);
         }
@@ -140,5 +143,22 @@ fn row_permutes(cases: &mut Cases) {
             let code = format!("__builtin_amdgcn_{name}_var(c, a, b, true, false)");
             cases.across(code, move |wave, lane| wave.a[from(lane, wave.b[lane].into())]);
         }
+    }
+}
+
+/// The guide does not say what an inactive lane swaps, so both lanes of each pair must be active.
+fn row_swaps(cases: &mut Cases) {
+    for (width, result) in [(16, 0), (16, 1), (32, 0), (32, 1)] {
+        let swap = format!("__builtin_amdgcn_permlane{width}_swap(a, b, false, false)[{result}]");
+        cases.across(format!("{swap} & -(active >> (t ^ {width}) & 1)"), move |wave, lane| match (
+            result,
+            lane / width % 2,
+        ) {
+            _ if !wave.is_active(lane ^ width) => 0,
+            (0, 0) => wave.a[lane],
+            (0, _) => wave.b[lane - width],
+            (_, 0) => wave.a[lane + width],
+            _ => wave.b[lane],
+        });
     }
 }

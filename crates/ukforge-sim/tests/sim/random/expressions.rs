@@ -59,7 +59,8 @@ const SCALAR_INTEGER: &[&str] = &[
     "MAX($T, MAX($T, $t, $t), $t)",
     "MAX($T, MIN($T, $t, $t), $t)",
     "WITH1($T, $t, a < 0 ? -a : a)",
-    "WITH2($T, $t, $t, a < b ? b - a : a - b) + $t",
+    // Unsigned only: of signed bytes, LLVM 19 drops the comparison.
+    "WITH2($U, $t, $t, a < b ? b - a : a - b) + $t",
     "__builtin_clzg($u, BITS($T))",
     "__builtin_ctzg($u, -1)",
     "__builtin_popcountg($u)",
@@ -70,8 +71,11 @@ const SCALAR_INTEGER: &[&str] = &[
     "(u64)(u32)$i * (u32)$i >> 32",
     "(i64)(i32)$i * (i32)$i >> 32",
     "(unsigned __int128)$u * $u >> BITS($T)",
-    "((i32)$i >> 8) * (i64)((i32)$i >> 8) + $t",
-    "((u32)$i >> 8) * (u64)((u32)$i >> 8) + $t",
+    "((i32)$i >> 8) * ((i32)$i >> 8) + $t",
+    "((u32)$i >> 8) * ((u32)$i >> 8) + $t",
+    // Added to 64 bits, LLVM 22 drops the masks of these factors and then multiplies all 32 bits.
+    "((i32)$i >> 8) * (i64)((i32)$i >> 8) >> 9",
+    "((u32)$i >> 8) * (u64)((u32)$i >> 8) >> 9",
     "$t & 0xff00ff00 | (u8)$i << 16 | (u8)($t >> 7)",
     "$t + $c",
     "$t - $c",

@@ -136,6 +136,8 @@ impl Generator {
             U64,
         );
         self.reads_lds = true;
+        // So that a wrong value is reported where it arises.
+        (0..4).for_each(|row| self.output(&format!("shared->rows[{row}][t]"), U64));
         for _ in 0..STATEMENTS {
             self.is_uniform = self.rng.u32(..3) == 0;
             self.statement(2);
@@ -175,17 +177,18 @@ impl Generator {
                 let of = self.any_type();
                 let depth = self.rng.u32(1..4);
                 let value = self.expression(of, depth);
-                let name = self.declare(of, &value);
-                self.output(&name, of);
+                self.declare(of, &value);
             }
         }
     }
 
-    fn declare(&mut self, of: Type, value: &str) -> String {
+    fn declare(&mut self, of: Type, value: &str) {
         let name = format!("v{}", self.variables.len());
         self.line(&format!("$T {name} = {value};"), of);
         self.variables.push(Variable { of, is_uniform: self.is_uniform });
-        name
+        if self.reads_lds {
+            self.output(&name, of);
+        }
     }
 
     /// Ends by changing a variable outside, so that values meet where the paths do.
