@@ -1,10 +1,14 @@
 //! The instructions of a code object, each decoded when it is first reached.
 
+#[cfg(test)]
+mod tests;
+
 use std::sync::OnceLock;
 
 use ukforge_llvm::job;
 
 use crate::{
+    checks::Traits,
     isa::{
         Instruction, Machine,
         syntax::{Syntax, Term},
@@ -29,6 +33,7 @@ pub(crate) struct Slot {
     pub(crate) text: String,
     size: u32,
     decoded: OnceLock<Box<Instruction>>,
+    traits: OnceLock<Box<Traits>>,
 }
 
 impl Code {
@@ -39,7 +44,13 @@ impl Code {
             code.index.push(Some(code.slots.len() as u32));
             code.index.extend((1..size / 4).map(|_| None));
             code.rows = code.rows.max(rows_used(&text));
-            code.slots.push(Slot { address, text, size, decoded: OnceLock::new() });
+            code.slots.push(Slot {
+                address,
+                text,
+                size,
+                decoded: OnceLock::new(),
+                traits: OnceLock::new(),
+            });
         }
         code
     }
@@ -54,7 +65,7 @@ impl Code {
 
     #[inline]
     pub(crate) fn instruction(&self, index: usize) -> Option<&Instruction> {
-        let Slot { address, text, size, decoded } = self.slots.get(index)?;
+        let Slot { address, text, size, decoded, .. } = self.slots.get(index)?;
         let decode = || match text.as_str() {
             "" => Instruction::unsupported("LLVM knows no instruction with these bits".into()),
             text => {
@@ -63,10 +74,20 @@ impl Code {
         };
         Some(decoded.get_or_init(|| Box::new(decode())))
     }
+
+    /// What the check for hazards needs to know about `instruction`, which is at `index`.
+    #[inline]
+    pub(crate) fn traits(&self, index: usize, instruction: &Instruction) -> &Traits {
+        let Slot { text, traits, .. } = &self.slots[index];
+        traits.get_or_init(|| Box::new(Traits::new(text, &instruction.uses, self.machine.family)))
+    }
 }
 
 /// The vector registers up to the last that `text` can reach.
 fn rows_used(text: &str) -> usize {
+    if text.contains("lds") {
+        return Register::IN_TRANSIT.plus(4).row();
+    }
     if text.contains("movrel") || text.contains("gpr_idx") {
         return Register::VGPRS.into();
     }

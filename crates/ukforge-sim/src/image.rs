@@ -13,7 +13,9 @@ use crate::{Buffer, memory::IMAGE_BASE};
 pub(crate) type Elf<'data> = ElfFile64<'data, LittleEndian>;
 
 /// Zeroed variables take no room in the file, so a small one could ask for any amount.
-const MOST_BYTES: u64 = 1 << 30;
+const MOST_BYTES: u64 = 256 << 20;
+/// The linker makes four. Each is copied, so many could take any amount of time.
+const MOST_SEGMENTS: usize = 16;
 /// Decoded, an instruction takes about a kilobyte.
 const MOST_CODE_BYTES: usize = 16 << 20;
 const R_AMDGPU_ABS64: u32 = 3;
@@ -29,6 +31,9 @@ impl Image {
         let segments = file.elf_program_headers().iter();
         let segments: Vec<_> =
             segments.filter(|header| header.p_type(LittleEndian) == elf::PT_LOAD).collect();
+        if segments.len() > MOST_SEGMENTS {
+            return Err(format!("it has more than {MOST_SEGMENTS} segments, which is the limit"));
+        }
         let range = |header: &elf::ProgramHeader64<LittleEndian>| {
             let start = header.p_vaddr(LittleEndian);
             start

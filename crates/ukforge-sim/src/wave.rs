@@ -2,7 +2,7 @@
 
 use crate::{
     Class, FaultKind,
-    checks::WaveChecks,
+    checks::{Traits, User, WaveChecks},
     descriptor::Start,
     error::Stop,
     isa::{Action, Instruction, control::Control, indexing, matrix},
@@ -21,7 +21,7 @@ pub(crate) enum Status {
     Ended,
 }
 
-pub(crate) struct Wave {
+pub(crate) struct Wave<'code> {
     pub(crate) index: u32,
     pub(crate) status: Status,
     /// The index of the instruction that it is at.
@@ -30,10 +30,10 @@ pub(crate) struct Wave {
     /// Whether gfx9's indexing by M0 is on.
     is_indexing: bool,
     has_signalled: bool,
-    checks: Option<Box<WaveChecks>>,
+    checks: Option<Box<WaveChecks<'code>>>,
 }
 
-impl Wave {
+impl Wave<'_> {
     pub(crate) fn new(dispatch: &Dispatch<'_>, start: &Start<'_>) -> Self {
         let machine = dispatch.code.machine;
         let filled = |byte: u8| {
@@ -47,7 +47,8 @@ impl Wave {
             }
         };
         let mut state = filled(UNWRITTEN_BYTE);
-        let mut checks = dispatch.has_checks.then(|| Box::new(WaveChecks::new(filled)));
+        let mut checks =
+            dispatch.has_checks.then(|| Box::new(WaveChecks::new(machine.family, filled)));
         dispatch.descriptor.start(machine, start, &mut state, |register| {
             checks.iter_mut().for_each(|checks| checks.shadow.define(register));
         });
@@ -68,9 +69,9 @@ impl Wave {
     }
 }
 
-impl Runner<'_, '_> {
+impl<'code> Runner<'code, '_> {
     /// Executes up to `most` instructions, and says how many. After a fault, the wave is at it.
-    pub(crate) fn run_wave(&mut self, wave: &mut Wave, most: u64) -> Result<u64, Box<Stop>> {
+    pub(crate) fn run_wave(&mut self, wave: &mut Wave<'code>, most: u64) -> Result<u64, Box<Stop>> {
         let code = self.dispatch.code;
         let mut executed = 0;
         while executed < most && wave.status == Status::Running {
@@ -82,8 +83,15 @@ impl Runner<'_, '_> {
                 || wave.is_indexing && instruction.class == Class::Vector;
             if is_indexed {
                 let resolved = self.resolve(wave)?;
+                if let Some(checks) = &mut wave.checks {
+                    // Its text does not say which registers it uses.
+                    checks.before(&resolved, Traits::filler(), index)?;
+                }
                 self.step(wave, &resolved)?;
             } else {
+                if let Some(checks) = &mut wave.checks {
+                    checks.before(instruction, code.traits(index, instruction), index)?;
+                }
                 self.step(wave, instruction)?;
             }
             executed += 1;
@@ -106,10 +114,7 @@ impl Runner<'_, '_> {
 
     fn step(&mut self, wave: &mut Wave, instruction: &Instruction) -> Result<(), Box<Stop>> {
         let (index, state) = (wave.next, &mut wave.state);
-        let mut checks = wave.checks.as_deref_mut().zip(self.checks.as_mut());
-        if let Some((own, _)) = &mut checks {
-            own.before(instruction)?;
-        }
+        let checks = wave.checks.as_deref_mut().zip(self.checks.as_mut());
         if instruction.class == Class::Matrix {
             matrix::check(&instruction.uses, state)?;
         }
@@ -123,20 +128,27 @@ impl Runner<'_, '_> {
                     .compute(&instruction.uses, state, |state| compute(state, &mut self.frames))?;
                 index + 1
             }
-            (Action::Access(access), checks) => {
+            (Action::Access(access), mut checks) => {
                 let (located, memory) = (&mut *self.located, &self.dispatch.memory);
-                access.addressing.locate(state, access.bytes, located)?;
-                match checks {
-                    None => access.execute(located, state, &mut self.lds, memory)?,
-                    Some((own, group)) => {
-                        own.shadow.access(
-                            instruction,
-                            access,
-                            located,
-                            state,
-                            (&mut self.lds, &mut group.lds),
-                            memory,
-                        )?;
+                for access in access.stages() {
+                    access.addressing.locate(state, access.bytes, located)?;
+                    match &mut checks {
+                        None => access.execute(located, state, &mut self.lds, memory)?,
+                        Some((own, group)) => {
+                            group.before_access(access, located, &self.lds);
+                            own.shadow.access(
+                                instruction,
+                                access,
+                                located,
+                                state,
+                                (&mut self.lds, &mut group.lds),
+                                memory,
+                            )?;
+                            let user = User { instruction: index as u32, wave: wave.index as u8 };
+                            let family = self.dispatch.code.machine.family;
+                            self.counts.0[index].bank_conflicts +=
+                                group.after_access(family, user, access, located, &self.lds)?;
+                        }
                     }
                 }
                 index + 1

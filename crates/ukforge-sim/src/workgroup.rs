@@ -76,33 +76,46 @@ impl<'a, 'tracer> Runner<'a, 'tracer> {
                 } else {
                     self.run_wave(wave, TURN.min(left))
                 };
-                executed += outcome.map_err(|stop| self.fault(wave, *stop))?;
+                executed += outcome.map_err(|stop| self.fault(wave.index, wave.next, *stop))?;
             }
             let with = |status| waves.iter().find(|wave| wave.status == status);
             match (with(Status::Running), with(Status::AtBarrier), with(Status::Ended)) {
                 (Some(_), ..) => {}
-                (None, None, _) => return Ok(()),
+                (None, None, _) => return self.settle(),
                 (None, Some(waiting), Some(ended)) => {
                     let message =
                         format!("wave {} has ended without reaching this barrier", ended.index);
-                    return Err(self.fault(waiting, *Stop::new(FaultKind::Barrier, message)));
+                    return Err(self.fault(
+                        waiting.index,
+                        waiting.next,
+                        *Stop::new(FaultKind::Barrier, message),
+                    ));
                 }
-                (None, Some(_), None) => waves.iter_mut().for_each(Wave::pass_barrier),
+                (None, Some(_), None) => {
+                    self.settle()?;
+                    waves.iter_mut().for_each(Wave::pass_barrier);
+                }
             }
         }
     }
 
-    fn start(&mut self, index: u64) -> Vec<Wave> {
+    fn settle(&mut self) -> Result<(), Box<Fault>> {
+        let outcome = self.checks.iter_mut().try_for_each(GroupChecks::settle);
+        outcome
+            .map_err(|(user, stop)| self.fault(user.wave.into(), user.instruction as usize, *stop))
+    }
+
+    fn start(&mut self, index: u64) -> Vec<Wave<'a>> {
         let dispatch = self.dispatch;
         let Grid { groups, threads, .. } = dispatch.grid;
         let [width, height, _] = groups.map(u64::from);
         self.group =
             [index % width, index / width % height, index / (width * height)].map(|id| id as u32);
         self.lds = vec![UNWRITTEN_BYTE; dispatch.lds_bytes];
-        self.checks = dispatch.has_checks.then(|| GroupChecks::new(dispatch.lds_bytes));
         let (packet, arguments, argument_bytes) =
             (dispatch.packet, dispatch.arguments, &dispatch.argument_bytes);
         let waves = 0..threads.iter().product::<u32>().div_ceil(dispatch.code.machine.lanes as u32);
+        self.checks = dispatch.has_checks.then(|| GroupChecks::new(dispatch.lds_bytes, waves.end));
         let start =
             |wave| Start { packet, arguments, argument_bytes, threads, group: self.group, wave };
         waves.map(|wave| Wave::new(dispatch, &start(wave))).collect()
@@ -118,7 +131,12 @@ impl<'a, 'tracer> Runner<'a, 'tracer> {
         )
     }
 
-    fn fault(&self, wave: &Wave, Stop { kind, message, lane, earlier }: Stop) -> Box<Fault> {
+    fn fault(
+        &self,
+        wave: u32,
+        at: usize,
+        Stop { kind, message, lane, earlier }: Stop,
+    ) -> Box<Fault> {
         let Dispatch { program, code, kernel, .. } = self.dispatch;
         let locate = |index: usize| program.locate(&code.slots[index.min(code.slots.len() - 1)]);
         Box::new(Fault {
@@ -126,10 +144,10 @@ impl<'a, 'tracer> Runner<'a, 'tracer> {
             message,
             kernel: (*kernel).into(),
             target: program.target.clone(),
-            at: locate(wave.next),
+            at: locate(at),
             earlier: earlier.map(locate),
             group: self.group,
-            wave: wave.index,
+            wave,
             lane: lane.map(|lane| lane as u32),
         })
     }

@@ -1,37 +1,56 @@
 //! Finds what hardware lets pass. No check changes a result.
 
+mod banks;
+mod hazards;
+mod races;
 mod shadow;
 mod waits;
 
+use hazards::Hazards;
+pub(crate) use hazards::Traits;
+use races::Races;
+pub(crate) use races::User;
 use shadow::{Shadow, Twins};
 use waits::Waits;
 
 use crate::{
     error::Stop,
-    isa::{Instruction, access::Located},
+    isa::{
+        Family, Instruction,
+        access::{Access, Located},
+    },
     state::State,
 };
 
 /// What is known about one wave.
-pub(crate) struct WaveChecks {
+pub(crate) struct WaveChecks<'code> {
     pub(crate) shadow: Shadow,
     waits: Waits,
+    hazards: Hazards<'code>,
 }
 
 /// What is known about a workgroup's LDS.
 pub(crate) struct GroupChecks {
     pub(crate) lds: Twins<Vec<u8>>,
+    /// A wave that is alone cannot race.
+    races: Option<Races>,
 }
 
-impl WaveChecks {
+impl<'code> WaveChecks<'code> {
     /// `filled` makes a wave's state in which every byte is the given one.
-    pub(crate) fn new(filled: impl Fn(u8) -> State) -> Self {
+    pub(crate) fn new(family: Family, filled: impl Fn(u8) -> State) -> Self {
         let shadow = Shadow::new(shadow::TWIN_BYTES.map(filled));
-        Self { waits: Waits::new(shadow.registers()), shadow }
+        Self { waits: Waits::new(family, shadow.registers()), shadow, hazards: Hazards::default() }
     }
 
-    pub(crate) fn before(&mut self, instruction: &Instruction) -> Result<(), Box<Stop>> {
-        self.waits.check(instruction)
+    pub(crate) fn before(
+        &mut self,
+        instruction: &Instruction,
+        traits: &'code Traits,
+        index: usize,
+    ) -> Result<(), Box<Stop>> {
+        self.waits.check(instruction)?;
+        self.hazards.issue(traits, index)
     }
 
     /// `located` is from the last access, which may be this instruction.
@@ -41,7 +60,37 @@ impl WaveChecks {
 }
 
 impl GroupChecks {
-    pub(crate) fn new(lds_bytes: usize) -> Self {
-        Self { lds: shadow::TWIN_BYTES.map(|byte| vec![byte; lds_bytes]) }
+    pub(crate) fn new(lds_bytes: usize, waves: u32) -> Self {
+        Self {
+            lds: shadow::TWIN_BYTES.map(|byte| vec![byte; lds_bytes]),
+            races: (waves > 1).then(Races::new),
+        }
+    }
+
+    pub(crate) fn before_access(&mut self, access: &Access, located: &Located, lds: &[u8]) {
+        if let Some(races) = self.races.as_mut().filter(|_| located.lds != 0) {
+            races.prepare(access, located, lds);
+        }
+    }
+
+    /// Gives the access's bank conflicts.
+    pub(crate) fn after_access(
+        &mut self,
+        family: Family,
+        user: User,
+        access: &Access,
+        located: &Located,
+        lds: &[u8],
+    ) -> Result<u64, Box<Stop>> {
+        if located.lds == 0 {
+            return Ok(0);
+        }
+        self.races.iter_mut().try_for_each(|races| races.record(user, access, located, lds))?;
+        Ok(banks::conflicts(family, access, located))
+    }
+
+    /// Call it when all waves have met at a barrier, or ended. A fault comes with its place.
+    pub(crate) fn settle(&mut self) -> Result<(), (User, Box<Stop>)> {
+        self.races.iter_mut().try_for_each(Races::settle)
     }
 }

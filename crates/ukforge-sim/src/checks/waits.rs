@@ -6,7 +6,7 @@ use crate::{
     FaultKind,
     error::Stop,
     isa::{
-        Action, Counter, Instruction,
+        Action, Counter, Family, Instruction,
         access::Located,
         control::{Control, Wait},
     },
@@ -22,6 +22,8 @@ pub(super) struct Waits {
     issued: [u64; 3],
     done: [u64; 3],
     loads: Vec<Load>,
+    /// From gfx10 on, what brings no result back has a counter of its own.
+    counts_stores: bool,
 }
 
 /// The last load into a register.
@@ -33,8 +35,13 @@ struct Load {
 }
 
 impl Waits {
-    pub(super) fn new(registers: usize) -> Self {
-        Self { issued: [0; 3], done: [0; 3], loads: vec![Load::default(); registers] }
+    pub(super) fn new(family: Family, registers: usize) -> Self {
+        Self {
+            issued: [0; 3],
+            done: [0; 3],
+            loads: vec![Load::default(); registers],
+            counts_stores: family.is_gfx9(),
+        }
     }
 
     fn is_pending(&self, register: Register, except: Option<usize>) -> bool {
@@ -77,7 +84,12 @@ impl Waits {
             }
         };
         let mut load = Load { tickets: [0; 3], instruction: index };
+        let is_store = matches!(&instruction.action, Action::Access(access) if access.writes_memory())
+            && instruction.uses.writes.is_empty();
         for &(queue, brings_result) in queues {
+            if queue == MEMORY && is_store && !self.counts_stores {
+                continue;
+            }
             self.issued[queue] += 1;
             load.tickets[queue] = if brings_result { self.issued[queue] } else { 0 };
         }
