@@ -69,7 +69,7 @@ fn the_manuals_example_passes_and_its_reference_is_no_ukernel() {
     folder.ukforge("test --arch gfx942 axpi").exits(2).complains("did you mean `axpy`");
     folder.ukforge("test --arch gfx942 --case n=2").exits(2).complains("no declared case");
     let plan = folder.ukforge("plan").exits(0).json();
-    assert!(!plan.to_string().contains("reference"));
+    assert_eq!(plan["archs"][0]["sources"], json!(["ukernels/axpy.c", "ukernels/other.c"]));
     folder.ukforge("build").exits(0);
     assert!(!folder.ukforge("list --from ukforge-out").exits(0).stdout.contains("reference"));
 }
@@ -116,10 +116,10 @@ fn a_broken_reference_is_an_error_and_no_verdict() {
             "crashed (signal: 11 (SIGSEGV)). It printed:\nhello",
         ),
         ("for (volatile int spin = 1; spin;); for", "did not finish in 1 s"),
-        ("__builtin_exit(0); for", "ended the program"),
+        ("exit(0); for", "ended the program"),
         ("nonsense for", "does not compile for the host"),
     ] {
-        let to = format!("void exit(int); {}", to.replace("__builtin_exit", "exit"));
+        let to = format!("void exit(int); {to}");
         let run =
             axpy("axpy.test.c", "for", &to).ukforge("test --arch gfx942 --reference-timeout 1");
         run.exits(2).prints("ERROR").prints("axpy.test.c").prints(message);
