@@ -81,7 +81,8 @@ impl Races {
         located: &Located,
         lds: &[u8],
     ) -> Result<(), Box<Stop>> {
-        let in_words = offsets(access, located).all(|(_, at)| (at | access.bytes) % 4 == 0);
+        let in_words =
+            offsets(access, located).all(|(_, at)| (at | access.bytes).is_multiple_of(4));
         if self.grain != 0 && !in_words {
             self.cells = self.cells.iter().flat_map(|&cell| [cell; 4]).collect();
             self.grain = 0;
@@ -178,7 +179,8 @@ impl Users {
     }
 
     fn other(&self, user: User, how: Use) -> Option<(User, Use)> {
-        self.0.iter().flatten().find(|other| other.wave != user.wave).map(|&other| (other, how))
+        let first = self.0[0]?;
+        Some((if first.wave == user.wave { self.0[1]? } else { first }, how))
     }
 }
 

@@ -77,6 +77,8 @@ fn is_left_out(earlier: &str, later: &str) -> bool {
         || (earlier.contains("dst_sel") || earlier.contains("op_sel"))
             && (later.contains(" v0, ") || later.contains(" v[0:1], "))
         || both("v_dot", "v_dot")
+        // LLVM takes the `op_sel_hi` of a packed source for such a write.
+        || both("v_dot", "v_mfma")
 }
 
 /// Fails unless `agrees` holds for the wait states that each pair needs here, and gets from `llc`.
