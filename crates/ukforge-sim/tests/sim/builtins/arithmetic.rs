@@ -155,7 +155,8 @@ fn scalar_masks() {
 
 #[test]
 fn transcendentals_are_within_an_ulp() {
-    let functions: [(&str, fn(f64) -> f64); 7] = [
+    type Function = fn(f64) -> f64;
+    let functions: [(&str, Function); 7] = [
         ("rcpf", |x| 1.0 / x),
         ("rsqf", |x| x.powf(-0.5)),
         ("sqrtf", |x| x.powf(0.5)),

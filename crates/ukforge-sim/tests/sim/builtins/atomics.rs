@@ -7,19 +7,17 @@ use crate::{load, targets};
 
 type Combine = fn(old: i128, data: i128) -> i128;
 
-const INTEGER: [(&str, Combine); 8] = [
+/// The first three are for floating-point numbers too.
+const OPERATIONS: [(&str, Combine); 8] = [
     ("fetch_add", |old, data| old + data),
+    ("fetch_min", i128::min),
+    ("fetch_max", i128::max),
     ("fetch_sub", |old, data| old - data),
     ("fetch_and", |old, data| old & data),
     ("fetch_or", |old, data| old | data),
     ("fetch_xor", |old, data| old ^ data),
-    ("fetch_min", i128::min),
-    ("fetch_max", i128::max),
     ("exchange_n", |_, data| data),
 ];
-
-const FLOAT: [(&str, fn(i32, i32) -> i32); 3] =
-    [("add", |old, data| old + data), ("min", i32::min), ("max", i32::max)];
 
 /// Each lane has a cell of its own, `p`. The result mixes what `update` returns with what it leaves.
 fn case(
@@ -48,12 +46,12 @@ fn each_returns_the_old_value_and_leaves_the_new() {
         for cell in ["(UK_GLOBAL T *)((UK_GLOBAL uk_u64 *)in + t)", "(UK_LDS T *)(cells + t)"] {
             integers(cases, cell);
             for of in ["uk_f32", "uk_f64"] {
-                for (name, combine) in FLOAT {
+                for (name, combine) in OPERATIONS.into_iter().take(3) {
                     let update = format!(
-                        "__scoped_atomic_fetch_{name}(p, (short)b, __ATOMIC_RELAXED, __MEMORY_SCOPE_WRKGRP)"
+                        "__scoped_atomic_{name}(p, (short)b, __ATOMIC_RELAXED, __MEMORY_SCOPE_WRKGRP)"
                     );
                     case(cases, cell, of, ["(short)a", &update], move |a, b, _| {
-                        let [old, data] = [a, b].map(|word| i32::from(word as i16));
+                        let [old, data] = [a, b].map(|word| i128::from(word as i16));
                         [old as u64, combine(old, data) as u64]
                     });
                 }
@@ -63,7 +61,8 @@ fn each_returns_the_old_value_and_leaves_the_new() {
 }
 
 fn integers(cases: &mut Cases, cell: &str) {
-    let types: [(&str, fn(i128) -> i128); 4] = [
+    type Wrap = fn(i128) -> i128;
+    let types: [(&str, Wrap); 4] = [
         ("uk_u32", |value| (value as u32).into()),
         ("uk_i32", |value| (value as i32).into()),
         ("uk_u64", |value| (value as u64).into()),
@@ -79,7 +78,7 @@ fn integers(cases: &mut Cases, cell: &str) {
             });
         };
         let is_signed = of.starts_with("uk_i");
-        for (name, combine) in INTEGER {
+        for (name, combine) in OPERATIONS {
             if !is_signed || name.starts_with("fetch_m") {
                 add(format!("__atomic_{name}(p, {data}, __ATOMIC_RELAXED)"), combine);
             }

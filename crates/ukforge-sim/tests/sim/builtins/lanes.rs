@@ -8,9 +8,9 @@ const GFX9: &[&str] = &["gfx9"];
 fn dpp_source(control: usize, lane: usize) -> Option<usize> {
     let (row, column, amount) = (lane / 16 * 16, lane % 16, control & 15);
     match control {
-        0..0x100 => Some(lane / 4 * 4 + (control >> (lane % 4 * 2)) % 4),
-        0x101..0x110 => (column + amount < 16).then_some(lane + amount),
-        0x111..0x120 => column.checked_sub(amount).map(|column| row + column),
+        0..=0xff => Some(lane / 4 * 4 + (control >> (lane % 4 * 2)) % 4),
+        0x101..=0x10f => (column + amount < 16).then_some(lane + amount),
+        0x111..=0x11f => column.checked_sub(amount).map(|column| row + column),
         0x121..0x130 => Some(row + (column + 16 - amount) % 16),
         0x130 => (lane < 63).then_some(lane + 1),
         0x134 => Some((lane + 1) % 64),
@@ -129,7 +129,8 @@ fn swizzles(cases: &mut Cases) {
 fn row_permutes(cases: &mut Cases) {
     const PICKS: u64 = 0x05fa_c3e1_9b27_46d8;
     for (name, other_row) in [("permlane16", 0), ("permlanex16", 1)] {
-        let from = move |lane: usize, pick: u64| (lane / 16 ^ other_row) * 16 + pick as usize % 16;
+        let from =
+            move |lane: usize, pick: u64| ((lane / 16) ^ other_row) * 16 + pick as usize % 16;
         for (fetches, zero) in [(false, false), (false, true), (true, false)] {
             let (low, high) = (PICKS as u32, PICKS >> 32);
             let code = format!("__builtin_amdgcn_{name}(c, a, {low}u, {high}u, {fetches}, {zero})");

@@ -266,6 +266,8 @@ impl Generator {
 
     fn rearrangement(&mut self, of: Type, depth: u32) -> String {
         if self.rng.bool() {
+            // For gfx11, LLVM 22 may lose a half that is loaded beside one from `v_mad_u16`.
+            let depth = if of.bits == 16 { 0 } else { depth };
             let elements = vec!["$e"; of.count as usize].join(", ");
             return self.expand(&format!("(($T){{{elements}}})"), of, depth);
         }

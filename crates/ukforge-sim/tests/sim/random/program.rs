@@ -233,7 +233,8 @@ impl Generator {
     fn atomic(&mut self) {
         let cell = self.rng.usize(..CELLS);
         let (operation, of) = self.cells[cell];
-        let place = self.pick(&["GLOBAL, $T, out", "LDS, $T, shared->cells"]);
+        // Unless it is volatile, LLVM makes a load of one that changes nothing, which looks like a race.
+        let place = self.pick(&["GLOBAL, $T, out", "volatile LDS, $T, shared->cells"]);
         // Sums of small whole numbers are exact.
         let value = if of.is_float() { "($T)(i8)$i" } else { "$t" };
         self.line(&format!("ATOMIC({operation}, AT({place}[{cell}]), {value});"), of);
