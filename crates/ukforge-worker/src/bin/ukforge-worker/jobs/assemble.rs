@@ -16,6 +16,8 @@ const MATH: [&str; 20] = [
     "modf", "pow", "powi", "sin", "sincos", "sinh", "tan", "tanh",
 ];
 
+const TRIAL: &str = "ukforge.trial";
+
 /// One repetition of a doubtful call.
 #[derive(Clone, Copy)]
 struct Trial {
@@ -92,7 +94,9 @@ fn assemble(module: &Module<'_>, machine: &TargetMachine, trials: &[Trial]) -> O
     trial.strip_debug_info();
     let calls = doubtful_calls(&trial);
     trial.definitions().for_each(Value::internalize);
-    let builder = Builder::new(&trial, "ukforge.trial", None);
+    let builder = Builder::new(&trial, TRIAL, None);
+    // A small workgroup may have every register. With too few, LLVM's allocator can loop for ever.
+    trial.function(TRIAL)?.set_attribute("amdgpu-flat-work-group-size", Some("1,64"));
     for &Trial { call, operand } in trials {
         // A constant suits any asm operand, immediates included, but math on it would fold.
         if calls[call].callee().is_some_and(Value::is_inline_assembly) {
