@@ -30,6 +30,8 @@ typedef double uk_f64;
 #define UK_VECTOR(element, count) element __attribute__((ext_vector_type(count)))
 
 typedef UK_VECTOR(uk_i32, 4) uk_i32x4;
+typedef UK_VECTOR(uk_u32, 2) uk_u32x2;
+typedef UK_VECTOR(uk_u32, 4) uk_u32x4;
 typedef UK_VECTOR(uk_f32, 4) uk_f32x4;
 typedef UK_VECTOR(uk_f16, 4) uk_f16x4;
 typedef UK_VECTOR(uk_bf16, 4) uk_bf16x4;
@@ -98,38 +100,30 @@ UK_INLINE void uk_workgroup_barrier(void) {
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
 }
 
-// Wave operations. Every lane of a full wave must make the call, and all get the same result.
-
-/// The `value` of lane `lane`, which must be the same number in every lane.
-UK_INLINE uk_u32 uk_wave_read_u32(uk_u32 value, uk_u32 lane) {
-  return (uk_u32)__builtin_amdgcn_readlane((uk_i32)value, (uk_i32)lane);
+/// The same for LDS alone, so that global loads stay in flight across it.
+UK_INLINE void uk_lds_barrier(void) {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "local");
+  __builtin_amdgcn_s_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup", "local");
 }
 
-/// The largest `value` in the wave.
-UK_INLINE uk_u32 uk_wave_max_u32(uk_u32 value) {
-  // DPP within rows of 16 lanes, then scalar reads across them: unlike row broadcasts and
-  // ds_bpermute, these mean the same on every arch and wave size.
-#define UK_MAX_WITH_DPP(control)                                                                   \
-  __builtin_elementwise_max(                                                                       \
-      value, (uk_u32)__builtin_amdgcn_update_dpp(0, (uk_i32)value, control, 0xf, 0xf, true))
-  value = UK_MAX_WITH_DPP(0xb1);  // quad_perm:[1,0,3,2]
-  value = UK_MAX_WITH_DPP(0x4e);  // quad_perm:[2,3,0,1]
-  value = UK_MAX_WITH_DPP(0x141); // row_half_mirror
-  value = UK_MAX_WITH_DPP(0x140); // row_mirror
-#undef UK_MAX_WITH_DPP
-  uk_u32 largest = uk_wave_read_u32(value, 0);
-  for (uk_u32 lane = 16; lane < UK_WAVE_SIZE; lane += 16)
-    largest = __builtin_elementwise_max(largest, uk_wave_read_u32(value, lane));
-  return largest;
+/// Orders the LDS and global accesses of one wave's lanes. It does not wait for other waves.
+UK_INLINE void uk_wave_barrier(void) {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+  __builtin_amdgcn_wave_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
 }
 
-/// The smallest `value` in the wave.
-UK_INLINE uk_u32 uk_wave_min_u32(uk_u32 value) { return ~uk_wave_max_u32(~value); }
+// Wide accesses, to data of any type and alignment. In global memory each is one instruction.
 
-UK_INLINE uk_u64 uk_wave_min_u64(uk_u64 value) {
-  uk_u32 high = uk_wave_min_u32((uk_u32)(value >> 32));
-  uk_u32 low = uk_wave_min_u32(value >> 32 == high ? (uk_u32)value : ~0u);
-  return (uk_u64)high << 32 | low;
-}
+typedef uk_u32x2 __attribute__((may_alias, aligned(1))) uk_any_b64_;
+typedef uk_u32x4 __attribute__((may_alias, aligned(1))) uk_any_b128_;
+
+UK_INLINE uk_u32x2 uk_load_b64(const void *from) { return *(const uk_any_b64_ *)from; }
+UK_INLINE uk_u32x4 uk_load_b128(const void *from) { return *(const uk_any_b128_ *)from; }
+UK_INLINE void uk_store_b64(void *to, uk_u32x2 bits) { *(uk_any_b64_ *)to = bits; }
+UK_INLINE void uk_store_b128(void *to, uk_u32x4 bits) { *(uk_any_b128_ *)to = bits; }
+
+#include <ukforge/wave.h>
 
 #endif // UKFORGE_DEVICE_H
