@@ -16,6 +16,14 @@ set(UKFORGE_PREBUILT_gfx908_BITCODE
   [[gfx908/uk_amdgpu_argmax_f16i64.bc]]
   [[gfx908/uk_amdgpu_argmax_f32i32.bc]]
   [[gfx908/uk_amdgpu_argmax_f32i64.bc]]
+  [[gfx908/uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc]]
+  [[gfx908/uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc]]
+  [[gfx908/uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16.bc]]
+  [[gfx908/uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc]]
+  [[gfx908/uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16.bc]]
+  [[gfx908/uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc]]
+  [[gfx908/uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8.bc]]
+  [[gfx908/uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8.bc]]
   [[gfx908/uk_amdgpu_wave_sum_f32.bc]])
 
 set(UKFORGE_PREBUILT_gfx90a_SOURCES
@@ -31,6 +39,17 @@ set(UKFORGE_PREBUILT_gfx90a_BITCODE
   [[gfx90a/uk_amdgpu_argmax_f16i64.bc]]
   [[gfx90a/uk_amdgpu_argmax_f32i32.bc]]
   [[gfx90a/uk_amdgpu_argmax_f32i64.bc]]
+  [[gfx90a/uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc]]
+  [[gfx90a/uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc]]
+  [[gfx90a/uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc]]
+  [[gfx90a/uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16.bc]]
+  [[gfx90a/uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc]]
+  [[gfx90a/uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16.bc]]
+  [[gfx90a/uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc]]
+  [[gfx90a/uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc]]
+  [[gfx90a/uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc]]
+  [[gfx90a/uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8.bc]]
+  [[gfx90a/uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8.bc]]
   [[gfx90a/uk_amdgpu_wave_sum_f32.bc]])
 
 set(UKFORGE_PREBUILT_gfx942_SOURCES
@@ -46,7 +65,23 @@ set(UKFORGE_PREBUILT_gfx942_BITCODE
   [[gfx942/uk_amdgpu_argmax_f16i64.bc]]
   [[gfx942/uk_amdgpu_argmax_f32i32.bc]]
   [[gfx942/uk_amdgpu_argmax_f32i64.bc]]
+  [[gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc]]
+  [[gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc]]
+  [[gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz.bc]]
+  [[gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_f8e5m2fnuz.bc]]
+  [[gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz.bc]]
+  [[gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_f8e4m3fnuz.bc]]
+  [[gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc]]
+  [[gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz.bc]]
+  [[gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_f8e5m2fnuz.bc]]
+  [[gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz.bc]]
+  [[gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_f8e4m3fnuz.bc]]
+  [[gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc]]
+  [[gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc]]
+  [[gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc]]
+  [[gfx942/uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc]]
   [[gfx942/uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8.bc]]
+  [[gfx942/uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8.bc]]
   [[gfx942/uk_amdgpu_wave_sum_f32.bc]])
 
 set(UKFORGE_PREBUILT_gfx950_SOURCES
@@ -62,7 +97,37 @@ set(UKFORGE_PREBUILT_gfx950_BITCODE
   [[gfx950/uk_amdgpu_argmax_f16i64.bc]]
   [[gfx950/uk_amdgpu_argmax_f32i32.bc]]
   [[gfx950/uk_amdgpu_argmax_f32i64.bc]]
+  [[gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn.bc]]
+  [[gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2.bc]]
+  [[gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2.bc]]
+  [[gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn.bc]]
+  [[gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc]]
+  [[gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc]]
+  [[gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16.bc]]
+  [[gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16.bc]]
+  [[gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn.bc]]
+  [[gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2.bc]]
+  [[gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2.bc]]
+  [[gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn.bc]]
+  [[gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc]]
+  [[gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16.bc]]
+  [[gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16.bc]]
+  [[gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn.bc]]
+  [[gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2.bc]]
+  [[gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2.bc]]
+  [[gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn.bc]]
+  [[gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc]]
+  [[gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn.bc]]
+  [[gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2.bc]]
+  [[gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2.bc]]
+  [[gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn.bc]]
+  [[gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc]]
+  [[gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc]]
+  [[gfx950/uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc]]
   [[gfx950/uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8.bc]]
+  [[gfx950/uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8.bc]]
+  [[gfx950/uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8.bc]]
+  [[gfx950/uk_amdgpu_multi_mma_mfma_i32_32x32x32_i8.bc]]
   [[gfx950/uk_amdgpu_wave_sum_f32.bc]])
 
 set(UKFORGE_PREBUILT_gfx1030_SOURCES
@@ -91,7 +156,10 @@ set(UKFORGE_PREBUILT_gfx1100_BITCODE
   [[gfx1100/uk_amdgpu_argmax_f16i32.bc]]
   [[gfx1100/uk_amdgpu_argmax_f16i64.bc]]
   [[gfx1100/uk_amdgpu_argmax_f32i32.bc]]
-  [[gfx1100/uk_amdgpu_argmax_f32i64.bc]])
+  [[gfx1100/uk_amdgpu_argmax_f32i64.bc]]
+  [[gfx1100/uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_bf16.bc]]
+  [[gfx1100/uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_f16.bc]]
+  [[gfx1100/uk_amdgpu_multi_mma_wmmar3_i32_16x16x16_i8.bc]])
 
 set(UKFORGE_PREBUILT_gfx1201_SOURCES
   [[gfx1201/ukforge_embedded_gfx1201.c]])
@@ -105,4 +173,11 @@ set(UKFORGE_PREBUILT_gfx1201_BITCODE
   [[gfx1201/uk_amdgpu_argmax_f16i32.bc]]
   [[gfx1201/uk_amdgpu_argmax_f16i64.bc]]
   [[gfx1201/uk_amdgpu_argmax_f32i32.bc]]
-  [[gfx1201/uk_amdgpu_argmax_f32i64.bc]])
+  [[gfx1201/uk_amdgpu_argmax_f32i64.bc]]
+  [[gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16.bc]]
+  [[gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16.bc]]
+  [[gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn.bc]]
+  [[gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2.bc]]
+  [[gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2.bc]]
+  [[gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn.bc]]
+  [[gfx1201/uk_amdgpu_multi_mma_wmmar4_i32_16x16x16_i8.bc]])

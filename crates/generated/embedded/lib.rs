@@ -30,4 +30,6 @@ pub static SOURCES: &[(&str, &[u8])] = &[
     ("argmax.c", include_bytes!("sources/argmax.c")),
     ("multi_mma.c", include_bytes!("sources/multi_mma.c")),
     ("wave_sum.c", include_bytes!("sources/wave_sum.c")),
+    ("multi_mma.h", include_bytes!("sources/multi_mma.h")),
+    ("multi_mma_gfx942.h", include_bytes!("sources/multi_mma_gfx942.h")),
 ];

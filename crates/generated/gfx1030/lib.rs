@@ -20,7 +20,7 @@ static UKERNELS: [Ukernel; 6] = [
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"edc2d4605743405d964e6a83f25d2cb206c4af05b07c64d8213b80676cfae278"),
+        generated::hash(b"c6bb32487ae413fd70d85ffa7dcfa2eb79c0b77a52e32f5fc7eba60750697541"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_bf16i32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -28,7 +28,7 @@ static UKERNELS: [Ukernel; 6] = [
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"b95b61c1aec5ec7c446b6b32f6e4f2f4f8cec03fdf265764a7667c8300dc130d"),
+        generated::hash(b"b91e16533a0d3d894908bb4d6291c424623e2549c9ef30bb1bd08f3c47970804"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_bf16i64.bc")) }.0,
     ),
     Ukernel::generated(
@@ -36,7 +36,7 @@ static UKERNELS: [Ukernel; 6] = [
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"8f1698e04205bdc8ce4cf50b10fa278134f6fa72ed6cee4dd9087c3c0abb1c2d"),
+        generated::hash(b"9e93a54137321bfad63e53172195d2ef821fb83015679e75dc45c8b154590b94"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_f16i32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -44,7 +44,7 @@ static UKERNELS: [Ukernel; 6] = [
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"0f5182e22bd105b1a1f35e86799fbe52cef4ee265d45fb718af2db33f94c7174"),
+        generated::hash(b"bbab9ad53d84bae90a08850405964d4ad901685067ea0a5033426bc9f13a564a"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_f16i64.bc")) }.0,
     ),
     Ukernel::generated(
@@ -52,7 +52,7 @@ static UKERNELS: [Ukernel; 6] = [
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"b916aeee939b95ed092c85a6585f729413a67e3a44abb857f786790b00dbc14a"),
+        generated::hash(b"c92b99ffaab543a386fec364af15c12aec1774b3a0671769028ac018bd4db458"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_f32i32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -60,7 +60,7 @@ static UKERNELS: [Ukernel; 6] = [
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"2894ae14ec3a2e1570b9260d56d0052a42c3c97f15b7c832db515eae699eaeca"),
+        generated::hash(b"5477463e498e2874ef6ece841882a245fd257ea74f41a625c2a070cc6cf09f8a"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_f32i64.bc")) }.0,
     ),
 ];

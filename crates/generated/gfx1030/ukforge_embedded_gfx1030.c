@@ -2,49 +2,49 @@
 
 #include "ukforge_embedded_gfx1030.h"
 
-static const union { uint8_t bytes[4460]; uint64_t aligned; } bitcode_0 = {{
+static const union { uint8_t bytes[10028]; uint64_t aligned; } bitcode_0 = {{
 #include "gfx1030/uk_amdgpu_argmax_bf16i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[4648]; uint64_t aligned; } bitcode_1 = {{
+static const union { uint8_t bytes[10228]; uint64_t aligned; } bitcode_1 = {{
 #include "gfx1030/uk_amdgpu_argmax_bf16i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[4460]; uint64_t aligned; } bitcode_2 = {{
+static const union { uint8_t bytes[10216]; uint64_t aligned; } bitcode_2 = {{
 #include "gfx1030/uk_amdgpu_argmax_f16i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[4648]; uint64_t aligned; } bitcode_3 = {{
+static const union { uint8_t bytes[10228]; uint64_t aligned; } bitcode_3 = {{
 #include "gfx1030/uk_amdgpu_argmax_f16i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[4456]; uint64_t aligned; } bitcode_4 = {{
+static const union { uint8_t bytes[9156]; uint64_t aligned; } bitcode_4 = {{
 #include "gfx1030/uk_amdgpu_argmax_f32i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[4648]; uint64_t aligned; } bitcode_5 = {{
+static const union { uint8_t bytes[9172]; uint64_t aligned; } bitcode_5 = {{
 #include "gfx1030/uk_amdgpu_argmax_f32i64.bc.inc"
 }};
 
 static const ukforge_archive_entry entries[] = {
   {"uk_amdgpu_argmax_bf16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_0.bytes, 4460, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {237,194,212,96,87,67,64,93,150,78,106,131,242,93,44,178,6,196,175,5,176,124,100,216,33,59,128,103,108,250,226,120}},
+   bitcode_0.bytes, 10028, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {198,187,50,72,122,228,19,253,112,216,95,250,125,207,162,235,121,192,183,122,82,227,47,95,199,235,166,7,80,105,117,65}},
   {"uk_amdgpu_argmax_bf16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_1.bytes, 4648, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {185,91,97,193,174,197,236,124,68,107,107,50,246,228,242,244,248,206,192,63,223,38,87,100,167,102,124,131,0,220,19,13}},
+   bitcode_1.bytes, 10228, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {185,30,22,83,58,13,61,137,73,8,187,77,98,145,196,36,98,62,37,73,201,239,48,187,27,208,143,60,71,151,8,4}},
   {"uk_amdgpu_argmax_f16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_2.bytes, 4460, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {143,22,152,224,66,5,189,200,206,76,245,11,16,250,39,129,52,246,250,114,237,108,238,77,217,8,124,60,10,187,28,45}},
+   bitcode_2.bytes, 10216, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {158,147,165,65,55,50,27,250,214,62,83,23,33,149,210,239,130,31,184,48,21,103,158,117,220,69,200,177,84,89,11,148}},
   {"uk_amdgpu_argmax_f16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_3.bytes, 4648, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {15,81,130,226,43,209,5,177,161,243,94,134,121,159,190,82,206,244,238,38,93,69,251,113,138,242,219,51,249,76,113,116}},
+   bitcode_3.bytes, 10228, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {187,171,154,213,61,132,186,233,10,8,133,4,5,150,77,74,217,1,104,80,103,234,10,80,51,66,107,201,241,58,86,74}},
   {"uk_amdgpu_argmax_f32i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_4.bytes, 4456, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {185,22,174,238,147,155,149,237,9,44,133,166,88,95,114,148,19,166,126,58,68,171,184,87,247,134,121,11,0,219,193,74}},
+   bitcode_4.bytes, 9156, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {201,43,153,255,170,181,67,163,134,254,195,100,175,21,193,42,236,23,116,179,160,103,23,105,2,138,192,24,189,77,180,88}},
   {"uk_amdgpu_argmax_f32i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_5.bytes, 4648, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {40,148,174,20,236,58,46,21,112,185,38,13,86,208,5,42,66,195,201,127,21,183,200,50,219,81,94,174,105,158,174,202}},
+   bitcode_5.bytes, 9172, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {84,119,70,62,73,142,40,116,239,110,206,132,24,130,162,69,253,37,126,167,79,65,166,37,194,160,112,204,108,240,159,138}},
 };
 
 const ukforge_archive ukforge_embedded_gfx1030 = {

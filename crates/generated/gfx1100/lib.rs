@@ -14,13 +14,13 @@ pub static TOC: ArchToc = ArchToc::generated(TARGET, None, &UKERNELS, &POSITIONS
 
 const TARGET: Target = Target::generated("gfx1100", WaveSize::Wave32, None, None);
 
-static UKERNELS: [Ukernel; 6] = [
+static UKERNELS: [Ukernel; 9] = [
     Ukernel::generated(
         Function::generated("uk_amdgpu_argmax_bf16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)"),
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"3f966eee41ead4cb809982072c82ccb39215e8545fd6a7aa6729eb6ce1ef4e36"),
+        generated::hash(b"3b576081a01fee1880911e366fdd1113778b6e028296a01c288135e5760e1d98"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_bf16i32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -28,7 +28,7 @@ static UKERNELS: [Ukernel; 6] = [
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"e6f6946a68184b18c3993c53f4336028e68527e12ee8f9ad03f4cb168c33ffa0"),
+        generated::hash(b"fb09bf730e82c06ce2dbd889bac386e87ce143b602497ea67fa382d976a2de60"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_bf16i64.bc")) }.0,
     ),
     Ukernel::generated(
@@ -36,7 +36,7 @@ static UKERNELS: [Ukernel; 6] = [
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"8f5d829d9187f95029e22863f52c208b38875713ee98ccd2cae9b7d6c98312ff"),
+        generated::hash(b"a7a9300d3a6f47463c319fbfbffe95191fd12f4df718b57ad48de0b1eb677c6a"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_f16i32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -44,7 +44,7 @@ static UKERNELS: [Ukernel; 6] = [
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"663f16fc5ad76a8f80fb808211836567706ea37c5519e7da7f3940416d3fe144"),
+        generated::hash(b"173e594432cba93a7d8e962bbbacc9ced2667f76ac9ba751b52587497a946b89"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_f16i64.bc")) }.0,
     ),
     Ukernel::generated(
@@ -52,7 +52,7 @@ static UKERNELS: [Ukernel; 6] = [
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"8472a04b4238cd9ef43e36613447e8750eb0b646a8f90d214d49ab7b778dedcf"),
+        generated::hash(b"2bfd68229c94cc62a0df3952ca860e5a7b51a513d584d6dec4f50f256af758b7"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_f32i32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -60,23 +60,51 @@ static UKERNELS: [Ukernel; 6] = [
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"10f7d9cca86b85ab58f7c7628531873dd78c3ddd7fbe7476ab8eceaf000c2c46"),
+        generated::hash(b"c36d33545a74a3c9106ed2e0178f49d59ff214b1fece5f168db2463e2f1d76f5"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_f32i64.bc")) }.0,
+    ),
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
+        const { &[Function::generated("uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
+        TARGET,
+        LlvmVersion { major: 22, minor: 1, patch: 8 },
+        generated::hash(b"c174fdcbd43bee96efc447bc645c5519e9fd38c05254a6e7b51934ec32d79140"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_bf16.bc")) }.0,
+    ),
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
+        const { &[Function::generated("uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
+        TARGET,
+        LlvmVersion { major: 22, minor: 1, patch: 8 },
+        generated::hash(b"e4b631995718889e9db5b81e7af79092e9012927478fd9fb7bdb1f8a71e09ac0"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_f16.bc")) }.0,
+    ),
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_multi_mma_wmmar3_i32_16x16x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
+        const { &[Function::generated("uk_amdgpu_multi_mma_wmmar3_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
+        TARGET,
+        LlvmVersion { major: 22, minor: 1, patch: 8 },
+        generated::hash(b"d6acf990de03ee5c3fcc1477aa719fafca9c05a392e424f6b46879125ad2209e"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar3_i32_16x16x16_i8.bc")) }.0,
     ),
 ];
 
 static POSITIONS: generated::phf::Map<&str, u32> = generated::phf::Map {
-    key: 16287231350648472473,
+    key: 16263683158343804936,
     disps: &[
-        (1, 0),
-        (1, 3),
+        (7, 0),
+        (0, 2),
+        (3, 1),
     ],
     entries: &[
-        ("uk_amdgpu_argmax_f32i64", 5),
-        ("uk_amdgpu_argmax_bf16i32", 0),
-        ("uk_amdgpu_argmax_f16i32", 2),
-        ("uk_amdgpu_argmax_f32i32", 4),
-        ("uk_amdgpu_argmax_f16i64", 3),
         ("uk_amdgpu_argmax_bf16i64", 1),
+        ("uk_amdgpu_argmax_f32i32", 4),
+        ("uk_amdgpu_multi_mma_wmmar3_i32_16x16x16_i8", 8),
+        ("uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_bf16", 6),
+        ("uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_f16", 7),
+        ("uk_amdgpu_argmax_bf16i32", 0),
+        ("uk_amdgpu_argmax_f16i64", 3),
+        ("uk_amdgpu_argmax_f32i64", 5),
+        ("uk_amdgpu_argmax_f16i32", 2),
     ],
 };

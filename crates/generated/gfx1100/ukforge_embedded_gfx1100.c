@@ -2,50 +2,80 @@
 
 #include "ukforge_embedded_gfx1100.h"
 
-static const union { uint8_t bytes[4460]; uint64_t aligned; } bitcode_0 = {{
+static const union { uint8_t bytes[10028]; uint64_t aligned; } bitcode_0 = {{
 #include "gfx1100/uk_amdgpu_argmax_bf16i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[4648]; uint64_t aligned; } bitcode_1 = {{
+static const union { uint8_t bytes[10228]; uint64_t aligned; } bitcode_1 = {{
 #include "gfx1100/uk_amdgpu_argmax_bf16i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[4460]; uint64_t aligned; } bitcode_2 = {{
+static const union { uint8_t bytes[10216]; uint64_t aligned; } bitcode_2 = {{
 #include "gfx1100/uk_amdgpu_argmax_f16i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[4648]; uint64_t aligned; } bitcode_3 = {{
+static const union { uint8_t bytes[10228]; uint64_t aligned; } bitcode_3 = {{
 #include "gfx1100/uk_amdgpu_argmax_f16i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[4456]; uint64_t aligned; } bitcode_4 = {{
+static const union { uint8_t bytes[9156]; uint64_t aligned; } bitcode_4 = {{
 #include "gfx1100/uk_amdgpu_argmax_f32i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[4648]; uint64_t aligned; } bitcode_5 = {{
+static const union { uint8_t bytes[9172]; uint64_t aligned; } bitcode_5 = {{
 #include "gfx1100/uk_amdgpu_argmax_f32i64.bc.inc"
 }};
 
+static const union { uint8_t bytes[8940]; uint64_t aligned; } bitcode_6 = {{
+#include "gfx1100/uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_bf16.bc.inc"
+}};
+static const ukforge_archive_query queries_6[] = {
+  {"uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9112]; uint64_t aligned; } bitcode_7 = {{
+#include "gfx1100/uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_f16.bc.inc"
+}};
+static const ukforge_archive_query queries_7[] = {
+  {"uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9124]; uint64_t aligned; } bitcode_8 = {{
+#include "gfx1100/uk_amdgpu_multi_mma_wmmar3_i32_16x16x16_i8.bc.inc"
+}};
+static const ukforge_archive_query queries_8[] = {
+  {"uk_amdgpu_multi_mma_wmmar3_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
 static const ukforge_archive_entry entries[] = {
   {"uk_amdgpu_argmax_bf16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_0.bytes, 4460, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {63,150,110,238,65,234,212,203,128,153,130,7,44,130,204,179,146,21,232,84,95,214,167,170,103,41,235,108,225,239,78,54}},
+   bitcode_0.bytes, 10028, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {59,87,96,129,160,31,238,24,128,145,30,54,111,221,17,19,119,139,110,2,130,150,160,28,40,129,53,229,118,14,29,152}},
   {"uk_amdgpu_argmax_bf16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_1.bytes, 4648, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {230,246,148,106,104,24,75,24,195,153,60,83,244,51,96,40,230,133,39,225,46,232,249,173,3,244,203,22,140,51,255,160}},
+   bitcode_1.bytes, 10228, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {251,9,191,115,14,130,192,108,226,219,216,137,186,195,134,232,124,225,67,182,2,73,126,166,127,163,130,217,118,162,222,96}},
   {"uk_amdgpu_argmax_f16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_2.bytes, 4460, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {143,93,130,157,145,135,249,80,41,226,40,99,245,44,32,139,56,135,87,19,238,152,204,210,202,233,183,214,201,131,18,255}},
+   bitcode_2.bytes, 10216, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {167,169,48,13,58,111,71,70,60,49,159,191,191,254,149,25,31,209,47,77,247,24,181,122,212,141,224,177,235,103,124,106}},
   {"uk_amdgpu_argmax_f16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_3.bytes, 4648, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {102,63,22,252,90,215,106,143,128,251,128,130,17,131,101,103,112,110,163,124,85,25,231,218,127,57,64,65,109,63,225,68}},
+   bitcode_3.bytes, 10228, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {23,62,89,68,50,203,169,58,125,142,150,43,187,172,201,206,210,102,127,118,172,155,167,81,181,37,135,73,122,148,107,137}},
   {"uk_amdgpu_argmax_f32i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_4.bytes, 4456, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {132,114,160,75,66,56,205,158,244,62,54,97,52,71,232,117,14,176,182,70,168,249,13,33,77,73,171,123,119,141,237,207}},
+   bitcode_4.bytes, 9156, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {43,253,104,34,156,148,204,98,160,223,57,82,202,134,14,90,123,81,165,19,213,132,214,222,196,245,15,37,106,247,88,183}},
   {"uk_amdgpu_argmax_f32i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_5.bytes, 4648, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {16,247,217,204,168,107,133,171,88,247,199,98,133,49,135,61,215,140,61,221,127,190,116,118,171,142,206,175,0,12,44,70}},
+   bitcode_5.bytes, 9172, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {195,109,51,84,90,116,163,201,16,110,210,224,23,143,73,213,159,242,20,177,254,206,95,22,141,178,70,62,47,29,118,245}},
+  {"uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_6.bytes, 8940, queries_6, 1, 32, 22, 1, 8,
+   {193,116,253,203,212,59,238,150,239,196,71,188,100,92,85,25,233,253,56,192,82,84,166,231,181,25,52,236,50,215,145,64}},
+  {"uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_7.bytes, 9112, queries_7, 1, 32, 22, 1, 8,
+   {228,182,49,153,87,24,136,158,157,181,184,30,122,247,144,146,233,1,41,39,71,143,217,251,123,219,31,138,113,224,154,192}},
+  {"uk_amdgpu_multi_mma_wmmar3_i32_16x16x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_8.bytes, 9124, queries_8, 1, 32, 22, 1, 8,
+   {214,172,249,144,222,3,238,92,63,204,20,119,170,113,159,175,202,156,5,163,146,228,36,246,180,104,121,18,90,210,32,158}},
 };
 
 const ukforge_archive ukforge_embedded_gfx1100 = {
-  1, 32, 0, 6, "gfx1100", "gfx1100", "", entries};
+  1, 32, 0, 9, "gfx1100", "gfx1100", "", entries};

@@ -14,13 +14,13 @@ pub static TOC: ArchToc = ArchToc::generated(TARGET, None, &UKERNELS, &POSITIONS
 
 const TARGET: Target = Target::generated("gfx1201", WaveSize::Wave32, None, None);
 
-static UKERNELS: [Ukernel; 6] = [
+static UKERNELS: [Ukernel; 13] = [
     Ukernel::generated(
         Function::generated("uk_amdgpu_argmax_bf16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)"),
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"637b40e48b2aa5af3b08484011a1ece25c4e84a9ff1c0ff502e8106356f56adc"),
+        generated::hash(b"e5a7857af5ff00b76d4498618c8ab212ea743a17d71e78bbca3458d910b6631c"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_bf16i32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -28,7 +28,7 @@ static UKERNELS: [Ukernel; 6] = [
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"7655e8bda8ec5bf2f24c87e77e1bedaf09ac382c1122a27ffb67a8967aff453c"),
+        generated::hash(b"b50010af14b517d943e9c4f042d372cd1bf1a59334c3b9d96b6c87829a1113de"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_bf16i64.bc")) }.0,
     ),
     Ukernel::generated(
@@ -36,7 +36,7 @@ static UKERNELS: [Ukernel; 6] = [
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"e1284f21b1b996dd87ae1c052fef6c98b44e9586f29597a74c476a82d192b677"),
+        generated::hash(b"30c97473bc9e49b222316c95be715b826e888244b620a315e863ee42e0610a3c"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_f16i32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -44,7 +44,7 @@ static UKERNELS: [Ukernel; 6] = [
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"cfaf45f63d27062bf1a57eb147d759868b86432b29efab04b525f6b7a2b0312d"),
+        generated::hash(b"359c75fb467df9625eb26a7e073d96a438e80d5d94117bf186f85c6551f128e4"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_f16i64.bc")) }.0,
     ),
     Ukernel::generated(
@@ -52,7 +52,7 @@ static UKERNELS: [Ukernel; 6] = [
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"f6573ef79cc4cee9b5d1051e8b8874274d69910358934bc1183bdacc5edaea7b"),
+        generated::hash(b"c8109afd642f5980bc0d76f85b6f844cf07230cb27ab40eeef0723c45d54f0d3"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_f32i32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -60,23 +60,89 @@ static UKERNELS: [Ukernel; 6] = [
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"e6c83601b7e52201d2a432c301e248f9dfa1b973fa4c1886adca495113f182ba"),
+        generated::hash(b"3aca3ae8220c07ec71e275e639920f75d085ae91a5de26b54997d3862d28182d"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_f32i64.bc")) }.0,
+    ),
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
+        const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
+        TARGET,
+        LlvmVersion { major: 22, minor: 1, patch: 8 },
+        generated::hash(b"41ff7d4a7eed552dac5e77abb5726fedc2718dcf5c38305e695298213cb02148"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16.bc")) }.0,
+    ),
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
+        const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
+        TARGET,
+        LlvmVersion { major: 22, minor: 1, patch: 8 },
+        generated::hash(b"c0b59974a8679e469e07361a150e8fdce26b9f173cc58932928367de2010a82c"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16.bc")) }.0,
+    ),
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
+        const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
+        TARGET,
+        LlvmVersion { major: 22, minor: 1, patch: 8 },
+        generated::hash(b"3202f256a5068d9fd447f4cf4a076bfff6cbc588513ca46f14255c272aa52653"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn.bc")) }.0,
+    ),
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
+        const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
+        TARGET,
+        LlvmVersion { major: 22, minor: 1, patch: 8 },
+        generated::hash(b"01f1ea9d0783f15538da7641788cc6d3b610f63c05fcbe4de27a1580c73735a5"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2.bc")) }.0,
+    ),
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
+        const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
+        TARGET,
+        LlvmVersion { major: 22, minor: 1, patch: 8 },
+        generated::hash(b"d9df6d5cc5474fefd907ada084f53fcf09fcc2b3ab029ba0a391f6fd7b1ac7bb"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2.bc")) }.0,
+    ),
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
+        const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
+        TARGET,
+        LlvmVersion { major: 22, minor: 1, patch: 8 },
+        generated::hash(b"8fb6fabb0a282cf4ea9dc062759825ee03ec3f044fdce48d749f0d467800c3cc"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn.bc")) }.0,
+    ),
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_multi_mma_wmmar4_i32_16x16x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
+        const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
+        TARGET,
+        LlvmVersion { major: 22, minor: 1, patch: 8 },
+        generated::hash(b"4d6a9139d8e9627e0798ed9f39e0e4332917b7580658ae7488cb63096e61ee25"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_i32_16x16x16_i8.bc")) }.0,
     ),
 ];
 
 static POSITIONS: generated::phf::Map<&str, u32> = generated::phf::Map {
     key: 16287231350648472473,
     disps: &[
-        (1, 0),
-        (1, 3),
+        (0, 3),
+        (4, 8),
+        (0, 4),
+        (0, 0),
+        (0, 0),
     ],
     entries: &[
-        ("uk_amdgpu_argmax_f32i64", 5),
-        ("uk_amdgpu_argmax_bf16i32", 0),
-        ("uk_amdgpu_argmax_f16i32", 2),
         ("uk_amdgpu_argmax_f32i32", 4),
+        ("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16", 7),
+        ("uk_amdgpu_argmax_f32i64", 5),
         ("uk_amdgpu_argmax_f16i64", 3),
         ("uk_amdgpu_argmax_bf16i64", 1),
+        ("uk_amdgpu_multi_mma_wmmar4_i32_16x16x16_i8", 12),
+        ("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn", 8),
+        ("uk_amdgpu_argmax_f16i32", 2),
+        ("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16", 6),
+        ("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2", 9),
+        ("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2", 10),
+        ("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn", 11),
+        ("uk_amdgpu_argmax_bf16i32", 0),
     ],
 };

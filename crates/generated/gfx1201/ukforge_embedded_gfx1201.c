@@ -2,50 +2,120 @@
 
 #include "ukforge_embedded_gfx1201.h"
 
-static const union { uint8_t bytes[4460]; uint64_t aligned; } bitcode_0 = {{
+static const union { uint8_t bytes[10028]; uint64_t aligned; } bitcode_0 = {{
 #include "gfx1201/uk_amdgpu_argmax_bf16i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[4648]; uint64_t aligned; } bitcode_1 = {{
+static const union { uint8_t bytes[10228]; uint64_t aligned; } bitcode_1 = {{
 #include "gfx1201/uk_amdgpu_argmax_bf16i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[4460]; uint64_t aligned; } bitcode_2 = {{
+static const union { uint8_t bytes[10216]; uint64_t aligned; } bitcode_2 = {{
 #include "gfx1201/uk_amdgpu_argmax_f16i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[4648]; uint64_t aligned; } bitcode_3 = {{
+static const union { uint8_t bytes[10228]; uint64_t aligned; } bitcode_3 = {{
 #include "gfx1201/uk_amdgpu_argmax_f16i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[4456]; uint64_t aligned; } bitcode_4 = {{
+static const union { uint8_t bytes[9156]; uint64_t aligned; } bitcode_4 = {{
 #include "gfx1201/uk_amdgpu_argmax_f32i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[4648]; uint64_t aligned; } bitcode_5 = {{
+static const union { uint8_t bytes[9172]; uint64_t aligned; } bitcode_5 = {{
 #include "gfx1201/uk_amdgpu_argmax_f32i64.bc.inc"
 }};
 
+static const union { uint8_t bytes[8940]; uint64_t aligned; } bitcode_6 = {{
+#include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16.bc.inc"
+}};
+static const ukforge_archive_query queries_6[] = {
+  {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9112]; uint64_t aligned; } bitcode_7 = {{
+#include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16.bc.inc"
+}};
+static const ukforge_archive_query queries_7[] = {
+  {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9076]; uint64_t aligned; } bitcode_8 = {{
+#include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn.bc.inc"
+}};
+static const ukforge_archive_query queries_8[] = {
+  {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9096]; uint64_t aligned; } bitcode_9 = {{
+#include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2.bc.inc"
+}};
+static const ukforge_archive_query queries_9[] = {
+  {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9068]; uint64_t aligned; } bitcode_10 = {{
+#include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2.bc.inc"
+}};
+static const ukforge_archive_query queries_10[] = {
+  {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9096]; uint64_t aligned; } bitcode_11 = {{
+#include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn.bc.inc"
+}};
+static const ukforge_archive_query queries_11[] = {
+  {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9084]; uint64_t aligned; } bitcode_12 = {{
+#include "gfx1201/uk_amdgpu_multi_mma_wmmar4_i32_16x16x16_i8.bc.inc"
+}};
+static const ukforge_archive_query queries_12[] = {
+  {"uk_amdgpu_multi_mma_wmmar4_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
 static const ukforge_archive_entry entries[] = {
   {"uk_amdgpu_argmax_bf16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_0.bytes, 4460, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {99,123,64,228,139,42,165,175,59,8,72,64,17,161,236,226,92,78,132,169,255,28,15,245,2,232,16,99,86,245,106,220}},
+   bitcode_0.bytes, 10028, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {229,167,133,122,245,255,0,183,109,68,152,97,140,138,178,18,234,116,58,23,215,30,120,187,202,52,88,217,16,182,99,28}},
   {"uk_amdgpu_argmax_bf16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_1.bytes, 4648, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {118,85,232,189,168,236,91,242,242,76,135,231,126,27,237,175,9,172,56,44,17,34,162,127,251,103,168,150,122,255,69,60}},
+   bitcode_1.bytes, 10228, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {181,0,16,175,20,181,23,217,67,233,196,240,66,211,114,205,27,241,165,147,52,195,185,217,107,108,135,130,154,17,19,222}},
   {"uk_amdgpu_argmax_f16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_2.bytes, 4460, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {225,40,79,33,177,185,150,221,135,174,28,5,47,239,108,152,180,78,149,134,242,149,151,167,76,71,106,130,209,146,182,119}},
+   bitcode_2.bytes, 10216, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {48,201,116,115,188,158,73,178,34,49,108,149,190,113,91,130,110,136,130,68,182,32,163,21,232,99,238,66,224,97,10,60}},
   {"uk_amdgpu_argmax_f16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_3.bytes, 4648, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {207,175,69,246,61,39,6,43,241,165,126,177,71,215,89,134,139,134,67,43,41,239,171,4,181,37,246,183,162,176,49,45}},
+   bitcode_3.bytes, 10228, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {53,156,117,251,70,125,249,98,94,178,106,126,7,61,150,164,56,232,13,93,148,17,123,241,134,248,92,101,81,241,40,228}},
   {"uk_amdgpu_argmax_f32i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_4.bytes, 4456, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {246,87,62,247,156,196,206,233,181,209,5,30,139,136,116,39,77,105,145,3,88,147,75,193,24,59,218,204,94,218,234,123}},
+   bitcode_4.bytes, 9156, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {200,16,154,253,100,47,89,128,188,13,118,248,91,111,132,76,240,114,48,203,39,171,64,238,239,7,35,196,93,84,240,211}},
   {"uk_amdgpu_argmax_f32i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_5.bytes, 4648, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {230,200,54,1,183,229,34,1,210,164,50,195,1,226,72,249,223,161,185,115,250,76,24,134,173,202,73,81,19,241,130,186}},
+   bitcode_5.bytes, 9172, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {58,202,58,232,34,12,7,236,113,226,117,230,57,146,15,117,208,133,174,145,165,222,38,181,73,151,211,134,45,40,24,45}},
+  {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_6.bytes, 8940, queries_6, 1, 32, 22, 1, 8,
+   {65,255,125,74,126,237,85,45,172,94,119,171,181,114,111,237,194,113,141,207,92,56,48,94,105,82,152,33,60,176,33,72}},
+  {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_7.bytes, 9112, queries_7, 1, 32, 22, 1, 8,
+   {192,181,153,116,168,103,158,70,158,7,54,26,21,14,143,220,226,107,159,23,60,197,137,50,146,131,103,222,32,16,168,44}},
+  {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_8.bytes, 9076, queries_8, 1, 32, 22, 1, 8,
+   {50,2,242,86,165,6,141,159,212,71,244,207,74,7,107,255,246,203,197,136,81,60,164,111,20,37,92,39,42,165,38,83}},
+  {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_9.bytes, 9096, queries_9, 1, 32, 22, 1, 8,
+   {1,241,234,157,7,131,241,85,56,218,118,65,120,140,198,211,182,16,246,60,5,252,190,77,226,122,21,128,199,55,53,165}},
+  {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_10.bytes, 9068, queries_10, 1, 32, 22, 1, 8,
+   {217,223,109,92,197,71,79,239,217,7,173,160,132,245,63,207,9,252,194,179,171,2,155,160,163,145,246,253,123,26,199,187}},
+  {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_11.bytes, 9096, queries_11, 1, 32, 22, 1, 8,
+   {143,182,250,187,10,40,44,244,234,157,192,98,117,152,37,238,3,236,63,4,79,220,228,141,116,159,13,70,120,0,195,204}},
+  {"uk_amdgpu_multi_mma_wmmar4_i32_16x16x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_12.bytes, 9084, queries_12, 1, 32, 22, 1, 8,
+   {77,106,145,57,216,233,98,126,7,152,237,159,57,224,228,51,41,23,183,88,6,88,174,116,136,203,99,9,110,97,238,37}},
 };
 
 const ukforge_archive ukforge_embedded_gfx1201 = {
-  1, 32, 0, 6, "gfx1201", "gfx1201", "", entries};
+  1, 32, 0, 13, "gfx1201", "gfx1201", "", entries};

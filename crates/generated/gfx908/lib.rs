@@ -14,13 +14,13 @@ pub static TOC: ArchToc = ArchToc::generated(TARGET, None, &UKERNELS, &POSITIONS
 
 const TARGET: Target = Target::generated("gfx908", WaveSize::Wave64, None, None);
 
-static UKERNELS: [Ukernel; 7] = [
+static UKERNELS: [Ukernel; 15] = [
     Ukernel::generated(
         Function::generated("uk_amdgpu_argmax_bf16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)"),
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"3d9ad206f37a29923ca8f1f52ed659ef52f27f35e2928c2c44919490cafddf48"),
+        generated::hash(b"a0f42b9e8524500c8e3b4e3824fa6b78f6f955ddf62c8f3045ec5e1ec8871e9b"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_bf16i32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -28,7 +28,7 @@ static UKERNELS: [Ukernel; 7] = [
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"b3c710282854a02aa7a85f6e78f63cd4eb7efc470493402879aaf74fa76aca4d"),
+        generated::hash(b"cd71b53aeda76c71d91ecd34678740f79671788f3a0366595e2cf7ef50d94030"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_bf16i64.bc")) }.0,
     ),
     Ukernel::generated(
@@ -36,7 +36,7 @@ static UKERNELS: [Ukernel; 7] = [
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"404f8c46e6c95fbb85db56040a8cb0ac19438299f8df8ca24978b073cf1359d8"),
+        generated::hash(b"cd37d865dfccfc62c5256973cd9d00359d66b85f76f27b47746b8d7815127602"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_f16i32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -44,7 +44,7 @@ static UKERNELS: [Ukernel; 7] = [
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"d876fcb7b2e3f0aef86f522e98c0dafffae399c5bd14a7bf420eac29819281fb"),
+        generated::hash(b"56e63030f9e0e29af3101fedf052f51d8963bd4b5e013cc43e03541341180796"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_f16i64.bc")) }.0,
     ),
     Ukernel::generated(
@@ -52,7 +52,7 @@ static UKERNELS: [Ukernel; 7] = [
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"947bc210256098e177528dacaac0feca70f17620927d047fc9fb170277f06701"),
+        generated::hash(b"48154315b8c2f69c1fd27a6d9aca89bcd3a423b4790d46998fa41f7b65bf80ef"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_f32i32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -60,8 +60,72 @@ static UKERNELS: [Ukernel; 7] = [
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"2b0f79202b8b42bb8424baea97c260890bf304749983ae47964fc52eea053206"),
+        generated::hash(b"545d4100e459fb30742ee3ee62dc11d7fd74fe46f74f87c11c94ad8aed732c95"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_f32i64.bc")) }.0,
+    ),
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
+        const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
+        TARGET,
+        LlvmVersion { major: 22, minor: 1, patch: 8 },
+        generated::hash(b"2a43b1734de8930b8e81c390661aeba51857446f0b619db1db7b4fc35f09d12b"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc")) }.0,
+    ),
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
+        const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
+        TARGET,
+        LlvmVersion { major: 22, minor: 1, patch: 8 },
+        generated::hash(b"9ce864ad28c427845fe79f61dd047e01e88817e2000b565b782fa702e3849af4"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc")) }.0,
+    ),
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
+        const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
+        TARGET,
+        LlvmVersion { major: 22, minor: 1, patch: 8 },
+        generated::hash(b"ffb1d84fcd0e9e8d0383d02ebbb7f5365badce6a9bef90719b0650a3f9dad6b2"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16.bc")) }.0,
+    ),
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
+        const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
+        TARGET,
+        LlvmVersion { major: 22, minor: 1, patch: 8 },
+        generated::hash(b"0cb431bb77e22ee6ebcb3b0578906977fafcea25472403a9b4040b7baaa5049f"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc")) }.0,
+    ),
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
+        const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
+        TARGET,
+        LlvmVersion { major: 22, minor: 1, patch: 8 },
+        generated::hash(b"5c31c6d2b493b073207ce8998db383352c84539de315d17e49d574b1b04454fe"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16.bc")) }.0,
+    ),
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
+        const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
+        TARGET,
+        LlvmVersion { major: 22, minor: 1, patch: 8 },
+        generated::hash(b"11aad8090db24bf10ee36b3902cdbf85534fe8a3e20b586cdf02db92c0f4ae4d"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc")) }.0,
+    ),
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
+        const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
+        TARGET,
+        LlvmVersion { major: 22, minor: 1, patch: 8 },
+        generated::hash(b"1797ac2760bc51b53cc5efe8ad994d4764472ec68ab71200a2bab9117ebcb340"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8.bc")) }.0,
+    ),
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
+        const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
+        TARGET,
+        LlvmVersion { major: 22, minor: 1, patch: 8 },
+        generated::hash(b"f126b155c82a4935bdf10186f36a0acd1b9fa2758742836916d008172986c87a"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8.bc")) }.0,
     ),
     Ukernel::generated(
         Function::generated("uk_amdgpu_wave_sum_f32", "float (float)"),
@@ -74,19 +138,29 @@ static UKERNELS: [Ukernel; 7] = [
 ];
 
 static POSITIONS: generated::phf::Map<&str, u32> = generated::phf::Map {
-    key: 16263683158343804936,
+    key: 16287231350648472473,
     disps: &[
+        (1, 0),
+        (0, 13),
+        (0, 4),
         (5, 0),
-        (0, 0),
-        (0, 0),
+        (0, 1),
     ],
     entries: &[
-        ("uk_amdgpu_argmax_f32i64", 5),
+        ("uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8", 12),
+        ("uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8", 13),
+        ("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", 7),
+        ("uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16", 10),
         ("uk_amdgpu_argmax_f32i32", 4),
-        ("uk_amdgpu_argmax_bf16i32", 0),
-        ("uk_amdgpu_wave_sum_f32", 6),
-        ("uk_amdgpu_argmax_f16i32", 2),
-        ("uk_amdgpu_argmax_f16i64", 3),
         ("uk_amdgpu_argmax_bf16i64", 1),
+        ("uk_amdgpu_argmax_f32i64", 5),
+        ("uk_amdgpu_argmax_bf16i32", 0),
+        ("uk_amdgpu_argmax_f16i32", 2),
+        ("uk_amdgpu_wave_sum_f32", 14),
+        ("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", 11),
+        ("uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16", 8),
+        ("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", 9),
+        ("uk_amdgpu_argmax_f16i64", 3),
+        ("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", 6),
     ],
 };

@@ -2,57 +2,137 @@
 
 #include "ukforge_embedded_gfx908.h"
 
-static const union { uint8_t bytes[4624]; uint64_t aligned; } bitcode_0 = {{
+static const union { uint8_t bytes[9812]; uint64_t aligned; } bitcode_0 = {{
 #include "gfx908/uk_amdgpu_argmax_bf16i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[4856]; uint64_t aligned; } bitcode_1 = {{
+static const union { uint8_t bytes[10016]; uint64_t aligned; } bitcode_1 = {{
 #include "gfx908/uk_amdgpu_argmax_bf16i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[4624]; uint64_t aligned; } bitcode_2 = {{
+static const union { uint8_t bytes[9996]; uint64_t aligned; } bitcode_2 = {{
 #include "gfx908/uk_amdgpu_argmax_f16i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[4856]; uint64_t aligned; } bitcode_3 = {{
+static const union { uint8_t bytes[10012]; uint64_t aligned; } bitcode_3 = {{
 #include "gfx908/uk_amdgpu_argmax_f16i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[4620]; uint64_t aligned; } bitcode_4 = {{
+static const union { uint8_t bytes[9404]; uint64_t aligned; } bitcode_4 = {{
 #include "gfx908/uk_amdgpu_argmax_f32i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[4852]; uint64_t aligned; } bitcode_5 = {{
+static const union { uint8_t bytes[9420]; uint64_t aligned; } bitcode_5 = {{
 #include "gfx908/uk_amdgpu_argmax_f32i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[4192]; uint64_t aligned; } bitcode_6 = {{
+static const union { uint8_t bytes[8884]; uint64_t aligned; } bitcode_6 = {{
+#include "gfx908/uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc.inc"
+}};
+static const ukforge_archive_query queries_6[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9072]; uint64_t aligned; } bitcode_7 = {{
+#include "gfx908/uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc.inc"
+}};
+static const ukforge_archive_query queries_7[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9044]; uint64_t aligned; } bitcode_8 = {{
+#include "gfx908/uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16.bc.inc"
+}};
+static const ukforge_archive_query queries_8[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9540]; uint64_t aligned; } bitcode_9 = {{
+#include "gfx908/uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc.inc"
+}};
+static const ukforge_archive_query queries_9[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9548]; uint64_t aligned; } bitcode_10 = {{
+#include "gfx908/uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16.bc.inc"
+}};
+static const ukforge_archive_query queries_10[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9524]; uint64_t aligned; } bitcode_11 = {{
+#include "gfx908/uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc.inc"
+}};
+static const ukforge_archive_query queries_11[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9032]; uint64_t aligned; } bitcode_12 = {{
+#include "gfx908/uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8.bc.inc"
+}};
+static const ukforge_archive_query queries_12[] = {
+  {"uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9492]; uint64_t aligned; } bitcode_13 = {{
+#include "gfx908/uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8.bc.inc"
+}};
+static const ukforge_archive_query queries_13[] = {
+  {"uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[4192]; uint64_t aligned; } bitcode_14 = {{
 #include "gfx908/uk_amdgpu_wave_sum_f32.bc.inc"
 }};
 
 static const ukforge_archive_entry entries[] = {
   {"uk_amdgpu_argmax_bf16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_0.bytes, 4624, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {61,154,210,6,243,122,41,146,60,168,241,245,46,214,89,239,82,242,127,53,226,146,140,44,68,145,148,144,202,253,223,72}},
+   bitcode_0.bytes, 9812, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
+   {160,244,43,158,133,36,80,12,142,59,78,56,36,250,107,120,246,249,85,221,246,44,143,48,69,236,94,30,200,135,30,155}},
   {"uk_amdgpu_argmax_bf16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_1.bytes, 4856, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {179,199,16,40,40,84,160,42,167,168,95,110,120,246,60,212,235,126,252,71,4,147,64,40,121,170,247,79,167,106,202,77}},
+   bitcode_1.bytes, 10016, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
+   {205,113,181,58,237,167,108,113,217,30,205,52,103,135,64,247,150,113,120,143,58,3,102,89,94,44,247,239,80,217,64,48}},
   {"uk_amdgpu_argmax_f16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_2.bytes, 4624, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {64,79,140,70,230,201,95,187,133,219,86,4,10,140,176,172,25,67,130,153,248,223,140,162,73,120,176,115,207,19,89,216}},
+   bitcode_2.bytes, 9996, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
+   {205,55,216,101,223,204,252,98,197,37,105,115,205,157,0,53,157,102,184,95,118,242,123,71,116,107,141,120,21,18,118,2}},
   {"uk_amdgpu_argmax_f16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_3.bytes, 4856, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {216,118,252,183,178,227,240,174,248,111,82,46,152,192,218,255,250,227,153,197,189,20,167,191,66,14,172,41,129,146,129,251}},
+   bitcode_3.bytes, 10012, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
+   {86,230,48,48,249,224,226,154,243,16,31,237,240,82,245,29,137,99,189,75,94,1,60,196,62,3,84,19,65,24,7,150}},
   {"uk_amdgpu_argmax_f32i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_4.bytes, 4620, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {148,123,194,16,37,96,152,225,119,82,141,172,170,192,254,202,112,241,118,32,146,125,4,127,201,251,23,2,119,240,103,1}},
+   bitcode_4.bytes, 9404, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
+   {72,21,67,21,184,194,246,156,31,210,122,109,154,202,137,188,211,164,35,180,121,13,70,153,143,164,31,123,101,191,128,239}},
   {"uk_amdgpu_argmax_f32i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_5.bytes, 4852, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {43,15,121,32,43,139,66,187,132,36,186,234,151,194,96,137,11,243,4,116,153,131,174,71,150,79,197,46,234,5,50,6}},
+   bitcode_5.bytes, 9420, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
+   {84,93,65,0,228,89,251,48,116,46,227,238,98,220,17,215,253,116,254,70,247,79,135,193,28,148,173,138,237,115,44,149}},
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_6.bytes, 8884, queries_6, 1, 64, 22, 1, 8,
+   {42,67,177,115,77,232,147,11,142,129,195,144,102,26,235,165,24,87,68,111,11,97,157,177,219,123,79,195,95,9,209,43}},
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_7.bytes, 9072, queries_7, 1, 64, 22, 1, 8,
+   {156,232,100,173,40,196,39,132,95,231,159,97,221,4,126,1,232,136,23,226,0,11,86,91,120,47,167,2,227,132,154,244}},
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_8.bytes, 9044, queries_8, 1, 64, 22, 1, 8,
+   {255,177,216,79,205,14,158,141,3,131,208,46,187,183,245,54,91,173,206,106,155,239,144,113,155,6,80,163,249,218,214,178}},
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_9.bytes, 9540, queries_9, 1, 64, 22, 1, 8,
+   {12,180,49,187,119,226,46,230,235,203,59,5,120,144,105,119,250,252,234,37,71,36,3,169,180,4,11,123,170,165,4,159}},
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_10.bytes, 9548, queries_10, 1, 64, 22, 1, 8,
+   {92,49,198,210,180,147,176,115,32,124,232,153,141,179,131,53,44,132,83,157,227,21,209,126,73,213,116,177,176,68,84,254}},
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_11.bytes, 9524, queries_11, 1, 64, 22, 1, 8,
+   {17,170,216,9,13,178,75,241,14,227,107,57,2,205,191,133,83,79,232,163,226,11,88,108,223,2,219,146,192,244,174,77}},
+  {"uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_12.bytes, 9032, queries_12, 1, 64, 22, 1, 8,
+   {23,151,172,39,96,188,81,181,60,197,239,232,173,153,77,71,100,71,46,198,138,183,18,0,162,186,185,17,126,188,179,64}},
+  {"uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_13.bytes, 9492, queries_13, 1, 64, 22, 1, 8,
+   {241,38,177,85,200,42,73,53,189,241,1,134,243,106,10,205,27,159,162,117,135,66,131,105,22,208,8,23,41,134,200,122}},
   {"uk_amdgpu_wave_sum_f32", "float (float)",
-   bitcode_6.bytes, 4192, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
+   bitcode_14.bytes, 4192, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
    {156,220,236,28,110,246,231,72,104,230,148,155,207,162,233,42,161,211,207,35,54,233,218,69,94,133,229,161,227,161,24,31}},
 };
 
 const ukforge_archive ukforge_embedded_gfx908 = {
-  1, 64, 0, 7, "gfx908", "gfx908", "", entries};
+  1, 64, 0, 15, "gfx908", "gfx908", "", entries};

@@ -2,57 +2,167 @@
 
 #include "ukforge_embedded_gfx90a.h"
 
-static const union { uint8_t bytes[4652]; uint64_t aligned; } bitcode_0 = {{
+static const union { uint8_t bytes[9824]; uint64_t aligned; } bitcode_0 = {{
 #include "gfx90a/uk_amdgpu_argmax_bf16i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[4884]; uint64_t aligned; } bitcode_1 = {{
+static const union { uint8_t bytes[10024]; uint64_t aligned; } bitcode_1 = {{
 #include "gfx90a/uk_amdgpu_argmax_bf16i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[4652]; uint64_t aligned; } bitcode_2 = {{
+static const union { uint8_t bytes[10008]; uint64_t aligned; } bitcode_2 = {{
 #include "gfx90a/uk_amdgpu_argmax_f16i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[4884]; uint64_t aligned; } bitcode_3 = {{
+static const union { uint8_t bytes[10020]; uint64_t aligned; } bitcode_3 = {{
 #include "gfx90a/uk_amdgpu_argmax_f16i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[4648]; uint64_t aligned; } bitcode_4 = {{
+static const union { uint8_t bytes[9412]; uint64_t aligned; } bitcode_4 = {{
 #include "gfx90a/uk_amdgpu_argmax_f32i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[4880]; uint64_t aligned; } bitcode_5 = {{
+static const union { uint8_t bytes[9428]; uint64_t aligned; } bitcode_5 = {{
 #include "gfx90a/uk_amdgpu_argmax_f32i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[4220]; uint64_t aligned; } bitcode_6 = {{
+static const union { uint8_t bytes[8892]; uint64_t aligned; } bitcode_6 = {{
+#include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc.inc"
+}};
+static const ukforge_archive_query queries_6[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9048]; uint64_t aligned; } bitcode_7 = {{
+#include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc.inc"
+}};
+static const ukforge_archive_query queries_7[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9652]; uint64_t aligned; } bitcode_8 = {{
+#include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc.inc"
+}};
+static const ukforge_archive_query queries_8[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9620]; uint64_t aligned; } bitcode_9 = {{
+#include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16.bc.inc"
+}};
+static const ukforge_archive_query queries_9[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[10116]; uint64_t aligned; } bitcode_10 = {{
+#include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc.inc"
+}};
+static const ukforge_archive_query queries_10[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[10124]; uint64_t aligned; } bitcode_11 = {{
+#include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16.bc.inc"
+}};
+static const ukforge_archive_query queries_11[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9556]; uint64_t aligned; } bitcode_12 = {{
+#include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc.inc"
+}};
+static const ukforge_archive_query queries_12[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9548]; uint64_t aligned; } bitcode_13 = {{
+#include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc.inc"
+}};
+static const ukforge_archive_query queries_13[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9052]; uint64_t aligned; } bitcode_14 = {{
+#include "gfx90a/uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc.inc"
+}};
+static const ukforge_archive_query queries_14[] = {
+  {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9608]; uint64_t aligned; } bitcode_15 = {{
+#include "gfx90a/uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8.bc.inc"
+}};
+static const ukforge_archive_query queries_15[] = {
+  {"uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[10064]; uint64_t aligned; } bitcode_16 = {{
+#include "gfx90a/uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8.bc.inc"
+}};
+static const ukforge_archive_query queries_16[] = {
+  {"uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[4220]; uint64_t aligned; } bitcode_17 = {{
 #include "gfx90a/uk_amdgpu_wave_sum_f32.bc.inc"
 }};
 
 static const ukforge_archive_entry entries[] = {
   {"uk_amdgpu_argmax_bf16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_0.bytes, 4652, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {228,251,14,52,211,101,199,152,61,23,141,175,71,205,81,25,216,50,154,36,174,82,98,139,228,222,176,153,52,227,255,104}},
+   bitcode_0.bytes, 9824, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
+   {184,237,89,60,106,166,162,135,25,84,112,182,222,148,0,239,49,243,83,116,7,138,117,88,149,38,219,205,54,51,250,29}},
   {"uk_amdgpu_argmax_bf16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_1.bytes, 4884, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {255,4,5,183,128,48,152,5,103,234,31,75,90,7,191,170,146,79,230,218,45,110,207,208,161,194,105,23,15,166,163,117}},
+   bitcode_1.bytes, 10024, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
+   {22,222,171,133,111,24,37,15,198,111,73,5,149,44,208,8,252,109,162,125,130,4,25,67,120,174,128,145,120,12,206,94}},
   {"uk_amdgpu_argmax_f16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_2.bytes, 4652, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {103,169,28,115,54,195,40,243,1,114,55,10,229,79,185,11,247,106,150,203,141,134,173,196,124,253,96,187,99,69,56,218}},
+   bitcode_2.bytes, 10008, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
+   {137,150,178,244,203,253,45,7,236,137,197,168,34,252,38,51,59,228,11,3,188,43,95,98,143,1,247,138,129,118,100,253}},
   {"uk_amdgpu_argmax_f16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_3.bytes, 4884, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {22,26,37,6,103,228,206,44,158,141,252,27,158,63,29,50,45,185,74,29,26,188,31,151,240,63,152,135,173,28,142,78}},
+   bitcode_3.bytes, 10020, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
+   {201,0,89,228,175,51,224,30,27,80,28,224,167,188,235,51,73,123,163,147,124,136,3,163,144,51,196,50,233,135,254,185}},
   {"uk_amdgpu_argmax_f32i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_4.bytes, 4648, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {25,134,117,35,215,244,0,188,13,226,160,82,231,202,194,138,154,69,232,183,12,153,9,193,44,97,240,67,151,106,136,155}},
+   bitcode_4.bytes, 9412, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
+   {156,188,112,241,8,19,20,29,150,146,67,135,39,146,46,169,212,110,39,125,165,212,42,168,234,130,236,95,219,114,244,78}},
   {"uk_amdgpu_argmax_f32i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_5.bytes, 4880, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {85,91,183,30,119,191,117,62,33,68,70,84,135,97,236,170,29,157,150,229,115,221,7,16,31,110,17,238,114,16,136,109}},
+   bitcode_5.bytes, 9428, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
+   {186,101,2,247,93,223,135,87,72,46,127,254,167,98,54,147,219,229,49,59,228,185,59,219,160,5,110,168,190,249,198,204}},
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_6.bytes, 8892, queries_6, 1, 64, 22, 1, 8,
+   {15,8,10,29,180,76,243,35,88,253,142,42,216,5,187,116,115,249,168,149,161,227,196,132,80,142,13,249,204,119,26,49}},
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_7.bytes, 9048, queries_7, 1, 64, 22, 1, 8,
+   {175,85,40,159,215,173,75,139,196,85,157,230,70,227,237,197,185,29,48,206,32,110,22,31,76,237,166,101,65,127,94,247}},
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_8.bytes, 9652, queries_8, 1, 64, 22, 1, 8,
+   {39,143,137,19,103,254,39,252,141,18,251,240,92,18,147,41,38,145,235,35,55,139,142,208,100,40,153,231,232,178,17,141}},
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_9.bytes, 9620, queries_9, 1, 64, 22, 1, 8,
+   {106,132,42,191,51,82,218,171,139,90,23,97,111,58,209,161,26,15,5,179,95,54,181,52,132,28,59,29,92,129,156,162}},
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_10.bytes, 10116, queries_10, 1, 64, 22, 1, 8,
+   {134,7,55,26,247,237,173,167,59,154,86,141,219,50,172,178,222,215,66,56,123,87,204,194,86,72,22,64,87,226,58,247}},
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_11.bytes, 10124, queries_11, 1, 64, 22, 1, 8,
+   {55,170,17,205,248,202,0,192,243,47,226,78,10,101,121,129,89,85,2,67,223,234,69,13,242,232,89,72,102,200,73,54}},
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_12.bytes, 9556, queries_12, 1, 64, 22, 1, 8,
+   {235,86,51,242,14,71,238,247,108,193,42,68,17,1,109,153,103,124,41,1,233,6,131,48,108,249,252,7,42,59,122,163}},
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_13.bytes, 9548, queries_13, 1, 64, 22, 1, 8,
+   {226,69,43,91,81,165,80,5,135,109,221,103,254,144,185,146,67,145,223,169,10,43,191,1,32,89,194,230,156,182,9,217}},
+  {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_14.bytes, 9052, queries_14, 1, 64, 22, 1, 8,
+   {156,54,145,150,36,230,232,114,57,210,45,122,194,241,193,196,147,45,137,156,56,120,229,165,201,178,164,151,95,237,65,85}},
+  {"uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_15.bytes, 9608, queries_15, 1, 64, 22, 1, 8,
+   {174,4,146,188,231,180,139,26,56,46,173,114,10,93,12,26,115,24,239,114,71,175,5,1,3,109,37,136,117,139,9,133}},
+  {"uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_16.bytes, 10064, queries_16, 1, 64, 22, 1, 8,
+   {11,141,213,37,179,58,108,152,56,39,163,84,136,56,173,93,2,186,64,198,75,232,4,35,238,4,186,152,230,99,77,38}},
   {"uk_amdgpu_wave_sum_f32", "float (float)",
-   bitcode_6.bytes, 4220, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
+   bitcode_17.bytes, 4220, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
    {119,254,58,101,140,75,156,151,90,194,18,69,6,243,157,125,198,65,187,74,112,31,49,138,88,53,196,2,158,125,12,61}},
 };
 
 const ukforge_archive ukforge_embedded_gfx90a = {
-  1, 64, 0, 7, "gfx90a", "gfx90a", "", entries};
+  1, 64, 0, 18, "gfx90a", "gfx90a", "", entries};

@@ -2,67 +2,227 @@
 
 #include "ukforge_embedded_gfx942.h"
 
-static const union { uint8_t bytes[4652]; uint64_t aligned; } bitcode_0 = {{
+static const union { uint8_t bytes[9824]; uint64_t aligned; } bitcode_0 = {{
 #include "gfx942/uk_amdgpu_argmax_bf16i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[4884]; uint64_t aligned; } bitcode_1 = {{
+static const union { uint8_t bytes[10024]; uint64_t aligned; } bitcode_1 = {{
 #include "gfx942/uk_amdgpu_argmax_bf16i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[4652]; uint64_t aligned; } bitcode_2 = {{
+static const union { uint8_t bytes[10008]; uint64_t aligned; } bitcode_2 = {{
 #include "gfx942/uk_amdgpu_argmax_f16i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[4884]; uint64_t aligned; } bitcode_3 = {{
+static const union { uint8_t bytes[10020]; uint64_t aligned; } bitcode_3 = {{
 #include "gfx942/uk_amdgpu_argmax_f16i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[4648]; uint64_t aligned; } bitcode_4 = {{
+static const union { uint8_t bytes[9412]; uint64_t aligned; } bitcode_4 = {{
 #include "gfx942/uk_amdgpu_argmax_f32i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[4880]; uint64_t aligned; } bitcode_5 = {{
+static const union { uint8_t bytes[9428]; uint64_t aligned; } bitcode_5 = {{
 #include "gfx942/uk_amdgpu_argmax_f32i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[5268]; uint64_t aligned; } bitcode_6 = {{
-#include "gfx942/uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8.bc.inc"
+static const union { uint8_t bytes[8892]; uint64_t aligned; } bitcode_6 = {{
+#include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_6[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[18388]; uint64_t aligned; } bitcode_7 = {{
+#include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc.inc"
+}};
+static const ukforge_archive_query queries_7[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9072]; uint64_t aligned; } bitcode_8 = {{
+#include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz.bc.inc"
+}};
+static const ukforge_archive_query queries_8[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9104]; uint64_t aligned; } bitcode_9 = {{
+#include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_f8e5m2fnuz.bc.inc"
+}};
+static const ukforge_archive_query queries_9[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9072]; uint64_t aligned; } bitcode_10 = {{
+#include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz.bc.inc"
+}};
+static const ukforge_archive_query queries_10[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9104]; uint64_t aligned; } bitcode_11 = {{
+#include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_f8e4m3fnuz.bc.inc"
+}};
+static const ukforge_archive_query queries_11[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9644]; uint64_t aligned; } bitcode_12 = {{
+#include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc.inc"
+}};
+static const ukforge_archive_query queries_12[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9544]; uint64_t aligned; } bitcode_13 = {{
+#include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz.bc.inc"
+}};
+static const ukforge_archive_query queries_13[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9576]; uint64_t aligned; } bitcode_14 = {{
+#include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_f8e5m2fnuz.bc.inc"
+}};
+static const ukforge_archive_query queries_14[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9544]; uint64_t aligned; } bitcode_15 = {{
+#include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz.bc.inc"
+}};
+static const ukforge_archive_query queries_15[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9576]; uint64_t aligned; } bitcode_16 = {{
+#include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_f8e4m3fnuz.bc.inc"
+}};
+static const ukforge_archive_query queries_16[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[10112]; uint64_t aligned; } bitcode_17 = {{
+#include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc.inc"
+}};
+static const ukforge_archive_query queries_17[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9560]; uint64_t aligned; } bitcode_18 = {{
+#include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc.inc"
+}};
+static const ukforge_archive_query queries_18[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9548]; uint64_t aligned; } bitcode_19 = {{
+#include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc.inc"
+}};
+static const ukforge_archive_query queries_19[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9056]; uint64_t aligned; } bitcode_20 = {{
+#include "gfx942/uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc.inc"
+}};
+static const ukforge_archive_query queries_20[] = {
+  {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[18284]; uint64_t aligned; } bitcode_21 = {{
+#include "gfx942/uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8.bc.inc"
+}};
+static const ukforge_archive_query queries_21[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[4220]; uint64_t aligned; } bitcode_7 = {{
+static const union { uint8_t bytes[9500]; uint64_t aligned; } bitcode_22 = {{
+#include "gfx942/uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8.bc.inc"
+}};
+static const ukforge_archive_query queries_22[] = {
+  {"uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[4220]; uint64_t aligned; } bitcode_23 = {{
 #include "gfx942/uk_amdgpu_wave_sum_f32.bc.inc"
 }};
 
 static const ukforge_archive_entry entries[] = {
   {"uk_amdgpu_argmax_bf16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_0.bytes, 4652, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {130,57,181,217,21,116,30,118,14,238,21,160,235,126,189,22,123,244,15,71,195,38,202,171,65,132,32,120,54,166,167,133}},
+   bitcode_0.bytes, 9824, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
+   {251,19,19,70,37,186,191,41,250,133,178,190,223,42,144,142,142,27,52,255,42,141,223,159,184,41,158,15,199,51,220,8}},
   {"uk_amdgpu_argmax_bf16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_1.bytes, 4884, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {31,210,174,220,220,203,200,72,119,51,214,215,86,148,166,198,0,83,101,84,158,170,20,217,199,113,83,193,182,192,31,3}},
+   bitcode_1.bytes, 10024, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
+   {245,71,80,128,58,162,249,126,104,212,37,23,131,221,240,213,138,235,149,97,32,233,215,183,99,28,188,143,20,117,150,223}},
   {"uk_amdgpu_argmax_f16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_2.bytes, 4652, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {155,72,37,63,109,243,139,114,33,157,135,101,146,154,99,41,22,112,232,170,62,210,69,108,161,125,103,8,10,82,49,64}},
+   bitcode_2.bytes, 10008, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
+   {128,14,162,34,7,24,147,87,214,80,204,23,33,66,92,127,231,84,42,62,0,168,53,105,254,77,248,35,60,55,217,43}},
   {"uk_amdgpu_argmax_f16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_3.bytes, 4884, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {185,13,103,248,115,96,162,190,200,70,77,95,129,2,21,22,126,14,254,237,27,170,171,11,163,245,170,158,144,122,33,254}},
+   bitcode_3.bytes, 10020, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
+   {196,14,198,29,247,194,98,116,70,247,201,16,222,117,30,95,169,58,44,108,221,83,172,225,224,103,10,185,99,43,201,117}},
   {"uk_amdgpu_argmax_f32i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_4.bytes, 4648, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {191,133,72,198,69,55,160,131,76,42,8,74,254,171,197,150,254,71,167,70,249,200,19,226,21,215,253,232,82,62,249,1}},
+   bitcode_4.bytes, 9412, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
+   {255,154,149,142,121,181,59,40,226,115,87,178,172,213,183,13,200,205,59,5,205,161,167,202,205,85,223,247,247,166,220,217}},
   {"uk_amdgpu_argmax_f32i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_5.bytes, 4880, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {2,233,97,241,136,16,253,207,39,114,51,69,9,10,131,10,193,146,199,10,82,30,140,110,33,109,182,79,13,92,179,25}},
+   bitcode_5.bytes, 9428, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
+   {171,28,134,119,17,171,95,39,108,44,19,125,49,156,35,163,238,1,156,112,143,223,174,213,132,227,224,156,113,145,222,108}},
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_6.bytes, 8892, queries_6, 1, 64, 22, 1, 8,
+   {0,219,158,45,55,149,2,58,14,118,105,171,99,75,153,49,121,108,138,126,51,35,245,73,227,241,218,229,235,237,85,91}},
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_7.bytes, 18388, queries_7, 1, 64, 22, 1, 8,
+   {189,8,30,15,12,193,159,16,140,71,213,82,175,152,139,33,150,46,108,49,4,179,109,56,195,162,30,53,106,162,247,224}},
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_8.bytes, 9072, queries_8, 1, 64, 22, 1, 8,
+   {212,28,226,97,83,122,238,86,157,156,50,238,172,70,193,190,150,134,131,16,238,179,41,199,78,49,45,137,148,141,197,211}},
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_f8e5m2fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_9.bytes, 9104, queries_9, 1, 64, 22, 1, 8,
+   {248,131,34,219,110,183,120,64,35,81,189,214,225,0,35,8,56,146,10,47,235,206,43,108,12,219,226,241,74,137,28,80}},
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_10.bytes, 9072, queries_10, 1, 64, 22, 1, 8,
+   {47,54,1,110,80,3,224,38,101,191,10,172,102,205,156,236,222,35,115,174,91,90,133,79,17,138,82,79,217,42,242,170}},
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_f8e4m3fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_11.bytes, 9104, queries_11, 1, 64, 22, 1, 8,
+   {247,90,242,241,235,196,95,127,122,55,55,145,110,112,79,173,156,0,154,86,22,164,231,147,17,180,254,220,40,136,208,155}},
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_12.bytes, 9644, queries_12, 1, 64, 22, 1, 8,
+   {105,188,253,101,202,55,223,0,72,133,102,141,126,85,16,76,44,22,43,187,143,229,91,213,35,205,15,61,178,70,176,0}},
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_13.bytes, 9544, queries_13, 1, 64, 22, 1, 8,
+   {136,222,118,218,27,118,109,136,18,108,112,168,1,26,54,177,136,40,128,251,100,212,7,94,150,111,10,110,58,211,141,83}},
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_f8e5m2fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_14.bytes, 9576, queries_14, 1, 64, 22, 1, 8,
+   {127,64,164,41,143,199,136,110,208,83,168,145,113,58,115,227,95,138,86,202,4,210,4,186,134,196,200,235,107,60,186,188}},
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_15.bytes, 9544, queries_15, 1, 64, 22, 1, 8,
+   {46,99,36,154,203,141,112,105,26,123,94,241,150,28,43,158,50,94,76,182,107,194,30,254,163,74,223,176,199,21,137,102}},
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_f8e4m3fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_16.bytes, 9576, queries_16, 1, 64, 22, 1, 8,
+   {152,25,197,16,6,172,244,224,149,57,116,113,205,253,178,212,37,95,107,226,198,183,66,60,9,100,150,146,116,113,251,195}},
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_17.bytes, 10112, queries_17, 1, 64, 22, 1, 8,
+   {61,30,211,98,206,224,127,97,94,18,186,116,8,12,140,39,25,48,116,158,110,192,160,138,240,195,169,110,137,191,105,206}},
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_18.bytes, 9560, queries_18, 1, 64, 22, 1, 8,
+   {101,215,90,118,118,58,225,247,136,29,101,139,77,195,63,207,90,123,168,122,63,236,14,206,1,225,164,192,120,13,165,72}},
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_19.bytes, 9548, queries_19, 1, 64, 22, 1, 8,
+   {38,198,125,118,115,110,112,179,69,149,137,110,223,76,243,10,119,198,131,212,43,67,228,74,124,207,208,4,151,169,170,245}},
+  {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_20.bytes, 9056, queries_20, 1, 64, 22, 1, 8,
+   {210,166,68,145,113,48,22,67,225,189,97,1,54,227,22,246,253,94,163,246,144,247,35,225,79,158,70,184,164,43,31,185}},
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_6.bytes, 5268, queries_6, 1, 64, 22, 1, 8,
-   {129,77,26,128,64,163,109,4,102,24,219,225,204,168,158,171,58,210,142,45,218,94,173,126,220,114,216,64,40,13,148,112}},
+   bitcode_21.bytes, 18284, queries_21, 1, 64, 22, 1, 8,
+   {88,151,104,117,130,199,141,185,97,254,47,170,188,171,69,235,80,2,141,237,203,70,1,80,255,149,58,66,64,44,231,9}},
+  {"uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_22.bytes, 9500, queries_22, 1, 64, 22, 1, 8,
+   {94,163,252,240,145,91,128,107,27,212,231,200,199,169,17,6,83,117,8,24,126,184,208,245,235,73,22,239,106,68,244,230}},
   {"uk_amdgpu_wave_sum_f32", "float (float)",
-   bitcode_7.bytes, 4220, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
+   bitcode_23.bytes, 4220, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
    {179,40,119,53,59,35,92,187,2,104,193,157,211,238,48,216,5,38,220,82,68,227,197,118,109,77,44,31,144,69,199,57}},
 };
 
 const ukforge_archive ukforge_embedded_gfx942 = {
-  1, 64, 0, 8, "gfx942", "gfx942", "", entries};
+  1, 64, 0, 24, "gfx942", "gfx942", "", entries};

@@ -2,67 +2,367 @@
 
 #include "ukforge_embedded_gfx950.h"
 
-static const union { uint8_t bytes[4652]; uint64_t aligned; } bitcode_0 = {{
+static const union { uint8_t bytes[9824]; uint64_t aligned; } bitcode_0 = {{
 #include "gfx950/uk_amdgpu_argmax_bf16i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[4884]; uint64_t aligned; } bitcode_1 = {{
+static const union { uint8_t bytes[10024]; uint64_t aligned; } bitcode_1 = {{
 #include "gfx950/uk_amdgpu_argmax_bf16i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[4652]; uint64_t aligned; } bitcode_2 = {{
+static const union { uint8_t bytes[10008]; uint64_t aligned; } bitcode_2 = {{
 #include "gfx950/uk_amdgpu_argmax_f16i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[4884]; uint64_t aligned; } bitcode_3 = {{
+static const union { uint8_t bytes[10020]; uint64_t aligned; } bitcode_3 = {{
 #include "gfx950/uk_amdgpu_argmax_f16i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[4648]; uint64_t aligned; } bitcode_4 = {{
+static const union { uint8_t bytes[9412]; uint64_t aligned; } bitcode_4 = {{
 #include "gfx950/uk_amdgpu_argmax_f32i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[4880]; uint64_t aligned; } bitcode_5 = {{
+static const union { uint8_t bytes[9428]; uint64_t aligned; } bitcode_5 = {{
 #include "gfx950/uk_amdgpu_argmax_f32i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[5268]; uint64_t aligned; } bitcode_6 = {{
-#include "gfx950/uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8.bc.inc"
+static const union { uint8_t bytes[8988]; uint64_t aligned; } bitcode_6 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_6[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9180]; uint64_t aligned; } bitcode_7 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2.bc.inc"
+}};
+static const ukforge_archive_query queries_7[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9156]; uint64_t aligned; } bitcode_8 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2.bc.inc"
+}};
+static const ukforge_archive_query queries_8[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9180]; uint64_t aligned; } bitcode_9 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn.bc.inc"
+}};
+static const ukforge_archive_query queries_9[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9064]; uint64_t aligned; } bitcode_10 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc.inc"
+}};
+static const ukforge_archive_query queries_10[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9048]; uint64_t aligned; } bitcode_11 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc.inc"
+}};
+static const ukforge_archive_query queries_11[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9100]; uint64_t aligned; } bitcode_12 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16.bc.inc"
+}};
+static const ukforge_archive_query queries_12[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9096]; uint64_t aligned; } bitcode_13 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16.bc.inc"
+}};
+static const ukforge_archive_query queries_13[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9064]; uint64_t aligned; } bitcode_14 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn.bc.inc"
+}};
+static const ukforge_archive_query queries_14[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9088]; uint64_t aligned; } bitcode_15 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2.bc.inc"
+}};
+static const ukforge_archive_query queries_15[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9060]; uint64_t aligned; } bitcode_16 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2.bc.inc"
+}};
+static const ukforge_archive_query queries_16[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9088]; uint64_t aligned; } bitcode_17 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn.bc.inc"
+}};
+static const ukforge_archive_query queries_17[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9652]; uint64_t aligned; } bitcode_18 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc.inc"
+}};
+static const ukforge_archive_query queries_18[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9596]; uint64_t aligned; } bitcode_19 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16.bc.inc"
+}};
+static const ukforge_archive_query queries_19[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9592]; uint64_t aligned; } bitcode_20 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16.bc.inc"
+}};
+static const ukforge_archive_query queries_20[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9532]; uint64_t aligned; } bitcode_21 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn.bc.inc"
+}};
+static const ukforge_archive_query queries_21[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9556]; uint64_t aligned; } bitcode_22 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2.bc.inc"
+}};
+static const ukforge_archive_query queries_22[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9528]; uint64_t aligned; } bitcode_23 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2.bc.inc"
+}};
+static const ukforge_archive_query queries_23[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9556]; uint64_t aligned; } bitcode_24 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn.bc.inc"
+}};
+static const ukforge_archive_query queries_24[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[10116]; uint64_t aligned; } bitcode_25 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc.inc"
+}};
+static const ukforge_archive_query queries_25[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9628]; uint64_t aligned; } bitcode_26 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn.bc.inc"
+}};
+static const ukforge_archive_query queries_26[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9644]; uint64_t aligned; } bitcode_27 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2.bc.inc"
+}};
+static const ukforge_archive_query queries_27[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9624]; uint64_t aligned; } bitcode_28 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2.bc.inc"
+}};
+static const ukforge_archive_query queries_28[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9644]; uint64_t aligned; } bitcode_29 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn.bc.inc"
+}};
+static const ukforge_archive_query queries_29[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9556]; uint64_t aligned; } bitcode_30 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc.inc"
+}};
+static const ukforge_archive_query queries_30[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9548]; uint64_t aligned; } bitcode_31 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc.inc"
+}};
+static const ukforge_archive_query queries_31[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9052]; uint64_t aligned; } bitcode_32 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc.inc"
+}};
+static const ukforge_archive_query queries_32[] = {
+  {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9040]; uint64_t aligned; } bitcode_33 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8.bc.inc"
+}};
+static const ukforge_archive_query queries_33[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[4220]; uint64_t aligned; } bitcode_7 = {{
+static const union { uint8_t bytes[9084]; uint64_t aligned; } bitcode_34 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8.bc.inc"
+}};
+static const ukforge_archive_query queries_34[] = {
+  {"uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9496]; uint64_t aligned; } bitcode_35 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8.bc.inc"
+}};
+static const ukforge_archive_query queries_35[] = {
+  {"uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[9540]; uint64_t aligned; } bitcode_36 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_i32_32x32x32_i8.bc.inc"
+}};
+static const ukforge_archive_query queries_36[] = {
+  {"uk_amdgpu_multi_mma_mfma_i32_32x32x32_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+
+static const union { uint8_t bytes[4220]; uint64_t aligned; } bitcode_37 = {{
 #include "gfx950/uk_amdgpu_wave_sum_f32.bc.inc"
 }};
 
 static const ukforge_archive_entry entries[] = {
   {"uk_amdgpu_argmax_bf16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_0.bytes, 4652, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {147,48,208,108,221,207,15,38,102,24,74,29,100,252,208,119,34,242,124,28,214,17,253,255,244,95,156,8,138,226,244,157}},
+   bitcode_0.bytes, 9824, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
+   {214,211,65,21,24,187,146,66,3,134,183,197,34,62,94,178,130,109,245,177,100,255,221,210,224,105,201,20,154,206,33,150}},
   {"uk_amdgpu_argmax_bf16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_1.bytes, 4884, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {188,243,15,109,92,217,15,218,28,127,237,223,110,129,163,59,48,146,149,118,34,73,107,14,214,136,6,98,215,132,37,106}},
+   bitcode_1.bytes, 10024, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
+   {86,12,24,239,83,185,150,3,178,159,97,139,145,157,119,77,23,77,10,28,127,183,140,28,169,70,101,198,27,76,142,72}},
   {"uk_amdgpu_argmax_f16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_2.bytes, 4652, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {184,97,80,110,2,130,114,74,244,15,228,153,244,186,80,164,231,84,44,122,215,195,148,93,99,63,212,58,76,157,175,40}},
+   bitcode_2.bytes, 10008, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
+   {161,76,221,58,195,245,49,35,107,218,120,210,60,5,254,243,206,214,37,46,20,41,27,102,120,27,96,151,68,12,67,89}},
   {"uk_amdgpu_argmax_f16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_3.bytes, 4884, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {151,138,48,73,90,120,130,8,45,19,165,124,32,32,221,77,5,36,9,19,146,162,56,239,119,12,172,182,4,14,186,21}},
+   bitcode_3.bytes, 10020, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
+   {18,229,108,37,100,142,94,101,115,229,218,164,4,253,100,167,70,183,66,244,102,217,52,71,159,7,147,180,107,220,44,83}},
   {"uk_amdgpu_argmax_f32i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_4.bytes, 4648, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {67,224,83,214,97,125,13,51,179,27,66,190,224,177,19,206,171,252,148,37,78,51,40,165,247,15,58,103,167,174,180,51}},
+   bitcode_4.bytes, 9412, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
+   {54,9,12,197,2,95,110,185,234,193,240,228,249,219,7,0,128,157,24,40,211,37,243,155,6,147,107,173,164,247,73,167}},
   {"uk_amdgpu_argmax_f32i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_5.bytes, 4880, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {152,254,10,152,170,67,96,9,119,57,108,145,3,47,255,28,81,54,215,132,43,139,192,124,93,1,8,126,138,137,143,213}},
+   bitcode_5.bytes, 9428, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
+   {61,219,57,69,173,245,67,113,77,163,135,207,119,198,211,216,36,25,64,32,96,20,59,49,156,36,62,199,64,124,190,145}},
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_6.bytes, 8988, queries_6, 1, 64, 22, 1, 8,
+   {38,22,1,7,175,55,160,138,45,97,5,184,85,180,176,243,101,179,231,246,90,181,1,139,16,73,128,3,57,207,221,228}},
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_7.bytes, 9180, queries_7, 1, 64, 22, 1, 8,
+   {183,9,9,223,70,125,139,129,63,153,17,181,9,59,104,25,37,159,224,97,159,8,53,24,131,167,139,50,204,79,90,19}},
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_8.bytes, 9156, queries_8, 1, 64, 22, 1, 8,
+   {151,117,59,130,94,184,5,160,83,81,22,58,183,201,194,192,17,157,5,73,51,183,116,149,123,105,81,71,210,140,32,180}},
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_9.bytes, 9180, queries_9, 1, 64, 22, 1, 8,
+   {89,115,45,140,17,224,235,53,6,201,93,160,80,34,56,226,146,136,175,114,240,247,79,69,113,115,100,104,7,46,187,38}},
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_10.bytes, 9064, queries_10, 1, 64, 22, 1, 8,
+   {231,132,136,200,221,179,118,216,62,214,79,201,251,122,154,162,57,53,79,196,65,107,118,14,121,23,119,120,253,185,20,190}},
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_11.bytes, 9048, queries_11, 1, 64, 22, 1, 8,
+   {224,9,169,64,120,92,2,2,111,92,74,79,78,3,241,41,53,60,93,39,66,31,148,142,107,240,14,180,228,2,175,239}},
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_12.bytes, 9100, queries_12, 1, 64, 22, 1, 8,
+   {50,66,212,1,138,118,89,250,23,56,210,15,240,254,99,73,22,40,54,242,184,52,248,4,73,189,254,157,157,158,164,141}},
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_13.bytes, 9096, queries_13, 1, 64, 22, 1, 8,
+   {133,14,131,75,238,36,245,199,88,155,130,98,219,5,126,244,225,67,77,167,161,127,48,111,58,245,197,227,89,52,95,118}},
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_14.bytes, 9064, queries_14, 1, 64, 22, 1, 8,
+   {62,152,206,60,16,63,148,76,149,31,107,152,36,159,235,139,77,79,255,168,132,176,110,211,238,47,71,114,61,254,191,25}},
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_15.bytes, 9088, queries_15, 1, 64, 22, 1, 8,
+   {248,6,110,167,173,199,254,41,107,52,85,222,98,139,60,186,91,57,181,12,12,31,168,144,67,20,196,241,245,89,91,100}},
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_16.bytes, 9060, queries_16, 1, 64, 22, 1, 8,
+   {242,121,45,73,250,174,216,95,51,46,126,91,203,205,51,38,218,179,233,28,254,174,1,242,22,201,199,79,46,244,108,2}},
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_17.bytes, 9088, queries_17, 1, 64, 22, 1, 8,
+   {65,202,44,233,205,106,38,168,150,97,81,17,17,83,103,188,89,247,108,128,158,15,15,185,84,13,5,136,88,129,44,6}},
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_18.bytes, 9652, queries_18, 1, 64, 22, 1, 8,
+   {24,125,176,164,232,190,186,123,4,185,210,176,86,213,165,202,19,183,115,56,13,18,86,1,178,237,7,40,251,238,237,148}},
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_19.bytes, 9596, queries_19, 1, 64, 22, 1, 8,
+   {48,212,158,82,178,19,85,58,97,200,145,132,0,107,196,246,127,166,148,221,19,94,57,3,167,206,221,183,37,67,241,56}},
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_20.bytes, 9592, queries_20, 1, 64, 22, 1, 8,
+   {151,198,228,127,213,181,37,9,165,219,113,164,236,180,219,153,247,208,33,105,233,90,93,247,182,242,194,23,190,217,63,203}},
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_21.bytes, 9532, queries_21, 1, 64, 22, 1, 8,
+   {3,144,116,129,215,180,24,79,93,98,136,211,93,71,245,147,154,36,142,39,10,39,248,22,242,199,93,141,201,113,242,155}},
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_22.bytes, 9556, queries_22, 1, 64, 22, 1, 8,
+   {191,142,83,229,220,222,182,17,241,151,167,4,135,49,245,115,241,219,114,49,151,182,95,200,31,196,129,160,48,216,59,97}},
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_23.bytes, 9528, queries_23, 1, 64, 22, 1, 8,
+   {18,167,148,63,91,213,217,116,51,103,56,28,154,107,184,158,36,138,112,94,246,66,154,15,188,113,251,28,229,22,185,77}},
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_24.bytes, 9556, queries_24, 1, 64, 22, 1, 8,
+   {6,66,202,160,240,153,249,238,84,117,4,236,133,206,134,218,170,68,183,32,164,101,144,45,19,40,212,83,29,147,249,220}},
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_25.bytes, 10116, queries_25, 1, 64, 22, 1, 8,
+   {244,66,43,12,214,42,4,21,202,138,82,184,55,218,8,44,151,213,176,69,50,101,162,11,97,226,57,238,21,171,235,59}},
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_26.bytes, 9628, queries_26, 1, 64, 22, 1, 8,
+   {20,45,94,161,230,120,130,52,249,19,116,153,232,174,219,55,244,207,223,232,213,199,94,18,113,185,188,247,225,42,251,150}},
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_27.bytes, 9644, queries_27, 1, 64, 22, 1, 8,
+   {119,17,92,132,74,214,168,123,242,85,120,105,98,247,28,172,196,170,25,220,147,103,5,252,40,6,250,130,49,203,6,99}},
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_28.bytes, 9624, queries_28, 1, 64, 22, 1, 8,
+   {73,156,75,73,82,223,136,29,18,204,153,226,25,112,29,0,220,231,185,39,2,122,35,188,46,185,206,100,227,12,68,239}},
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_29.bytes, 9644, queries_29, 1, 64, 22, 1, 8,
+   {235,66,101,159,107,53,40,29,202,22,255,215,114,100,121,21,190,29,158,213,168,188,45,180,0,190,156,41,81,45,108,254}},
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_30.bytes, 9556, queries_30, 1, 64, 22, 1, 8,
+   {179,243,58,139,60,9,132,90,175,65,64,80,86,210,126,108,47,196,54,142,141,192,227,178,217,157,148,181,64,249,142,196}},
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_31.bytes, 9548, queries_31, 1, 64, 22, 1, 8,
+   {111,80,37,5,189,243,115,76,24,179,97,74,104,156,145,76,179,205,127,130,52,133,39,61,220,154,228,188,164,74,141,204}},
+  {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_32.bytes, 9052, queries_32, 1, 64, 22, 1, 8,
+   {211,233,83,43,94,124,124,145,1,92,121,153,65,78,87,171,127,174,15,58,205,129,178,113,30,157,166,0,155,149,86,16}},
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_6.bytes, 5268, queries_6, 1, 64, 22, 1, 8,
-   {123,62,192,143,239,49,177,183,65,168,248,237,73,26,101,123,28,37,1,250,153,81,172,133,130,216,113,157,63,188,51,105}},
+   bitcode_33.bytes, 9040, queries_33, 1, 64, 22, 1, 8,
+   {246,77,218,89,195,249,186,209,27,255,69,97,145,144,25,63,114,206,8,73,131,183,12,91,246,91,253,197,117,173,151,251}},
+  {"uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_34.bytes, 9084, queries_34, 1, 64, 22, 1, 8,
+   {203,187,246,102,227,152,198,180,54,165,20,199,242,47,208,132,35,27,110,114,226,137,24,134,216,227,11,231,86,3,75,229}},
+  {"uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_35.bytes, 9496, queries_35, 1, 64, 22, 1, 8,
+   {194,244,218,95,83,164,172,247,124,143,193,204,49,52,145,92,200,20,90,19,207,17,81,47,0,49,60,221,191,162,193,157}},
+  {"uk_amdgpu_multi_mma_mfma_i32_32x32x32_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_36.bytes, 9540, queries_36, 1, 64, 22, 1, 8,
+   {91,150,143,44,190,127,38,156,165,125,104,222,199,86,239,42,93,158,113,10,44,242,35,33,217,254,17,144,126,45,40,46}},
   {"uk_amdgpu_wave_sum_f32", "float (float)",
-   bitcode_7.bytes, 4220, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
+   bitcode_37.bytes, 4220, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
    {230,146,46,43,25,192,180,166,118,142,75,146,31,52,44,230,106,57,128,22,92,137,73,240,205,243,151,21,65,137,128,114}},
 };
 
 const ukforge_archive ukforge_embedded_gfx950 = {
-  1, 64, 0, 8, "gfx950", "gfx950", "", entries};
+  1, 64, 0, 38, "gfx950", "gfx950", "", entries};

@@ -120,13 +120,20 @@ ukforge_archive_find(const ukforge_archive *const *archives, const char *target,
 extern "C" {
 #endif
 
-/* The 6 ukernels for gfx1201, wave32:
+/* The 13 ukernels for gfx1201, wave32:
      uk_amdgpu_argmax_bf16i32: void (ptr, i64, ptr, i64, ptr, i64, i64, i1)
      uk_amdgpu_argmax_bf16i64: void (ptr, i64, ptr, i64, ptr, i64, i64, i1)
      uk_amdgpu_argmax_f16i32: void (ptr, i64, ptr, i64, ptr, i64, i64, i1)
      uk_amdgpu_argmax_f16i64: void (ptr, i64, ptr, i64, ptr, i64, i64, i1)
      uk_amdgpu_argmax_f32i32: void (ptr, i64, ptr, i64, ptr, i64, i64, i1)
-     uk_amdgpu_argmax_f32i64: void (ptr, i64, ptr, i64, ptr, i64, i64, i1) */
+     uk_amdgpu_argmax_f32i64: void (ptr, i64, ptr, i64, ptr, i64, i64, i1)
+     uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_wmmar4_i32_16x16x16_i8: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32) */
 extern const ukforge_archive ukforge_embedded_gfx1201;
 
 #ifdef __cplusplus

@@ -120,13 +120,24 @@ ukforge_archive_find(const ukforge_archive *const *archives, const char *target,
 extern "C" {
 #endif
 
-/* The 7 ukernels for gfx90a, wave64:
+/* The 18 ukernels for gfx90a, wave64:
      uk_amdgpu_argmax_bf16i32: void (ptr, i64, ptr, i64, ptr, i64, i64, i1)
      uk_amdgpu_argmax_bf16i64: void (ptr, i64, ptr, i64, ptr, i64, i64, i1)
      uk_amdgpu_argmax_f16i32: void (ptr, i64, ptr, i64, ptr, i64, i64, i1)
      uk_amdgpu_argmax_f16i64: void (ptr, i64, ptr, i64, ptr, i64, i64, i1)
      uk_amdgpu_argmax_f32i32: void (ptr, i64, ptr, i64, ptr, i64, i64, i1)
      uk_amdgpu_argmax_f32i64: void (ptr, i64, ptr, i64, ptr, i64, i64, i1)
+     uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
      uk_amdgpu_wave_sum_f32: float (float) */
 extern const ukforge_archive ukforge_embedded_gfx90a;
 

@@ -120,14 +120,44 @@ ukforge_archive_find(const ukforge_archive *const *archives, const char *target,
 extern "C" {
 #endif
 
-/* The 8 ukernels for gfx950, wave64:
+/* The 38 ukernels for gfx950, wave64:
      uk_amdgpu_argmax_bf16i32: void (ptr, i64, ptr, i64, ptr, i64, i64, i1)
      uk_amdgpu_argmax_bf16i64: void (ptr, i64, ptr, i64, ptr, i64, i64, i1)
      uk_amdgpu_argmax_f16i32: void (ptr, i64, ptr, i64, ptr, i64, i64, i1)
      uk_amdgpu_argmax_f16i64: void (ptr, i64, ptr, i64, ptr, i64, i64, i1)
      uk_amdgpu_argmax_f32i32: void (ptr, i64, ptr, i64, ptr, i64, i64, i1)
      uk_amdgpu_argmax_f32i64: void (ptr, i64, ptr, i64, ptr, i64, i64, i1)
+     uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
      uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
+     uk_amdgpu_multi_mma_mfma_i32_32x32x32_i8: void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)
      uk_amdgpu_wave_sum_f32: float (float) */
 extern const ukforge_archive ukforge_embedded_gfx950;
 

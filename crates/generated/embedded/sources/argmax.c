@@ -2,55 +2,266 @@
 //
 // The answer is the first NaN if there is one, and otherwise the first maximum. Lane 0 writes it.
 // An empty row (length <= 0) has no answer: nothing is read or written.
+//
+// The row is cut into blocks. Each lane only notes the block in which it saw its best element; the
+// position is then recovered from the winning block alone. Elements are handled as integers, so
+// neither the denormal mode nor fast-math flags change the answer, and -inf is no special case.
 
 #include <ukforge/device.h>
 
-// Elements are handled as bits, so the answer does not depend on the kernel's denormal mode or
-// fast-math flags. Once inlined, these accesses must still alias the caller's float accesses.
+// Once inlined, these accesses must still alias the caller's float accesses.
 typedef uk_u16 __attribute__((may_alias)) Bits16;
 typedef uk_u32 __attribute__((may_alias)) Bits32;
+typedef UK_VECTOR(uk_i16, 2) SignedPair;
+typedef UK_VECTOR(uk_u16, 2) UnsignedPair;
 
-// An unsigned number that orders as argmax does: both zeros tie, and all NaNs tie at the top.
-// It is never 0, which is left for lanes that have no element.
-UK_INLINE uk_u32 rank_of(uk_u32 bits, uk_u32 sign_bit, uk_u32 infinity) {
-  uk_u32 magnitude = bits & (sign_bit - 1);
-  if (magnitude > infinity)
-    return ~0u;
-  return bits & sign_bit ? sign_bit - magnitude : sign_bit + magnitude;
+// A row of floats. All but `start` and `length` are constants.
+typedef struct {
+  const uk_u8 *start;
+  uk_u64 length;
+  uk_u32 element_bytes;
+  // The bits of infinity, moved to the top of a word.
+  uk_u32 infinity;
+} Row;
+
+// The largest of some floats is always one of these three, when their bits are seen as integers:
+// the largest positive one or NaN, a negative NaN, and the negative one nearest to zero.
+typedef struct {
+  uk_u32 signed_max, unsigned_max, unsigned_min;
+} Extremes;
+
+enum : uk_u32 { SIGN = 1u << 31, VECTOR_BYTES = 16, SLABS_PER_BLOCK = 8, SHORT_LENGTH = 256 };
+
+UK_INLINE uk_u32 vector_length(Row row) { return VECTOR_BYTES / row.element_bytes; }
+
+// A slab is what the wave loads with one instruction.
+UK_INLINE uk_u32 slab_length(Row row) { return UK_WAVE_SIZE * vector_length(row); }
+UK_INLINE uk_u32 block_length(Row row) { return SLABS_PER_BLOCK * slab_length(row); }
+
+// The bits of an element, moved to the top of a word.
+UK_INLINE uk_u32 element(Row row, uk_u32 position) {
+  const uk_u8 *at = row.start + position * row.element_bytes;
+  return row.element_bytes == 4 ? *(const Bits32 *)at : (uk_u32) * (const Bits16 *)at << 16;
 }
 
-// Positions are unsigned so that the step past the end of the longest row cannot overflow.
-#define DEFINE_ARGMAX(element, element_width, infinity, index_width)                               \
-  void uk_amdgpu_argmax_##element##i##index_width(                                                 \
+#define COMBINE(choose, Type, a, b)                                                                \
+  __builtin_bit_cast(uk_u32, __builtin_elementwise_##choose(__builtin_bit_cast(Type, a),           \
+                                                            __builtin_bit_cast(Type, b)))
+
+// With 16-bit elements, the two halves of each word are separate.
+UK_INLINE Extremes merge(Row row, Extremes a, Extremes b) {
+  if (row.element_bytes == 4)
+    return (Extremes){COMBINE(max, uk_i32, a.signed_max, b.signed_max),
+                      COMBINE(max, uk_u32, a.unsigned_max, b.unsigned_max),
+                      COMBINE(min, uk_u32, a.unsigned_min, b.unsigned_min)};
+  return (Extremes){COMBINE(max, SignedPair, a.signed_max, b.signed_max),
+                    COMBINE(max, UnsignedPair, a.unsigned_max, b.unsigned_max),
+                    COMBINE(min, UnsignedPair, a.unsigned_min, b.unsigned_min)};
+}
+
+UK_INLINE Extremes only(uk_u32 word) { return (Extremes){word, word, word}; }
+
+UK_INLINE Extremes nothing(Row row) {
+  return (Extremes){row.element_bytes == 4 ? SIGN : SIGN | SIGN >> 16, 0, ~0u};
+}
+
+UK_INLINE Extremes with_vector(Row row, Extremes seen, const uk_u8 *at) {
+  uk_u32x4 words = uk_load_b128(at);
+#pragma unroll
+  for (int word = 0; word < 4; ++word)
+    seen = merge(row, seen, only(words[word]));
+  return seen;
+}
+
+UK_INLINE uk_u32 swapped(uk_u32 word) {
+  return __builtin_bit_cast(uk_u32, __builtin_bit_cast(UnsignedPair, word).yx);
+}
+
+// With 16-bit elements, puts the extremes of both halves into each.
+UK_INLINE Extremes across_halves(Row row, Extremes seen) {
+  Extremes other = {swapped(seen.signed_max), swapped(seen.unsigned_max),
+                    swapped(seen.unsigned_min)};
+  return row.element_bytes == 4 ? seen : merge(row, seen, other);
+}
+
+// The extremes of all elements, at the top of each word.
+UK_INLINE Extremes folded(Row row, Extremes seen) {
+  const uk_u32 top = row.element_bytes == 4 ? ~0u : ~0u << 16;
+  seen = across_halves(row, seen);
+  return (Extremes){seen.signed_max & top, seen.unsigned_max & top, seen.unsigned_min & top};
+}
+
+UK_INLINE bool has_nan(Row row, Extremes seen) {
+  return (uk_i32)seen.signed_max > (uk_i32)row.infinity ||
+         seen.unsigned_max > (SIGN | row.infinity);
+}
+
+// A number that orders as argmax does: both zeros tie, and all NaNs tie at the top. It is never 0.
+UK_INLINE uk_u32 rank_of(Row row, Extremes seen) {
+  return has_nan(row, seen)       ? ~0u
+         : seen.signed_max & SIGN ? -seen.unsigned_min
+                                  : SIGN | seen.signed_max;
+}
+
+UK_INLINE uk_u32 rank_at(Row row, uk_u32 position) {
+  return rank_of(row, only(element(row, position)));
+}
+
+// A lane's highest rank so far, and where it first saw it.
+typedef struct {
+  uk_u32 rank, place;
+} Best;
+
+UK_INLINE Best better(Best best, uk_u32 rank, uk_u32 place) {
+  return rank > best.rank ? (Best){rank, place} : best;
+}
+
+UK_INLINE Best best_of_wave(Best own) {
+  uk_u32 rank = uk_wave_max_u32(own.rank);
+  uk_u64 holders = uk_wave_ballot(own.rank == rank);
+  if (__builtin_popcountll(holders) == 1)
+    return (Best){rank, uk_wave_read_u32(own.place, __builtin_ctzll(holders))};
+  return (Best){rank, uk_wave_min_u32(own.rank == rank ? own.place : ~0u)};
+}
+
+// Where `lane`'s vector of a slab starts. At the end of the block, vectors move back to stay inside
+// it, which only shows some elements twice.
+UK_INLINE uk_u32 vector_start(Row block, uk_u32 slab, uk_u32 lane) {
+  uk_u32 start = slab * slab_length(block) + lane * vector_length(block);
+  return __builtin_elementwise_min(start, (uk_u32)block.length - vector_length(block));
+}
+
+// The first element with `rank` among those that the lanes in `holders` saw of a block. The wave
+// looks through one lane's elements at a time, and more than one lane is rare.
+UK_INLINE uk_u32 search_block(Row block, uk_u32 rank, uk_u64 holders) {
+  const uk_u32 slots = SLABS_PER_BLOCK * vector_length(block);
+  uk_u32 first = ~0u;
+  do {
+#pragma unroll
+    for (uk_u32 first_slot = 0; first_slot < slots; first_slot += UK_WAVE_SIZE) {
+      uk_u32 slot = (first_slot + uk_lane_id()) % slots;
+      uk_u32 position = vector_start(block, slot / vector_length(block), __builtin_ctzll(holders)) +
+                        slot % vector_length(block);
+      uk_u64 finders = uk_wave_ballot(rank_at(block, position) == rank);
+      if (slots > UK_WAVE_SIZE && !finders)
+        continue;
+      first =
+          __builtin_elementwise_min(first, uk_wave_read_u32(position, __builtin_ctzll(finders)));
+      // No later lane has anything before a match in the first slab.
+      if (first_slot + __builtin_ctzll(finders) < vector_length(block))
+        return first;
+    }
+  } while (holders &= holders - 1);
+  return first;
+}
+
+UK_INLINE uk_u32 argmax_by_elements(Row row) {
+  Best best = {};
+#pragma nounroll
+  for (uk_u32 first = 0; first < (uk_u32)row.length; first += UK_WAVE_SIZE) {
+    uk_u32 position = __builtin_elementwise_min(first + uk_lane_id(), (uk_u32)row.length - 1);
+    best = better(best, rank_at(row, position), position);
+  }
+  return best_of_wave(best).place;
+}
+
+UK_INLINE uk_u32 argmax_by_slabs(Row row) {
+  Extremes seen = nothing(row);
+#pragma nounroll
+  for (uk_u32 slab = 0; slab * slab_length(row) < (uk_u32)row.length; ++slab)
+    seen = with_vector(row, seen,
+                       row.start + vector_start(row, slab, uk_lane_id()) * row.element_bytes);
+  uk_u32 own = rank_of(row, folded(row, seen)), rank = uk_wave_max_u32(own);
+  return search_block(row, rank, uk_wave_ballot(own == rank));
+}
+
+// Blocks are counted back from the end of the row, so only the first two can overlap.
+UK_INLINE uk_u64 later_block_start(Row row, uk_u32 block, uk_u32 blocks) {
+  return row.length - (uk_u64)(blocks - block) * block_length(row);
+}
+
+UK_INLINE uk_u64 block_start(Row row, uk_u32 block, uk_u32 blocks) {
+  return block ? later_block_start(row, block, blocks) : 0;
+}
+
+UK_INLINE Extremes with_block(Row row, Extremes seen, uk_u64 start) {
+  // From the middle of a block, a load's own offset reaches both ends. LLVM must not undo that.
+  const uk_i32 slab_bytes = UK_WAVE_SIZE * VECTOR_BYTES, half = SLABS_PER_BLOCK / 2;
+  uk_u32 middle = half * slab_bytes + uk_lane_id() * VECTOR_BYTES;
+  __asm__("" : "+v"(middle));
+#pragma unroll
+  for (uk_i32 slab = -half; slab < half; ++slab)
+    seen =
+        with_vector(row, seen, row.start + start * row.element_bytes + middle + slab * slab_bytes);
+  return seen;
+}
+
+// Goes through the blocks from `block` on, once a positive element is known. Then the order among
+// negative ones does not matter, which saves a third of the work. It fails if it meets a NaN.
+UK_INLINE bool skim(Row row, uk_u32 block, uk_u32 blocks, Best *own) {
+  Extremes seen = nothing(row);
+  uk_u32 largest = seen.signed_max, place = 0;
+  uk_u64 start = later_block_start(row, block, blocks);
+#pragma nounroll
+  for (; block < blocks; ++block, start += block_length(row)) {
+    seen = with_block(row, seen, start);
+    uk_u32 now = across_halves(row, seen).signed_max;
+    place = now != largest ? block : place;
+    largest = now;
+  }
+  seen = folded(row, seen);
+  if (uk_wave_any(has_nan(row, seen)))
+    return false;
+  *own = better(*own, seen.signed_max ^ SIGN, place);
+  return true;
+}
+
+UK_INLINE uk_u64 argmax_by_blocks(Row row) {
+  uk_u32 block = 0, blocks = (row.length + block_length(row) - 1) / block_length(row);
+  Best own = {};
+  bool may_skim = true;
+#pragma nounroll
+  do {
+    Extremes seen = with_block(row, nothing(row), block_start(row, block, blocks));
+    own = better(own, rank_of(row, folded(row, seen)), block++);
+    if (may_skim && uk_wave_any(own.rank > SIGN)) {
+      if (skim(row, block, blocks, &own))
+        break;
+      may_skim = false;
+    }
+  } while (block < blocks);
+  Best best = best_of_wave(own);
+  uk_u64 start = block_start(row, best.place, blocks);
+  Row winner = {row.start + start * row.element_bytes, block_length(row), row.element_bytes,
+                row.infinity};
+  return start + search_block(winner, best.rank,
+                              uk_wave_ballot(own.rank == best.rank && own.place == best.place));
+}
+
+UK_INLINE uk_u64 argmax(Row row) {
+  if (row.length <= SHORT_LENGTH)
+    return argmax_by_elements(row);
+  return row.length < block_length(row) ? argmax_by_slabs(row) : argmax_by_blocks(row);
+}
+
+#define DEFINE_ARGMAX(element, Bits, infinity, index_type)                                         \
+  void uk_amdgpu_argmax_##element##index_type(                                                     \
       const uk_##element *input, uk_i64 input_offset, uk_##element *value, uk_i64 value_offset,    \
-      uk_i##index_width *index, uk_i64 index_offset, uk_i64 length, bool write_value) {            \
-    typedef Bits##element_width Bits;                                                              \
-    typedef uk_u##index_width Position;                                                            \
+      uk_##index_type *index, uk_i64 index_offset, uk_i64 length, bool write_value) {              \
     if (length <= 0)                                                                               \
       return;                                                                                      \
-    const Bits *row = (const Bits *)(input + input_offset);                                        \
-    uk_u32 lane = uk_lane_id();                                                                    \
-    uk_u32 best_rank = 0;                                                                          \
-    Position best = 0;                                                                             \
-    _Pragma("nounroll") for (Position at = lane; at < (Position)length; at += UK_WAVE_SIZE) {      \
-      uk_u32 rank = rank_of(row[at], 1u << (element_width - 1), infinity);                         \
-      if (rank > best_rank) {                                                                      \
-        best_rank = rank;                                                                          \
-        best = at;                                                                                 \
-      }                                                                                            \
-    }                                                                                              \
-    bool holds_maximum = best_rank == uk_wave_max_u32(best_rank);                                  \
-    Position first = uk_wave_min_u##index_width(holds_maximum ? best : ~(Position)0);              \
-    if (lane != 0)                                                                                 \
+    input += input_offset;                                                                         \
+    uk_u64 first = argmax((Row){(const uk_u8 *)input, length, sizeof(Bits), infinity});            \
+    if (uk_lane_id() != 0)                                                                         \
       return;                                                                                      \
     if (write_value)                                                                               \
-      *(Bits *)(value + value_offset) = row[first];                                                \
-    index[index_offset] = (uk_i##index_width)first;                                                \
+      *(Bits *)(value + value_offset) = *(const Bits *)(input + first);                            \
+    index[index_offset] = (uk_##index_type)first;                                                  \
   }
 
-DEFINE_ARGMAX(f32, 32, 0x7f800000, 32)
-DEFINE_ARGMAX(f32, 32, 0x7f800000, 64)
-DEFINE_ARGMAX(f16, 16, 0x7c00, 32)
-DEFINE_ARGMAX(f16, 16, 0x7c00, 64)
-DEFINE_ARGMAX(bf16, 16, 0x7f80, 32)
-DEFINE_ARGMAX(bf16, 16, 0x7f80, 64)
+DEFINE_ARGMAX(f32, Bits32, 0x7f800000, i32)
+DEFINE_ARGMAX(f32, Bits32, 0x7f800000, i64)
+DEFINE_ARGMAX(f16, Bits16, 0x7c000000, i32)
+DEFINE_ARGMAX(f16, Bits16, 0x7c000000, i64)
+DEFINE_ARGMAX(bf16, Bits16, 0x7f800000, i32)
+DEFINE_ARGMAX(bf16, Bits16, 0x7f800000, i64)
