@@ -69,7 +69,8 @@ fn split(plan: &Plan, unit: &Unit, explain: bool) -> Result<Cached<Done<job::Uni
         headers: Vec::new(),
         arguments: unit.arguments.clone(),
     };
-    let done = plan.pools[unit.pool].split(source, unit.target, explain);
+    let done =
+        plan.pools[unit.pool].split(source, unit.target, explain, &ukforge_llvm::Budget::default());
     done.map_err(|cause| Error::Compile {
         file: unit.label.clone(),
         arch: unit.target.arch(),

@@ -3,7 +3,7 @@
 use std::{path::Path, slice};
 
 use ukforge_engine::{Cache, CacheStatus, Engine, Hash};
-use ukforge_llvm::{JobError, Toolchain, job, llvm_version};
+use ukforge_llvm::{Budget, JobError, Toolchain, job, llvm_version};
 use ukforge_toc::{ArchToc, Function, Refusal, Target, Toc, Ukernel};
 
 use crate::{
@@ -121,7 +121,7 @@ impl Compiler {
             };
             let unit = self
                 .engine
-                .split(source, target, false)
+                .split(source, target, false, &Budget::default())
                 .map_err(Error::job(name, Some(target)))?
                 .value
                 .output;

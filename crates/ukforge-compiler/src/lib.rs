@@ -40,5 +40,5 @@ pub use options::Options;
 pub use ukforge_engine::{Cache, CacheStatus};
 pub use ukforge_hsaco::{CodeObject, CodeObjectError, Kernel, Limit, Occupancy};
 pub use ukforge_llvm::{
-    Diagnosis, Emit, Fault, FrontEnd, JobError, SpawnReason, Toolchain, ToolchainError,
+    Diagnosis, Emit, Exceeded, Fault, FrontEnd, JobError, SpawnReason, Toolchain, ToolchainError,
 };

@@ -1,6 +1,6 @@
 //! How to compile.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, time::Duration};
 
 use ukforge_llvm::Emit;
 use ukforge_toc::{Target, WaveSize};
@@ -15,6 +15,8 @@ pub struct Options {
     pub(crate) emit: Emit,
     pub(crate) allow_undefined: bool,
     pub(crate) explain_miss: bool,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) max_memory: Option<u64>,
     code_object_version: Option<u32>,
     flags: Vec<String>,
 }
@@ -41,6 +43,8 @@ impl Options {
             emit,
             allow_undefined: false,
             explain_miss: false,
+            timeout: None,
+            max_memory: None,
             code_object_version: None,
             flags: Vec::new(),
         }
@@ -75,6 +79,17 @@ impl Options {
     /// result. Finding that out reads the whole cache.
     pub fn explain_miss(self) -> Self {
         Self { explain_miss: true, ..self }
+    }
+
+    /// Stops a compilation that takes longer than this, from source to output, with
+    /// [`Fault::OverBudget`](crate::Fault::OverBudget). The default is 30 minutes.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout), ..self }
+    }
+
+    /// Likewise stops a compilation whose processes hold more than this. The default is 16 GiB.
+    pub fn max_memory(self, bytes: u64) -> Self {
+        Self { max_memory: Some(bytes), ..self }
     }
 
     pub(crate) fn settings(&self) -> Result<Settings, String> {

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, env, path::Path};
 
 use serde::{Deserialize, Serialize};
 use ukforge_engine::{Engine, Footprint, Fresh, Hash, Key, key_for};
-use ukforge_llvm::{Fault, JobError, job, machine};
+use ukforge_llvm::{Budget, Fault, JobError, job, machine};
 use ukforge_toc::Ukernel;
 
 use crate::{
@@ -21,6 +21,7 @@ pub(crate) struct Request<'a> {
     tocs: &'a Tocs,
     options: &'a Options,
     settings: Settings,
+    budget: Budget,
     units: Vec<Unit<'a>>,
     /// What messages call the inputs.
     name: String,
@@ -65,7 +66,8 @@ impl<'a> Request<'a> {
             options.settings().map_err(|problem| Error::Usage { input: name.clone(), problem })?;
         let units =
             inputs.iter().map(|input| Unit::new(input, &settings)).collect::<Result<_, _>>()?;
-        Ok(Self { engine, tocs, options, settings, units, name })
+        let budget = Budget::new(options.timeout, options.max_memory);
+        Ok(Self { engine, tocs, options, settings, budget, units, name })
     }
 
     pub(crate) fn answer(&self) -> Result<Output, Error> {
@@ -168,7 +170,11 @@ impl<'a> Request<'a> {
         let libraries =
             self.wants_libraries(&symbols).then(|| device_libraries::hash(&link.libraries));
 
-        let mut linked = self.engine.workers().run(link).map_err(|error| self.explain(error))?;
+        let mut linked = self
+            .engine
+            .workers()
+            .run_within(link, &self.budget)
+            .map_err(|error| self.explain(error))?;
         if self.options.emit == Emit::CodeObject && !has_kernel {
             linked.log += &format!(
                 "warning: {} has no kernel to launch; mark one with UK_KERNEL or __global__\n",
@@ -196,7 +202,9 @@ impl<'a> Request<'a> {
             return Ok((unit.content.clone(), String::new(), Ok(None)));
         }
         let job = job::Compile { source: unit.source(target), machine: machine(target) };
-        let result = self.engine.run_tracked(job, &unit.directory, |compiled| &mut compiled.inputs);
+        let result = self
+            .engine
+            .run_tracked(job, &self.budget, &unit.directory, |compiled| &mut compiled.inputs);
         let (done, footprint) = result.map_err(|mut cause| {
             cause.log = unit.translate_log(&cause.log);
             Error::job(&unit.input.name(), Some(target))(cause)
@@ -212,10 +220,10 @@ impl<'a> Request<'a> {
     ) -> Result<(BTreeSet<String>, Option<u32>, bool), Error> {
         let describe = |(unit, module): (&Unit<'_>, &job::NamedModule)| {
             let name = unit.input.name();
-            let done = self
-                .engine
-                .workers()
-                .run(job::Describe { name: name.clone(), module: module.bytes.clone() });
+            let done = self.engine.workers().run_within(
+                job::Describe { name: name.clone(), module: module.bytes.clone() },
+                &self.budget,
+            );
             Ok(done.map_err(Error::job(&name, Some(self.settings.target)))?.output)
         };
         let summaries: Vec<job::Summary> =

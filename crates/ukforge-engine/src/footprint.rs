@@ -8,7 +8,7 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
-use ukforge_llvm::{Done, JobError, Toolchain, job};
+use ukforge_llvm::{Budget, Done, JobError, Toolchain, job};
 
 use crate::{Engine, FileHashes, Hash, KnownHashes, hashes::TICK};
 
@@ -84,12 +84,13 @@ impl Engine {
     pub fn run_tracked<J: job::Job + Clone>(
         &self,
         job: J,
+        budget: &Budget,
         directory: &Path,
         inputs_of: impl Fn(&mut J::Output) -> &mut job::Inputs,
     ) -> Result<Tracked<J::Output>, JobError> {
         let mut may_retry = true;
         loop {
-            let mut done = self.workers().run(job.clone())?;
+            let mut done = self.workers().run_within(job.clone(), budget)?;
             let inputs = inputs_of(&mut done.output);
             inputs.gap = inputs.gap.take().or_else(|| self.wrapper_gap());
             if let Some(gap) = inputs.gap.clone() {

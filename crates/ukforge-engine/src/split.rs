@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use ukforge_llvm::{Done, JobError, clang_arguments, job, machine};
+use ukforge_llvm::{Budget, Done, JobError, clang_arguments, job, machine};
 use ukforge_toc::Target;
 
 use crate::{CacheStatus, Cached, Engine, Footprint, Fresh, Hash, header_input, key_for};
@@ -14,6 +14,7 @@ impl Engine {
         mut source: job::Source,
         target: Target,
         explain: bool,
+        budget: &Budget,
     ) -> Result<Cached<Done<job::Unit>>, JobError> {
         let own_arguments = clang_arguments(target);
         let directory = source.directory.clone();
@@ -36,7 +37,7 @@ impl Engine {
         let mut cached = self.cached(key, explain, change, || {
             let job = job::Split { source, machine: machine(target) };
             let (value, dependencies) =
-                self.run_tracked(job, &directory, |unit| &mut unit.inputs)?;
+                self.run_tracked(job, budget, &directory, |unit| &mut unit.inputs)?;
             Ok::<_, JobError>(Fresh { value, dependencies })
         })?;
         if cached.status == CacheStatus::Hit {

@@ -6,15 +6,19 @@
 //! This crate is internal: what is stable of it is re-exported by `ukforge-build` and
 //! `ukforge-compiler`. It never knows `arch.toml`, TOCs or caches.
 
+mod budget;
 mod clang;
 mod doctor;
 mod process;
+mod stack_dump;
 mod toolchain;
+mod watch;
 mod workers;
 
+pub use budget::Budget;
 pub use clang::{clang_arguments, device_headers, hip_arguments, machine};
 pub use doctor::Diagnosis;
 pub use toolchain::{FrontEnd, SpawnReason, Toolchain, ToolchainError};
 pub use ukforge_worker::embedded::PROGRAM_HASH as WORKER_HASH;
-pub use ukforge_worker::protocol::{self as job, Emit, Fault};
+pub use ukforge_worker::protocol::{self as job, Emit, Exceeded, Fault};
 pub use workers::{Done, JobError, Workers, llvm_version};

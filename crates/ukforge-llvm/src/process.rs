@@ -10,23 +10,34 @@ use std::{
     path,
     process::{Child, Command},
     sync::{Mutex, PoisonError},
+    time::Duration,
 };
 
 use nix::{
     sys::{
         memfd::{MFdFlags, memfd_create},
         resource::{Resource, getrlimit},
-        signal::{Signal, killpg},
+        signal::{Signal, kill, killpg},
+        wait::{Id, WaitPidFlag, WaitStatus, waitid},
     },
     unistd::Pid,
 };
 use tempfile::TempDir;
 use ukforge_worker::{
     embedded,
-    protocol::{Fault, Request, Start, Version, Wire, receive, send},
+    protocol::{Exceeded, Fault, Request, Start, Version, Wire, receive, send},
 };
 
-use crate::{Done, JobError, Toolchain, device_headers};
+use crate::{
+    Budget, Done, JobError, Toolchain, device_headers, stack_dump,
+    watch::{self, Stop, Watch},
+};
+
+/// How long a job that is over budget has to say where it is.
+const LAST_WORDS: Duration = Duration::from_millis(500);
+
+/// A worker that has grown past this is replaced, since its heap would not shrink again.
+const LARGEST_KEPT_BYTES: u64 = 256 << 20;
 
 /// A log is cut here. Clang stops at 20 errors, but not at any number of warnings.
 const LONGEST_LOG: u64 = 1 << 20;
@@ -99,6 +110,8 @@ pub(crate) struct Worker {
     log: File,
     scratch: TempDir,
     wear: u32,
+    /// Once the process has been waited for, its id may be somebody else's.
+    is_reaped: bool,
 }
 
 impl Worker {
@@ -144,18 +157,69 @@ impl Worker {
             .arg0("ukforge-worker")
             // Fixes `__DATE__` and `__TIME__`.
             .env("SOURCE_DATE_EPOCH", "0")
+            // It would take seconds of an aborted tool's last moments.
+            .env("LLVM_DISABLE_SYMBOLIZATION", "1")
             .stdin(OwnedFd::from(their_socket))
             .stdout(images.shim.as_ref().map_or(&log, |shim| &shim.file).try_clone()?)
             .stderr(log.try_clone()?)
             // A group of its own, so that one signal also reaches the tools that it spawns.
             .process_group(0)
             .spawn()?;
-        Ok(Self { child, socket, log, scratch, wear: 0 })
+        Ok(Self { child, socket, log, scratch, wear: 0, is_reaped: false })
     }
 
-    pub(crate) fn run<T: Wire>(&mut self, request: &Request) -> Result<Done<T>, JobError> {
+    pub(crate) fn run<T: Wire>(
+        &mut self,
+        request: &Request,
+        budget: &Budget,
+    ) -> Result<Done<T>, JobError> {
         self.wear += request.wear();
-        self.reply(send(&self.socket, request))
+        let sent = send(&self.socket, request);
+        let mut watch = Watch::new(budget, self.id());
+        match watch.wait(&self.socket) {
+            Ok(()) if watch.peak_memory > LARGEST_KEPT_BYTES => self.wear = Request::LIFE,
+            Ok(()) => {}
+            Err(Stop::Over(exceeded)) => {
+                return Err(self.interrupt(exceeded, watch.tool, request, budget));
+            }
+            Err(Stop::Cancelled) => {
+                self.stop();
+                return Err(Fault::Cancelled.into());
+            }
+        }
+        self.reply(sent)
+    }
+
+    /// Ends a job that is over budget, after asking it or its spawned `tool` where it is.
+    fn interrupt(
+        &mut self,
+        exceeded: Exceeded,
+        tool: Option<Pid>,
+        request: &Request,
+        budget: &Budget,
+    ) -> JobError {
+        let (time, peak_memory) = (budget.elapsed(), budget.peak_memory());
+        let is_asked = match tool {
+            Some(tool) => kill(tool, Signal::SIGABRT).is_ok(),
+            None => send(&self.socket, &Request::Interrupt).is_ok(),
+        };
+        if is_asked {
+            watch::is_readable(&self.socket, LAST_WORDS);
+        }
+        self.stop();
+        let mut log = self.take_log().unwrap_or_default();
+        let stack_dump::Activity { phase, pass, function } = stack_dump::take(&mut log);
+        let phase = phase.unwrap_or(request.phase()).into();
+        let fault = Fault::OverBudget { exceeded, time, peak_memory, phase, pass, function };
+        JobError { fault, log }
+    }
+
+    fn id(&self) -> Pid {
+        Pid::from_raw(self.child.id() as i32)
+    }
+
+    pub(crate) fn memory(&self) -> u64 {
+        watch::resident_bytes(self.id())
     }
 
     fn reply<T: Wire>(&mut self, sent: io::Result<()>) -> Result<Done<T>, JobError> {
@@ -172,8 +236,14 @@ impl Worker {
         self.wear >= Request::LIFE
     }
 
-    pub(crate) fn is_alive(&mut self) -> bool {
-        matches!(self.child.try_wait(), Ok(None))
+    pub(crate) fn is_alive(&self) -> bool {
+        self.status() == Some(WaitStatus::StillAlive)
+    }
+
+    /// Leaves a dead process unreaped, so that its group can still be signalled.
+    fn status(&self) -> Option<WaitStatus> {
+        let flags = WaitPidFlag::WEXITED | WaitPidFlag::WNOHANG | WaitPidFlag::WNOWAIT;
+        waitid(Id::Pid(self.id()), flags).ok().filter(|_| !self.is_reaped)
     }
 
     fn take_log(&self) -> io::Result<String> {
@@ -193,14 +263,15 @@ impl Worker {
     /// Ends the process and its children, and says how it ended.
     fn stop(&mut self) -> String {
         self.kill();
+        self.is_reaped = true;
         self.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string())
     }
 
     fn kill(&mut self) {
-        // Once the process has been waited for, its id may be somebody else's.
-        if self.is_alive() {
+        // A worker that has died may have left a tool running.
+        if self.status().is_some() {
             // It fails only if the group is gone already.
-            let _ = killpg(Pid::from_raw(self.child.id() as i32), Signal::SIGKILL);
+            let _ = killpg(self.id(), Signal::SIGKILL);
         }
     }
 }

@@ -6,10 +6,10 @@ use std::{
 };
 
 use ukforge_toc::LlvmVersion;
-use ukforge_worker::protocol::{Fault, Job, Version, Wire};
+use ukforge_worker::protocol::{Fault, Job, Request, Version, Wire};
 
 use crate::{
-    Toolchain,
+    Budget, Toolchain,
     process::{Images, Worker},
 };
 
@@ -62,17 +62,38 @@ impl Workers {
         self.version.get().copied().map(llvm_version)
     }
 
-    /// Runs `job`, and waits for it. If its worker dies, only this job fails.
+    /// Runs `job` within the default budget, and waits for it. If its worker dies, only this job fails.
     pub fn run<J: Job>(&self, job: J) -> Result<Done<J::Output>, JobError> {
+        self.run_within(job, &Budget::default())
+    }
+
+    /// Like [`run`](Self::run), and stops the job with `Fault::OverBudget` if `budget` runs out.
+    pub fn run_within<J: Job>(&self, job: J, budget: &Budget) -> Result<Done<J::Output>, JobError> {
+        if budget.is_cancelled() {
+            return Err(Fault::Cancelled.into());
+        }
+        let request: Request = job.into();
+        budget.begin(request.phase());
         let mut worker = match self.take_idle() {
             Some(worker) => worker,
             None => self.start()?,
         };
-        let result = worker.run(&job.into());
+        let result = worker.run(&request, budget);
         if !worker.is_worn_out() && worker.is_alive() {
             self.idle().push(worker);
         }
         result
+    }
+
+    /// The bytes that each idle worker holds.
+    pub fn idle_memory(&self) -> Vec<u64> {
+        self.idle().iter().map(Worker::memory).collect()
+    }
+
+    /// Ends the idle workers, to free their memory.
+    pub fn end_idle(&self) {
+        let idle = std::mem::take(&mut *self.idle());
+        drop(idle);
     }
 
     fn idle(&self) -> MutexGuard<'_, Vec<Worker>> {
@@ -81,7 +102,7 @@ impl Workers {
 
     /// Passes over workers that were killed while they waited.
     fn take_idle(&self) -> Option<Worker> {
-        std::iter::from_fn(|| self.idle().pop()).find_map(|mut w| w.is_alive().then_some(w))
+        std::iter::from_fn(|| self.idle().pop()).find_map(|w| w.is_alive().then_some(w))
     }
 
     fn start(&self) -> Result<Worker, JobError> {

@@ -1,6 +1,6 @@
 //! Why a job gave no result.
 
-use std::fmt;
+use std::{fmt, time::Duration};
 
 use super::wire::messages;
 
@@ -44,6 +44,40 @@ messages! {
         Crashed { how: String },
         /// The toolchain or the system failed, and not the input.
         Environment { message: String },
+        /// The job was stopped. The pass and function are those that LLVM was in, if it said.
+        OverBudget {
+            exceeded: Exceeded,
+            time: Duration,
+            peak_memory: u64,
+            phase: String,
+            pass: Option<String>,
+            function: Option<String>,
+        },
+        /// The job was stopped, since its result was no longer wanted.
+        Cancelled,
+    }
+
+    /// The limit for which a job was stopped.
+    #[derive(Copy)]
+    #[non_exhaustive]
+    pub enum Exceeded {
+        /// Time on the wall clock.
+        Time { limit: Duration },
+        /// Resident memory.
+        Memory { bytes: u64 },
+    }
+}
+
+/// Bytes of memory, as messages show them.
+pub struct Size(pub u64);
+
+impl fmt::Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            bytes @ ..0x10_0000 => write!(f, "{bytes} bytes"),
+            bytes @ ..0x8000_0000 => write!(f, "{} MiB", bytes >> 20),
+            bytes => write!(f, "{:.1} GiB", bytes as f64 / f64::from(1 << 30)),
+        }
     }
 }
 
@@ -119,6 +153,29 @@ impl fmt::Display for Fault {
                  lacks, try another clang"
                 )
             }
+            Self::OverBudget { exceeded, time, peak_memory, phase, pass, function } => {
+                let setting = match *exceeded {
+                    Exceeded::Time { limit } => {
+                        write!(f, "over the time budget of {} s", limit.as_secs_f64())?;
+                        "timeout"
+                    }
+                    Exceeded::Memory { bytes } => {
+                        write!(f, "over the memory budget of {}", Size(bytes))?;
+                        "max-memory"
+                    }
+                };
+                write!(f, ": stopped in {phase}")?;
+                function.iter().try_for_each(|function| write!(f, " of `{function}`"))?;
+                pass.iter().try_for_each(|pass| write!(f, ", in the pass `{pass}`"))?;
+                write!(
+                    f,
+                    ", after {:.1} s and with a peak memory of {}; find the cause with `ukforge \
+                     profile`, or raise `{setting}`",
+                    time.as_secs_f64(),
+                    Size(*peak_memory)
+                )
+            }
+            Self::Cancelled => write!(f, "the job was cancelled"),
             Self::Environment { message } => write!(f, "{message}; see `ukforge doctor`"),
         }
     }

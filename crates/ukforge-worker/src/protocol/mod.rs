@@ -10,7 +10,7 @@ mod wire;
 
 use std::path::PathBuf;
 
-pub use fault::Fault;
+pub use fault::{Exceeded, Fault, Size};
 use wire::messages;
 pub use wire::{Wire, receive, send};
 
@@ -42,6 +42,15 @@ impl Request {
         }
     }
 
+    /// What progress reports and errors call this job.
+    pub fn phase(&self) -> &'static str {
+        match self {
+            Self::Compile { .. } | Self::Split { .. } => "the front end",
+            Self::Link { .. } => "the back end",
+            _ => "analysis",
+        }
+    }
+
     /// See [`Self::wear`].
     pub const LIFE: u32 = 1000;
 }
@@ -51,7 +60,11 @@ macro_rules! jobs {
         messages! {
             /// Any job.
             #[allow(missing_docs)]
-            pub enum Request { $($job { job: $job },)* }
+            pub enum Request {
+                $($job { job: $job },)*
+                /// Ends the worker in the middle of a job, with LLVM's "Stack dump" in the log.
+                Interrupt,
+            }
         }
         $(
             impl Job for $job {

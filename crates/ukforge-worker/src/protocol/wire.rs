@@ -5,6 +5,7 @@ use std::{
     io::{self, Read, Write},
     os::unix::ffi::{OsStrExt, OsStringExt},
     path::PathBuf,
+    time::Duration,
 };
 
 /// A value that can cross to the other process.
@@ -143,6 +144,16 @@ macro_rules! integers {
     )*};
 }
 integers!(u32, u64, i64, usize);
+
+impl Wire for Duration {
+    fn encode(&self, out: &mut Vec<u8>) {
+        u64::try_from(self.as_nanos()).unwrap_or(u64::MAX).encode(out);
+    }
+
+    fn decode(input: &mut &[u8]) -> Option<Self> {
+        u64::decode(input).map(Self::from_nanos)
+    }
+}
 
 impl Wire for bool {
     fn encode(&self, out: &mut Vec<u8>) {

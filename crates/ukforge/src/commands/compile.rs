@@ -7,6 +7,7 @@ use ukforge_compiler::{Compiler, Emit, Input, Options, Toolchain};
 use crate::{
     arguments::{OnDemandArguments, TargetArguments},
     failure::{Failure, Outcome},
+    limits::BudgetArguments,
     output,
 };
 
@@ -46,6 +47,8 @@ pub(crate) struct Arguments {
     /// Leave symbols that are no ukernels for a later link; not for hsaco
     #[arg(long)]
     allow_undefined: bool,
+    #[command(flatten)]
+    budget: BudgetArguments,
     /// Print an object that describes the result
     #[arg(long)]
     json: bool,
@@ -91,6 +94,7 @@ pub(crate) fn run(arguments: Arguments) -> Outcome {
     if arguments.allow_undefined {
         options = options.allow_undefined();
     }
+    options = arguments.budget.apply(options);
     if arguments.why_miss {
         options = options.explain_miss();
     }

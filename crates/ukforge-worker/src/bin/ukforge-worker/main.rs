@@ -8,10 +8,12 @@ mod tools;
 
 use std::{
     fs, io,
-    os::unix::net::UnixStream,
+    net::Shutdown,
+    os::unix::{net::UnixStream, process::parent_id},
     path::PathBuf,
     sync::mpsc::{self, Receiver, Sender},
-    thread,
+    thread::{self, JoinHandle},
+    time::Duration,
 };
 
 use session::Session;
@@ -19,26 +21,50 @@ use ukforge_worker::protocol::{Request, Start, receive, send};
 
 /// Clang recurses as deeply as the source nests. Pages that are never touched cost nothing.
 const STACK_BYTES: usize = 256 << 20;
+const HOST_CHECK_INTERVAL: Duration = Duration::from_millis(500);
 const REMOVAL_ATTEMPTS: u32 = 10;
 
 fn main() -> io::Result<()> {
+    let host = parent_id();
     ffi::process::keep_freed_memory();
+    ffi::interrupt::forbid_core_dumps();
     let (socket, shim) = ffi::process::take_descriptors()?;
     let Request::Start { job: start } = receive(&socket)? else {
         return Err(io::ErrorKind::InvalidData.into());
     };
     let (requests, inbox) = mpsc::channel();
     let (replies, scratch) = (socket.try_clone()?, start.scratch.clone());
-    thread::Builder::new()
+    let server = thread::Builder::new()
         .stack_size(STACK_BYTES)
         .spawn(move || serve(start, shim, &inbox, &replies))?;
     ffi::process::warm_heap();
-    listen(&socket, &requests, scratch)
+    let line = socket.try_clone()?;
+    thread::Builder::new().spawn(move || hang_up_after(host, &line))?;
+    listen(&socket, &requests, &server, scratch)
+}
+
+/// The socket does not close with the host if a fork of the host still has it.
+fn hang_up_after(host: u32, socket: &UnixStream) -> io::Result<()> {
+    while parent_id() == host {
+        thread::sleep(HOST_CHECK_INTERVAL);
+    }
+    socket.shutdown(Shutdown::Both)
 }
 
 /// Reads on its own thread, so that the host's death is noticed in the middle of a long job.
-fn listen(socket: &UnixStream, requests: &Sender<Request>, scratch: PathBuf) -> ! {
-    while receive(socket).is_ok_and(|request| requests.send(request).is_ok()) {}
+fn listen(
+    socket: &UnixStream,
+    requests: &Sender<Request>,
+    server: &JoinHandle<io::Result<()>>,
+    scratch: PathBuf,
+) -> ! {
+    while let Ok(request) = receive(socket) {
+        if matches!(request, Request::Interrupt) {
+            ffi::interrupt::interrupt(server);
+        } else if requests.send(request).is_err() {
+            break;
+        }
+    }
     // A job may still be writing there. Nobody is left to tell if this fails.
     (0..REMOVAL_ATTEMPTS).any(|_| fs::remove_dir_all(&scratch).is_ok() && !scratch.exists());
     ffi::process::kill_own_group()
@@ -57,6 +83,7 @@ fn serve(
         let session = &mut session;
         match request {
             Request::Start { .. } => send(replies, &Ok::<_, u8>(session.version)),
+            Request::Interrupt => Ok(()),
             Request::Probe { job } => send(replies, &jobs::probe(session, &job)),
             Request::Compile { job } => send(replies, &jobs::compile(session, &job)),
             Request::Split { job } => send(replies, &jobs::split(session, &job)),

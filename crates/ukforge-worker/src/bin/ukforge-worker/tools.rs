@@ -102,6 +102,7 @@ impl Tools {
             "-emit-llvm".into(),
             "-c".into(),
             "-fno-temp-file".into(),
+            "-fno-crash-diagnostics".into(),
             "-o".into(),
             bitcode.into(),
         ]);

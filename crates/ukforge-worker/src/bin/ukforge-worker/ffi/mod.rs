@@ -7,6 +7,7 @@
 mod builder;
 mod disassembler;
 mod interpreter;
+pub(crate) mod interrupt;
 mod library;
 mod machine;
 mod module;

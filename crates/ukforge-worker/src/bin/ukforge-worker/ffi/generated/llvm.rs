@@ -380,6 +380,7 @@ super::library::bound_at_run_time! {
     ) -> LLVMBool;
     pub fn LLVMWriteBitcodeToMemoryBuffer(M: LLVMModuleRef) -> LLVMMemoryBufferRef;
     pub fn LLVMSetComdat(V: LLVMValueRef, C: LLVMComdatRef);
+    pub fn LLVMEnablePrettyStackTrace();
     pub fn LLVMGetVersion(
         Major: *mut std::ffi::c_uint,
         Minor: *mut std::ffi::c_uint,

@@ -1,0 +1,69 @@
+//! Reads what LLVM says it was doing, from the "Stack dump" that it prints when it is aborted.
+
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Activity {
+    pub(crate) phase: Option<&'static str>,
+    pub(crate) pass: Option<String>,
+    pub(crate) function: Option<String>,
+}
+
+/// Takes the dump off the end of `log`. Its entries go from the outermost to the innermost.
+pub(crate) fn take(log: &mut String) -> Activity {
+    let starts = ["PLEASE submit a bug report", "Stack dump:"].map(|start| log.rfind(start));
+    let dump = log.split_off(starts.into_iter().flatten().min().unwrap_or(log.len()));
+    let mut activity = Activity::default();
+    for (_, entry) in dump.lines().filter_map(|line| line.split_once(".\t")) {
+        let quoted = |before: &str, quote: char| {
+            let name = entry.split_once(before)?.1.strip_prefix(quote)?.rsplit_once(quote)?.0;
+            let name = name.split(&format!("{quote} on ")).next()?;
+            Some(name.trim_start_matches('@').trim_matches('"').to_owned())
+        };
+        // The optimiser's pass manager and the back end's differ in their quotes.
+        let function = if let Some(pipeline) = quoted("Running pass ", '"') {
+            activity.phase = Some("optimisation");
+            activity.pass = Some(pass_name(&pipeline).into());
+            quoted(" on function ", '"')
+        } else if let Some(pass) = quoted("Running pass ", '\'') {
+            activity.phase = Some("code generation");
+            activity.pass = Some(pass);
+            quoted(" on function ", '\'')
+        } else {
+            quoted("function body ", '\'').or_else(|| quoted(" declaration ", '\''))
+        };
+        activity.function = function.or(activity.function);
+    }
+    activity
+}
+
+/// Leaves out a pass's parameters, and the passes that it holds.
+fn pass_name(pipeline: &str) -> &str {
+    let first = pipeline.split([',', '(']).next().unwrap_or(pipeline);
+    first.strip_prefix("require<").unwrap_or(first).split(['<', '>']).next().unwrap_or(first)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_innermost_pass_is_named_and_earlier_warnings_stay() {
+        let cases = [
+            (
+                "0.\tRunning pass 'CallGraph Pass Manager' on module 'a.c'.\n\
+                 1.\tRunning pass 'Greedy Register Allocator' on function '@heavy'\n",
+                ("code generation", "Greedy Register Allocator", "heavy"),
+            ),
+            (
+                "2.\tOptimizer\n3.\tRunning pass \"function(sroa<modify-cfg>,gvn)\" on module \"a.c\"\n\
+                 4.\tRunning pass \"early-cse<memssa>\" on function \"tiles\"\n0  libLLVM.so 0x1\n",
+                ("optimisation", "early-cse", "tiles"),
+            ),
+        ];
+        for (entries, (phase, pass, function)) in cases {
+            let mut log = format!("warning: w\nPLEASE submit a bug report\nStack dump:\n{entries}");
+            let (phase, pass, function) = (Some(phase), Some(pass.into()), Some(function.into()));
+            assert_eq!(take(&mut log), Activity { phase, pass, function });
+            assert_eq!(log, "warning: w\n");
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! Ends the process in the middle of a job, and has LLVM print which pass it was in.
+//!
+//! Only the job's own thread can print that, from a signal handler, and printing allocates. So the
+//! thread is first held still, and let go again if it turns out to be inside the allocator.
+
+use std::{
+    ffi::c_int,
+    hint::black_box,
+    os::unix::thread::{JoinHandleExt, RawPthread},
+    sync::atomic::{AtomicU8, Ordering::SeqCst},
+    thread::{self, JoinHandle},
+    time::Duration,
+};
+
+use super::{llvm, process::kill_own_group};
+
+const SIGABRT: c_int = 6;
+/// LLVM has no handler for this one.
+const SIGVTALRM: c_int = 26;
+const RLIMIT_CORE: c_int = 4;
+
+const RUNNING: u8 = 0;
+const HELD: u8 = 1;
+const MAY_PRINT: u8 = 2;
+static STATE: AtomicU8 = AtomicU8::new(RUNNING);
+const PAUSE: Duration = Duration::from_millis(1);
+const LONGEST_HOLD_IN_PAUSES: u32 = 20;
+
+unsafe extern "C" {
+    fn signal(number: c_int, handler: extern "C" fn(c_int)) -> usize;
+    fn pthread_kill(thread: RawPthread, signal: c_int) -> c_int;
+    safe fn raise(signal: c_int) -> c_int;
+    safe fn setrlimit(resource: c_int, limits: &[u64; 2]) -> c_int;
+}
+
+/// For the tools that this process spawns too. A core would land beside the user's source.
+pub(crate) fn forbid_core_dumps() {
+    setrlimit(RLIMIT_CORE, &[0, 0]);
+}
+
+/// LLVM must have been loaded.
+pub(crate) fn interrupt<T>(job: &JoinHandle<T>) -> ! {
+    llvm!(LLVMEnablePrettyStackTrace());
+    // SAFETY: the handler only sleeps and uses atomics, unless it goes on to end the process.
+    unsafe { signal(SIGVTALRM, hold) };
+    for _ in 0..1000 {
+        if STATE.load(SeqCst) == RUNNING {
+            // SAFETY: the thread cannot be joined or detached while its handle is borrowed.
+            unsafe { pthread_kill(job.as_pthread_t(), SIGVTALRM) };
+        }
+        thread::sleep(PAUSE);
+        if STATE.load(SeqCst) == HELD {
+            // Too large for a thread's own cache, so this waits for the allocator's one lock.
+            drop(black_box(Vec::<u8>::with_capacity(1 << 16)));
+            let _ = STATE.compare_exchange(HELD, MAY_PRINT, SeqCst, SeqCst);
+        }
+    }
+    kill_own_group()
+}
+
+extern "C" fn hold(_: c_int) {
+    STATE.store(HELD, SeqCst);
+    (0..LONGEST_HOLD_IN_PAUSES)
+        .take_while(|_| STATE.load(SeqCst) == HELD)
+        .for_each(|_| thread::sleep(PAUSE));
+    if STATE.compare_exchange(HELD, RUNNING, SeqCst, SeqCst).is_err() {
+        raise(SIGABRT);
+        kill_own_group();
+    }
+}
