@@ -6,15 +6,16 @@ use std::{
     num::NonZeroUsize,
     path::{Path, PathBuf},
     thread,
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use ukforge_engine::{Cache, FileHashes, Hash, device_headers_hash};
-use ukforge_llvm::Toolchain;
+use ukforge_llvm::{Resource, Toolchain};
 use ukforge_toc::{Arch, ArchSet, Target};
 
 use crate::{
     ArchReport, Emit, Event, Report,
+    bounds::Bounds,
     catalog::{self, Catalog, Table},
     compile::compile,
     emit,
@@ -46,6 +47,9 @@ pub struct Build {
     pub(crate) emit: BTreeSet<Emit>,
     pub(crate) toolchain: Option<Toolchain>,
     pub(crate) line_tables: bool,
+    pub(crate) bounds: Bounds,
+    pub(crate) max_total_memory: Option<u64>,
+    pub(crate) keep_going: bool,
 }
 
 impl Build {
@@ -65,6 +69,9 @@ impl Build {
             emit: BTreeSet::from([Emit::Bitcode]),
             toolchain: None,
             line_tables: false,
+            bounds: Bounds::default(),
+            max_total_memory: None,
+            keep_going: false,
         }
     }
 
@@ -108,6 +115,38 @@ impl Build {
     /// Runs at most this many compilations at once.
     pub fn jobs(self, jobs: NonZeroUsize) -> Self {
         Self { jobs: Some(jobs), ..self }
+    }
+
+    /// Stops a compilation that takes longer than this, whatever the manifest says. The default is
+    /// 30 minutes.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.bounds.timeout = Some(timeout);
+        self
+    }
+
+    /// Likewise stops a compilation whose processes hold more than this. The default is 16 GiB.
+    pub fn max_memory(mut self, bytes: u64) -> Self {
+        self.bounds.max_memory = Some(bytes);
+        self
+    }
+
+    /// Fails if a ukernel takes more than `most`, whatever the manifest says. It is measured inlined
+    /// into a kernel that only calls it, with arguments that LLVM cannot know.
+    pub fn limit(mut self, resource: Resource, most: u64) -> Self {
+        self.bounds.limits.set(resource, most);
+        self
+    }
+
+    /// Keeps all workers together under this, as well as under what the system has available.
+    /// `u64::MAX` turns both off.
+    pub fn max_total_memory(self, bytes: u64) -> Self {
+        Self { max_total_memory: Some(bytes), ..self }
+    }
+
+    /// Runs the other compilations after one has failed, so that they are cached and every error is
+    /// reported. The output still does not change.
+    pub fn keep_going(self) -> Self {
+        Self { keep_going: true, ..self }
     }
 
     /// Uses `toolchain` for the archs that name none of their own.
@@ -208,6 +247,7 @@ impl Build {
     pub(crate) fn load_manifest(&self) -> Result<(Manifest, ArchSet)> {
         let mut manifest = Manifest::load(&self.manifest)?;
         self.added_archs.iter().for_each(|&target| manifest.add_arch(target));
+        manifest.overrides = self.bounds.clone();
         if self.line_tables {
             manifest.settings.flags.push("-gline-tables-only".into());
         }
@@ -225,7 +265,7 @@ impl Build {
         // Counting the cores reads several files, which a build with nothing to do can spare.
         let cores = || (tasks > 1).then(|| thread::available_parallelism().ok()).flatten();
         let jobs = self.jobs.or_else(cores).map_or(1, NonZeroUsize::get);
-        Parallelism { jobs, jobserver: self.jobserver.as_ref() }
+        Parallelism { jobs, jobserver: self.jobserver.as_ref(), max_memory: self.max_total_memory }
     }
 }
 

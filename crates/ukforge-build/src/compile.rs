@@ -7,22 +7,24 @@ use std::{
     time::{Duration, Instant},
 };
 
-use ukforge_engine::{Cached, FileHashes, Hash};
-use ukforge_llvm::{Done, job, llvm_version};
+use ukforge_engine::{CacheStatus, Cached, Engine, FileHashes, Hash};
+use ukforge_llvm::{Budget, Done, Fault, job, llvm_version};
 
 use crate::{
     Build, Event,
     catalog::{Entry, Query, Variable},
     error::{Error, Result},
+    history::History,
     output::Transaction,
     plan::{Plan, Unit},
     report::Cost,
-    schedule::{self, Step},
+    schedule::{self, Estimate, Step, Tasks},
     state::Record,
     symbols,
 };
 
-/// Returns a record and a cost for each of `units`, or the error of the first that failed.
+/// Returns a record and a cost for each of `units`. The error is that of the first that failed, or
+/// of all if the build keeps going.
 pub(crate) fn compile(
     build: &Build,
     plan: &Plan,
@@ -31,37 +33,73 @@ pub(crate) fn compile(
     transaction: &mut Transaction,
     observe: &mut dyn FnMut(Event<'_>),
 ) -> Result<Vec<(Record, Cost)>> {
-    let mut results = BTreeMap::new();
-    let task = |index: usize| {
-        let start = Instant::now();
-        (split(plan, units[index], build.explain_misses), start.elapsed())
+    if units.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut history = History::load(transaction.root(), plan);
+    let tasks = Tasks {
+        estimates: units.iter().map(|unit| history.estimate(unit)).collect(),
+        pools: plan.pools.iter().map(Engine::workers).collect(),
+        budget: &|index| units[index].bounds.budget(build.max_total_memory),
+        run: &|index, budget| {
+            let start = Instant::now();
+            match split(plan, units[index], build.explain_misses, budget) {
+                Err(Error::Compile { cause, .. }) if cause.fault == Fault::Cancelled => None,
+                result => {
+                    Some((result, Estimate { time: start.elapsed(), memory: budget.peak_memory() }))
+                }
+            }
+        },
     };
-    schedule::run(units.len(), build.parallelism(units.len()), task, |index, step| {
+    let mut results = BTreeMap::new();
+    schedule::run(&tasks, build.parallelism(units.len()), |index, step| {
         let unit = units[index];
         let (source, arch) = (unit.label.as_str(), unit.target.arch());
-        let Step::Finished((result, time)) = step else {
-            observe(Event::Started { source, arch });
-            return ControlFlow::Continue(());
-        };
-        let result = result.and_then(|Cached { value: done, status: cache, reason }| {
-            observe(Event::Finished {
-                source,
-                arch,
-                time,
-                log: &done.log,
-                cache,
-                miss_reason: reason.as_deref(),
-            });
-            Ok((record(unit, done.output, inputs, transaction)?, Cost { time, cache }))
-        });
-        let flow = if result.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
-        results.insert(index, result);
-        flow
+        match step {
+            Step::Started => observe(Event::Started { source, arch }),
+            Step::Running { phase, time, memory } => {
+                observe(Event::Running { source, arch, phase, time, memory });
+            }
+            Step::Postponed => observe(Event::Postponed { source, arch }),
+            Step::Finished((Err(error), cost)) => {
+                history.learn_at_least(unit, cost);
+                observe(Event::Failed { source, arch });
+                results.insert(index, Err(error));
+            }
+            Step::Finished((Ok(Cached { value: done, status: cache, reason }), cost)) => {
+                if cache != CacheStatus::Hit {
+                    history.learn(unit, cost);
+                }
+                let (time, log, miss_reason) = (cost.time, &done.log, reason.as_deref());
+                observe(Event::Finished { source, arch, time, log, cache, miss_reason });
+                let record = record(unit, done.output, inputs, transaction);
+                results.insert(index, record.map(|record| (record, Cost { time, cache })));
+            }
+        }
+        match results.get(&index) {
+            Some(Err(error)) if !(build.keep_going && error.is_in_sources()) => {
+                ControlFlow::Break(())
+            }
+            _ => ControlFlow::Continue(()),
+        }
     });
+    if !build.stateless {
+        history.save();
+    }
+    if build.keep_going && results.values().filter(|result| result.is_err()).count() > 1 {
+        return Err(Error::Several {
+            errors: results.into_values().filter_map(Result::err).collect(),
+        });
+    }
     results.into_values().collect()
 }
 
-fn split(plan: &Plan, unit: &Unit, explain: bool) -> Result<Cached<Done<job::Unit>>> {
+fn split(
+    plan: &Plan,
+    unit: &Unit,
+    explain: bool,
+    budget: &Budget,
+) -> Result<Cached<Done<job::Unit>>> {
     let source = job::Source {
         directory: plan.root.clone(),
         path: PathBuf::from(&unit.file),
@@ -69,8 +107,16 @@ fn split(plan: &Plan, unit: &Unit, explain: bool) -> Result<Cached<Done<job::Uni
         headers: Vec::new(),
         arguments: unit.arguments.clone(),
     };
-    let done =
-        plan.pools[unit.pool].split(source, unit.target, explain, &ukforge_llvm::Budget::default());
+    let engine = &plan.pools[unit.pool];
+    let done = engine.split(source, unit.target, explain, budget).and_then(|done| {
+        engine.check_ukernels(
+            &done.value.output.pieces,
+            unit.target,
+            &unit.bounds.limits,
+            budget,
+        )?;
+        Ok(done)
+    });
     done.map_err(|cause| Error::Compile {
         file: unit.label.clone(),
         arch: unit.target.arch(),

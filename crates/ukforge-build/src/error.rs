@@ -31,6 +31,10 @@ pub enum Error {
     #[error("{file} for {arch}: {cause}")]
     #[non_exhaustive]
     Compile { file: String, arch: Arch, cause: Box<JobError> },
+    /// More than one compilation failed, after [`Build::keep_going`](crate::Build::keep_going).
+    #[error("{} compilations failed{}", errors.len(), errors.iter().map(|error| format!("\nerror: {error}")).collect::<String>())]
+    #[non_exhaustive]
+    Several { errors: Vec<Error> },
     /// A symbol cannot stand beside another, or cannot name a file.
     #[error("{file} for {arch}: `{}` {problem}", symbol.escape_debug())]
     #[non_exhaustive]
@@ -54,6 +58,7 @@ impl Error {
     pub fn is_in_sources(&self) -> bool {
         match self {
             Self::Compile { cause, .. } => !cause.is_environment(),
+            Self::Several { errors } => errors.iter().all(Self::is_in_sources),
             _ => matches!(self, Self::Symbol { .. }),
         }
     }

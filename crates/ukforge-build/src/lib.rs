@@ -26,6 +26,7 @@
 //!
 //! This crate never knows the embedded crates, which it generates.
 
+mod bounds;
 mod build;
 mod cargo;
 mod catalog;
@@ -37,6 +38,7 @@ mod error;
 #[doc(hidden)]
 #[allow(missing_docs, reason = "it is internal")]
 pub mod for_tests;
+mod history;
 mod manifest;
 mod merge;
 mod outline;
@@ -59,4 +61,4 @@ pub use manifest::ManifestError;
 pub use progress::progress;
 pub use report::{ArchReport, Event, Report};
 pub use ukforge_engine::{Cache, CacheStatus};
-pub use ukforge_llvm::{Fault, JobError, Toolchain, ToolchainError};
+pub use ukforge_llvm::{Exceeded, Excess, Fault, JobError, Resource, Toolchain, ToolchainError};

@@ -7,6 +7,7 @@ use ukforge_llvm::{Toolchain, WORKER_HASH, clang_arguments};
 use ukforge_toc::{Arch, ArchSet, Target};
 
 use crate::{
+    bounds::Bounds,
     error::{Result, cannot},
     manifest::{ArchEntry, Group, Manifest},
     sources::{DEFAULT_FOLDER, Sources},
@@ -30,6 +31,7 @@ pub(crate) struct Unit {
     pub(crate) target: Target,
     /// What the manifest adds to ukforge's own.
     pub(crate) arguments: Vec<String>,
+    pub(crate) bounds: Bounds,
     /// An index into [`Plan::pools`].
     pub(crate) pool: usize,
     /// Covers everything that decides the result, except the content of files.
@@ -73,11 +75,18 @@ impl Plan {
                 let own = clang_arguments(entry.target);
                 let key =
                     [&tool, &identities[pool], file].into_iter().chain(&own).chain(&arguments);
-                let key = Hash::of_parts(key);
+                let narrower = [&entry.settings].into_iter().chain(group.map(|g| &g.settings));
+                let bounds = narrower
+                    .map(|layer| &layer.bounds)
+                    .chain([&manifest.overrides])
+                    .fold(manifest.settings.bounds.clone(), Bounds::overlaid);
+                // What passed under other limits has to be checked again.
+                let limits = (!bounds.limits.is_empty()).then(|| format!("{:?}", bounds.limits));
+                let key = Hash::of_parts(key.chain(&limits));
                 let label =
                     group.map_or_else(|| file.clone(), |g| format!("{file} (group {})", g.name));
                 let (file, target) = (file.clone(), entry.target);
-                plan.units.push(Unit { file, label, target, arguments, pool, key });
+                plan.units.push(Unit { file, label, target, arguments, bounds, pool, key });
             }
         }
         Ok(plan)

@@ -7,14 +7,22 @@ use std::{
 };
 
 use indicatif::{ProgressBar, ProgressStyle};
+use ukforge_llvm::job::Size;
+use ukforge_toc::Arch;
 
 use crate::{CacheStatus, Event};
 
-const TEMPLATE: &str = "[{bar:24}] {pos}/{len} {elapsed} {wide_msg}";
+const TEMPLATE: &str = "[{bar:24}] {pos}/{len} {elapsed} {msg}";
+/// The bar names this many compilations at most.
+const MOST_SHOWN: usize = 8;
+/// Off a terminal, a slow compilation gets a line after this, and then at growing intervals.
+const FIRST_LINE: Duration = Duration::from_secs(2);
+const LONGEST_SILENCE: Duration = Duration::from_secs(60);
 const REDRAW_INTERVAL: Duration = Duration::from_millis(200);
 
 /// An observer for [`Build::run_with`](crate::Build::run_with) that draws a bar on a terminal, and
-/// prints a line for each compilation anywhere else. If `quiet`, it prints only warnings.
+/// prints a line for each compilation anywhere else. Both show what the slow ones are doing. If
+/// `quiet`, it prints only warnings.
 pub fn progress(quiet: bool) -> impl FnMut(Event<'_>) {
     let mut progress = Progress::default();
     progress.quiet = quiet;
@@ -27,9 +35,17 @@ struct Progress {
     bar: Option<ProgressBar>,
     total: usize,
     finished: usize,
-    running: Vec<String>,
+    /// The oldest first.
+    running: Vec<Running>,
     /// A source usually gives the same warnings on every arch.
     shown_logs: HashSet<String>,
+}
+
+struct Running {
+    name: String,
+    /// Its phase, time and memory, once it is slow.
+    detail: String,
+    next_line: Duration,
 }
 
 impl Progress {
@@ -43,10 +59,33 @@ impl Progress {
                 self.total = compilations;
                 self.bar = (compilations > 0 && !self.quiet).then(|| bar(compilations)).flatten();
             }
-            Event::Started { source, arch } => self.running.push(format!("{arch} {source}")),
+            Event::Started { source, arch } => {
+                let name = format!("{arch} {source}");
+                self.running.push(Running { name, detail: String::new(), next_line: FIRST_LINE });
+            }
+            Event::Running { source, arch, phase, time, memory } => {
+                let name = format!("{arch} {source}");
+                let Some(running) = self.running.iter_mut().find(|own| own.name == name) else {
+                    return;
+                };
+                running.detail = format!(": in {phase}, {} s, {}", time.as_secs(), Size(memory));
+                if time >= running.next_line {
+                    running.next_line = time + time.min(LONGEST_SILENCE);
+                    let line = format!("still running: {name}{}", running.detail);
+                    self.print_plain(&line);
+                }
+            }
+            Event::Postponed { source, arch } => {
+                let name = self.remove(source, arch);
+                self.print_plain(&format!("postponed: {name}, until there is memory for it"));
+            }
+            Event::Failed { source, arch } => {
+                let name = self.remove(source, arch);
+                self.finished += 1;
+                self.print_plain(&format!("[{}/{}] {name} (failed)", self.finished, self.total));
+            }
             Event::Finished { source, arch, time, log, cache, miss_reason } => {
-                let (name, total) = (format!("{arch} {source}"), self.total);
-                self.running.retain(|running| *running != name);
+                let (name, total) = (self.remove(source, arch), self.total);
                 self.finished += 1;
                 if self.bar.is_none() && !self.quiet {
                     let how = if cache == CacheStatus::Hit {
@@ -66,7 +105,24 @@ impl Progress {
         }
         if let Some(bar) = &self.bar {
             bar.set_position(self.finished as u64);
-            bar.set_message(self.running.join(", "));
+            let shown = self.running.iter().take(MOST_SHOWN);
+            bar.set_message(
+                shown.map(|own| format!("\n  {}{}", own.name, own.detail)).collect::<String>(),
+            );
+        }
+    }
+
+    /// Takes a compilation off the list of running ones, and returns its name.
+    fn remove(&mut self, source: &str, arch: Arch) -> String {
+        let name = format!("{arch} {source}");
+        self.running.retain(|running| running.name != name);
+        name
+    }
+
+    /// Prints what a bar would show by itself.
+    fn print_plain(&self, line: &str) {
+        if self.bar.is_none() && !self.quiet {
+            self.print(line);
         }
     }
 

@@ -28,6 +28,15 @@ pub enum Event<'a> {
     /// A source is being compiled for an arch.
     #[non_exhaustive]
     Started { source: &'a str, arch: Arch },
+    /// A compilation has run for more than a second. This comes twice a second for each such one.
+    #[non_exhaustive]
+    Running { source: &'a str, arch: Arch, phase: &'a str, time: Duration, memory: u64 },
+    /// A compilation was stopped to leave its memory to older ones, and will start again.
+    #[non_exhaustive]
+    Postponed { source: &'a str, arch: Arch },
+    /// A compilation has failed. The build's result has the error.
+    #[non_exhaustive]
+    Failed { source: &'a str, arch: Arch },
     /// A source has been compiled for an arch. The log holds clang's warnings.
     #[non_exhaustive]
     Finished {

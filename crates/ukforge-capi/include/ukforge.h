@@ -285,6 +285,10 @@ ukforge_error *ukforge_options_allow_undefined(ukforge_options *options);
 // Asks for ukforge_output_miss_reason. Finding that out reads the whole cache.
 ukforge_error *ukforge_options_explain_miss(ukforge_options *options);
 
+// Generates each kernel alone and caches it alone, so that an edit to one regenerates one. At most
+// `jobs` run at once, or with 0, one for each core. Only for code objects.
+ukforge_error *ukforge_options_split_kernels(ukforge_options *options, size_t jobs);
+
 // Frees options.
 void ukforge_options_free(ukforge_options *options);
 
@@ -303,11 +307,17 @@ const char *ukforge_output_ukernel_name(const ukforge_output *output, size_t ind
 // The symbol for a name expression of one of the inputs, or NULL for any other text.
 const char *ukforge_output_lowered_name(const ukforge_output *output, const char *expression);
 
-// Whether it came from the cache. Nothing else tells a hit from a miss.
+// Whether it came from the cache. The bytes and the log are the same either way.
 ukforge_cache_status ukforge_output_cache_status(const ukforge_output *output);
 
 // Why it did not come from the cache, if ukforge_options_explain_miss asked; otherwise NULL.
 const char *ukforge_output_miss_reason(const ukforge_output *output);
+
+// How many pieces were generated, after ukforge_options_split_kernels; otherwise 0.
+size_t ukforge_output_pieces_generated(const ukforge_output *output);
+
+// How many pieces the cache had, likewise.
+size_t ukforge_output_pieces_cached(const ukforge_output *output);
 
 // Frees an output.
 void ukforge_output_free(ukforge_output *output);

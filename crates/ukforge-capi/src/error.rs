@@ -34,6 +34,10 @@ pub(crate) enum Failure {
     Environment = 6,
     /// A bug in ukforge.
     Internal = 7,
+    /// The compilation ran out of time or memory, and was stopped. The compiler can still be used.
+    OverBudget = 8,
+    /// A kernel takes more than ukforge_options_set_limit allows.
+    OverLimit = 9,
 }
 
 /// Why a ukernel cannot be used. Later versions may add reasons.
@@ -90,6 +94,8 @@ impl From<ukforge_compiler::Error> for Error {
             Cause::Job { cause, .. } => {
                 let kind = match cause.fault {
                     Fault::Crashed { .. } => Failure::Crashed,
+                    Fault::OverBudget { .. } => Failure::OverBudget,
+                    Fault::OverLimit { .. } => Failure::OverLimit,
                     Fault::QueryArguments { .. } => Failure::Argument,
                     _ if error.is_in_input() => Failure::Input,
                     _ => Failure::Environment,

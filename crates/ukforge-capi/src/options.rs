@@ -1,6 +1,6 @@
 //! How to compile.
 
-use std::mem::MaybeUninit;
+use std::{mem::MaybeUninit, num::NonZeroUsize, time::Duration};
 
 use crate::{
     error::Error,
@@ -20,6 +20,21 @@ pub(crate) enum Emit {
     Bitcode = 2,
     /// Assembly text.
     Assembly = 3,
+}
+
+/// Something that a kernel's code takes.
+#[repr(u32)]
+pub(crate) enum Resource {
+    /// Vector registers per lane, accumulation registers included.
+    Vgprs = 1,
+    /// Scalar registers.
+    Sgprs = 2,
+    /// Spilt registers, vector and scalar.
+    Spills = 3,
+    /// Bytes of scratch memory per lane.
+    Scratch = 4,
+    /// Bytes of machine code.
+    CodeSize = 5,
 }
 
 fn change(
@@ -88,6 +103,64 @@ extern "C" fn ukforge_options_allow_undefined(options: Option<&mut Options>) -> 
 #[unsafe(no_mangle)]
 extern "C" fn ukforge_options_explain_miss(options: Option<&mut Options>) -> Option<Box<Error>> {
     change(options, |options| Ok(options.explain_miss()))
+}
+
+/// Generates each kernel alone and caches it alone, so that an edit to one regenerates one. At most
+/// `jobs` run at once, or with 0, one for each core. Only for code objects.
+#[unsafe(no_mangle)]
+extern "C" fn ukforge_options_split_kernels(
+    options: Option<&mut Options>,
+    jobs: usize,
+) -> Option<Box<Error>> {
+    let jobs = NonZeroUsize::new(jobs).or_else(|| std::thread::available_parallelism().ok());
+    change(options, |options| Ok(options.split_kernels().jobs(jobs.unwrap_or(NonZeroUsize::MIN))))
+}
+
+/// Stops a compilation that takes longer, with UKFORGE_FAILURE_OVER_BUDGET. The default is 30
+/// minutes, and 0 is refused.
+#[unsafe(no_mangle)]
+extern "C" fn ukforge_options_set_timeout(
+    options: Option<&mut Options>,
+    milliseconds: u64,
+) -> Option<Box<Error>> {
+    change(options, |options| match milliseconds {
+        0 => Err(Error::argument("`milliseconds` is 0; for no limit, give UINT64_MAX")),
+        _ => Ok(options.timeout(Duration::from_millis(milliseconds))),
+    })
+}
+
+/// Likewise stops a compilation whose processes hold more memory. The default is 16 GiB.
+#[unsafe(no_mangle)]
+extern "C" fn ukforge_options_set_max_memory(
+    options: Option<&mut Options>,
+    bytes: u64,
+) -> Option<Box<Error>> {
+    change(options, |options| match bytes {
+        0 => Err(Error::argument("`bytes` is 0; for no limit, give UINT64_MAX")),
+        _ => Ok(options.max_memory(bytes)),
+    })
+}
+
+/// Fails with UKFORGE_FAILURE_OVER_LIMIT if a kernel takes more than `most`. `resource` is a
+/// ukforge_resource.
+#[unsafe(no_mangle)]
+extern "C" fn ukforge_options_set_limit(
+    options: Option<&mut Options>,
+    resource: u32,
+    most: u64,
+) -> Option<Box<Error>> {
+    use ukforge_compiler::Resource as Kind;
+    let kind = match resource {
+        _ if resource == Resource::Vgprs as u32 => Ok(Kind::Vgprs),
+        _ if resource == Resource::Sgprs as u32 => Ok(Kind::Sgprs),
+        _ if resource == Resource::Spills as u32 => Ok(Kind::Spills),
+        _ if resource == Resource::Scratch as u32 => Ok(Kind::Scratch),
+        _ if resource == Resource::CodeSize as u32 => Ok(Kind::CodeSize),
+        _ => {
+            Err(Error::argument(format!("`resource` is {resource}, which is no ukforge_resource")))
+        }
+    };
+    change(options, |options| Ok(options.limit(kind?, most)))
 }
 
 /// Frees options.

@@ -15,6 +15,7 @@ pub(crate) struct Output {
     lowered_names: Vec<(String, CString)>,
     cache: CacheStatus,
     miss_reason: Option<CString>,
+    pieces: ukforge_compiler::Pieces,
 }
 
 /// Where an output came from.
@@ -48,6 +49,7 @@ impl From<ukforge_compiler::Output> for Output {
                 _ => CacheStatus::Miss,
             },
             miss_reason: output.miss_reason.map(c_string),
+            pieces: output.pieces.unwrap_or_default(),
         }
     }
 }
@@ -89,7 +91,7 @@ extern "C" fn ukforge_output_lowered_name(
     or_null(find())
 }
 
-/// Whether it came from the cache. Nothing else tells a hit from a miss.
+/// Whether it came from the cache. The bytes and the log are the same either way.
 #[unsafe(no_mangle)]
 extern "C" fn ukforge_output_cache_status(output: Option<&Output>) -> CacheStatus {
     output.map_or(CacheStatus::Off, |output| output.cache)
@@ -99,6 +101,18 @@ extern "C" fn ukforge_output_cache_status(output: Option<&Output>) -> CacheStatu
 #[unsafe(no_mangle)]
 extern "C" fn ukforge_output_miss_reason(output: Option<&Output>) -> *const c_char {
     or_null(output.and_then(|output| output.miss_reason.as_ref()))
+}
+
+/// How many pieces were generated, after ukforge_options_split_kernels; otherwise 0.
+#[unsafe(no_mangle)]
+extern "C" fn ukforge_output_pieces_generated(output: Option<&Output>) -> usize {
+    output.map_or(0, |output| output.pieces.generated)
+}
+
+/// How many pieces the cache had, likewise.
+#[unsafe(no_mangle)]
+extern "C" fn ukforge_output_pieces_cached(output: Option<&Output>) -> usize {
+    output.map_or(0, |output| output.pieces.cached)
 }
 
 /// Frees an output.

@@ -95,6 +95,14 @@ static void options_have_effect(void) {
   OK(ukforge_options_allow_undefined(options = assembly()));
   OK(compile(c(open), options));
   CHECK(has("later@"));
+
+  const char *two = KERNEL("*p = 1;") "UK_KERNEL void other(void) {}\n";
+  OK(ukforge_options_split_kernels(options = assembly(), 0));
+  FAILS(compile(c(two), options), ARGUMENT, "cannot be split");
+  OK(ukforge_options_split_kernels(options = assembly(), 2));
+  OK(ukforge_options_set_emit(options, UKFORGE_EMIT_CODE_OBJECT));
+  OK(compile(c(two), options));
+  CHECK(ukforge_output_pieces_generated(output) == 2 && ukforge_output_pieces_cached(output) == 0);
 }
 
 static void failures_have_kinds(void) {
@@ -114,6 +122,20 @@ static void failures_have_kinds(void) {
       "}\n";
   FAILS(compile(input_of(UKFORGE_LANGUAGE_IR, unselectable), assembly()), CRASHED, "Cannot select");
   check_inlined(c(CALLER));
+}
+
+static void budgets_and_limits_have_kinds(void) {
+  const char *endless = "#define A(x) x + x + x + x + x + x + x + x\n"
+                        "#if A(A(A(A(A(A(A(A(A(1)))))))))\n#endif\n";
+  ukforge_options *options;
+  OK(ukforge_options_set_timeout(options = assembly(), 100));
+  FAILS(ukforge_options_set_timeout(options, 0), ARGUMENT, "`milliseconds`");
+  FAILS(compile(c(endless), options), OVER_BUDGET, "time budget of 0.1 s");
+  OK(ukforge_options_set_max_memory(options = assembly(), 2 << 20));
+  FAILS(compile(c(endless), options), OVER_BUDGET, "memory budget of 2 MiB");
+  OK(ukforge_options_set_limit(options = assembly(), UKFORGE_RESOURCE_CODE_SIZE, 4));
+  FAILS(ukforge_options_set_limit(options, 0, 4), ARGUMENT, "`resource`");
+  FAILS(compile(c(CALLER), options), OVER_LIMIT, "`max-code-size` is 4");
 }
 
 static void queries(void) {
@@ -205,6 +227,7 @@ int main(void) {
   every_input_and_output();
   options_have_effect();
   failures_have_kinds();
+  budgets_and_limits_have_kinds();
   queries();
   a_worker_that_dies_mid_request_raises_no_sigpipe();
   threads_share_a_compiler();

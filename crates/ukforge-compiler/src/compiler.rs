@@ -1,13 +1,13 @@
 //! What a compiler can be asked.
 
-use std::{path::Path, slice};
+use std::{path::Path, slice, time::Instant};
 
 use ukforge_engine::{Cache, CacheStatus, Engine, Hash};
 use ukforge_llvm::{Budget, JobError, Toolchain, job, llvm_version};
 use ukforge_toc::{ArchToc, Function, Refusal, Target, Toc, Ukernel};
 
 use crate::{
-    Error, Input, ModuleSummary, Options, input::stays_inside, request::Request, tocs::Tocs,
+    Error, Input, ModuleSummary, Options, Pieces, input::stays_inside, request::Request, tocs::Tocs,
 };
 
 /// Compiles kernels that call ukernels.
@@ -20,7 +20,7 @@ pub struct Compiler {
     tocs: Tocs,
 }
 
-/// What a compilation gave. Only the cache's status and reason tell a hit from a miss.
+/// What a compilation gave. Only `cache`, `miss_reason` and `pieces` tell a hit from a miss.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Output {
@@ -36,6 +36,8 @@ pub struct Output {
     pub cache: CacheStatus,
     /// Why it did not, after [`Options::explain_miss`].
     pub miss_reason: Option<String>,
+    /// How many pieces were generated and cached, after [`Options::split_kernels`].
+    pub pieces: Option<Pieces>,
 }
 
 impl Output {
@@ -85,11 +87,33 @@ impl Compiler {
 
     /// Like [`compile`](Self::compile), for several inputs that may call each other.
     pub fn link(&self, inputs: &[Input], options: &Options) -> Result<Output, Error> {
+        let start = Instant::now();
         let mut output = Request::new(&self.engine, &self.tocs, inputs, options)?.answer()?;
+        if !options.limits.is_empty() {
+            self.check_limits(inputs, options, &output, start)?;
+        }
         output
             .log
             .extend(self.engine.cache().take_warning().map(|text| format!("warning: {text}\n")));
         Ok(output)
+    }
+
+    fn check_limits(
+        &self,
+        inputs: &[Input],
+        options: &Options,
+        output: &Output,
+        start: Instant,
+    ) -> Result<(), Error> {
+        if options.emit != job::Emit::CodeObject {
+            let left =
+                options.timeout.unwrap_or(Budget::DEFAULT_TIMEOUT).saturating_sub(start.elapsed());
+            return self
+                .link(inputs, &options.clone().emit(job::Emit::CodeObject).timeout(left))
+                .map(drop);
+        }
+        let name = inputs.iter().map(Input::name).collect::<Vec<_>>().join(", ");
+        options.limits.check(&output.bytes).map_err(Error::job(&name, Some(options.target)))
     }
 
     /// Builds ukernels for a target that no TOC serves, through the cache, and returns them for a

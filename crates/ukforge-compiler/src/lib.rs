@@ -28,6 +28,7 @@ mod input;
 mod module;
 mod options;
 mod paths;
+mod pieces;
 mod request;
 mod tocs;
 mod unit;
@@ -37,8 +38,10 @@ pub use error::Error;
 pub use input::Input;
 pub use module::{ModuleFunction, ModuleSummary};
 pub use options::Options;
+pub use pieces::Pieces;
 pub use ukforge_engine::{Cache, CacheStatus};
 pub use ukforge_hsaco::{CodeObject, CodeObjectError, Kernel, Limit, Occupancy};
 pub use ukforge_llvm::{
-    Diagnosis, Emit, Exceeded, Fault, FrontEnd, JobError, SpawnReason, Toolchain, ToolchainError,
+    Diagnosis, Emit, Exceeded, Excess, Fault, FrontEnd, JobError, Resource, SpawnReason, Toolchain,
+    ToolchainError,
 };

@@ -1,8 +1,9 @@
 //! How to compile.
 
-use std::{path::PathBuf, time::Duration};
+use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
 
-use ukforge_llvm::Emit;
+use ukforge_engine::Limits;
+use ukforge_llvm::{Emit, Resource};
 use ukforge_toc::{Target, WaveSize};
 
 const ARCH_FLAGS: [&str; 3] = ["-march=", "--offload-arch=", "--gpu-architecture="];
@@ -15,8 +16,11 @@ pub struct Options {
     pub(crate) emit: Emit,
     pub(crate) allow_undefined: bool,
     pub(crate) explain_miss: bool,
+    pub(crate) split_kernels: bool,
+    pub(crate) jobs: Option<NonZeroUsize>,
     pub(crate) timeout: Option<Duration>,
     pub(crate) max_memory: Option<u64>,
+    pub(crate) limits: Limits,
     code_object_version: Option<u32>,
     flags: Vec<String>,
 }
@@ -43,8 +47,11 @@ impl Options {
             emit,
             allow_undefined: false,
             explain_miss: false,
+            split_kernels: false,
+            jobs: None,
             timeout: None,
             max_memory: None,
+            limits: Limits::default(),
             code_object_version: None,
             flags: Vec::new(),
         }
@@ -92,11 +99,38 @@ impl Options {
         Self { max_memory: Some(bytes), ..self }
     }
 
+    /// Optimises and generates each kernel alone, in parallel, and caches it alone, so that an edit
+    /// to one kernel regenerates one. The log says what had to stay together. Only for code objects.
+    pub fn split_kernels(self) -> Self {
+        Self { split_kernels: true, ..self }
+    }
+
+    /// Generates at most this many [split](Self::split_kernels) kernels at once. The default is the
+    /// number of cores. The output does not depend on it.
+    pub fn jobs(self, jobs: NonZeroUsize) -> Self {
+        Self { jobs: Some(jobs), ..self }
+    }
+
+    /// Fails with [`Fault::OverLimit`](crate::Fault::OverLimit) if a kernel takes more than `most`,
+    /// on a cache hit too. For bitcode or assembly, a code object is made as well, to be measured.
+    pub fn limit(mut self, resource: Resource, most: u64) -> Self {
+        self.limits.set(resource, most);
+        self
+    }
+
     pub(crate) fn settings(&self) -> Result<Settings, String> {
+        if self.split_kernels && self.emit != Emit::CodeObject {
+            return Err("bitcode and assembly are one module, so their kernels cannot be split; \
+                        emit a code object, or do not split"
+                .into());
+        }
         if self.allow_undefined && self.emit == Emit::CodeObject {
             return Err(
                 "a code object cannot have undefined symbols; emit bitcode or assembly".into()
             );
+        }
+        if self.allow_undefined && !self.limits.is_empty() {
+            return Err("code with undefined symbols cannot be measured; drop the limits".into());
         }
         let mut settings = Settings {
             target: self.target,

@@ -12,6 +12,7 @@ mod footprint;
 mod hashes;
 mod identity;
 mod key;
+mod limits;
 mod split;
 
 pub use engine::{CacheStatus, Cached, Engine, Fresh};
@@ -19,4 +20,5 @@ pub use footprint::{Footprint, Tracked};
 pub use hashes::{FileHashes, Hash, KnownHashes};
 pub use identity::{device_headers_hash, toolchain_hash};
 pub use key::{header_input, key_for};
-pub use ukforge_cache::{Cache, Key};
+pub use limits::Limits;
+pub use ukforge_cache::{Cache, Key, parse_size};

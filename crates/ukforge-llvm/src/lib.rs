@@ -20,5 +20,5 @@ pub use clang::{clang_arguments, device_headers, hip_arguments, machine};
 pub use doctor::Diagnosis;
 pub use toolchain::{FrontEnd, SpawnReason, Toolchain, ToolchainError};
 pub use ukforge_worker::embedded::PROGRAM_HASH as WORKER_HASH;
-pub use ukforge_worker::protocol::{self as job, Emit, Exceeded, Fault};
+pub use ukforge_worker::protocol::{self as job, Emit, Exceeded, Excess, Fault, Resource};
 pub use workers::{Done, JobError, Workers, llvm_version};

@@ -85,9 +85,9 @@ impl Workers {
         result
     }
 
-    /// The bytes that each idle worker holds.
-    pub fn idle_memory(&self) -> Vec<u64> {
-        self.idle().iter().map(Worker::memory).collect()
+    /// The bytes that the idle workers hold.
+    pub fn idle_memory(&self) -> u64 {
+        self.idle().iter().map(Worker::memory).sum()
     }
 
     /// Ends the idle workers, to free their memory.

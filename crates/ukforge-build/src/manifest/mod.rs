@@ -16,7 +16,7 @@ use reader::{Item, Table};
 use toml::de::DeTable;
 use ukforge_toc::{Arch, ArchSet, Target, WaveSize};
 
-use crate::error::Result;
+use crate::{bounds::Bounds, error::Result};
 
 const FORMAT_VERSION: i64 = 1;
 const DEFAULT_PREFIX: &str = "ukernels";
@@ -25,6 +25,8 @@ pub(crate) struct Manifest {
     pub(crate) path: PathBuf,
     pub(crate) toolchain: Option<String>,
     pub(crate) settings: Settings,
+    /// What the caller sets, over anything in the file.
+    pub(crate) overrides: Bounds,
     /// In the order of [`Arch::all`].
     pub(crate) archs: Vec<ArchEntry>,
     pub(crate) groups: Vec<Group>,
@@ -41,6 +43,7 @@ pub(crate) struct Settings {
     /// As `NAME=VALUE`.
     pub(crate) defines: Vec<String>,
     pub(crate) flags: Vec<String>,
+    pub(crate) bounds: Bounds,
 }
 
 pub(crate) struct ArchEntry {
@@ -140,6 +143,7 @@ impl Manifest {
             path: path.to_owned(),
             toolchain: top.get("toolchain").map(Item::string).transpose()?,
             settings: Settings::read(&mut top)?,
+            overrides: Bounds::default(),
             archs: top.get("arch").map(read_archs).transpose()?.unwrap_or_default(),
             groups: top.get("group").map(read_groups).transpose()?.unwrap_or_default(),
             rust: RustSettings::read(top.get("rust"))?,
@@ -164,6 +168,7 @@ impl Settings {
             include_dirs: table.list("include-dirs", Item::string)?,
             defines: defines.into_iter().map(read_define).collect::<Result<_, _>>()?,
             flags: table.list("flags", read_flag)?,
+            bounds: Bounds::read(table)?,
         })
     }
 }

@@ -20,6 +20,7 @@ use ukforge_engine::Hash;
 
 const LEDGER: &str = ".ukforge-ledger";
 const PRIVATE: &str = ".ukforge";
+pub(crate) const HISTORY: &str = ".ukforge/history";
 const LOCK: &str = ".ukforge/lock";
 const PENDING: &str = ".ukforge/pending";
 const STAGING: &str = ".ukforge/staging";

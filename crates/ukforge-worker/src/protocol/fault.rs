@@ -2,7 +2,7 @@
 
 use std::{fmt, time::Duration};
 
-use super::wire::messages;
+use super::{Excess, wire::messages};
 
 messages! {
     /// What is wrong with a source or module, or what went wrong while LLVM worked on it.
@@ -55,6 +55,10 @@ messages! {
         },
         /// The job was stopped, since its result was no longer wanted.
         Cancelled,
+        /// The generated code takes more than it may.
+        OverLimit { excesses: Vec<Excess> },
+        /// A ukernel has limits, but no code can be generated for it alone. The log says why.
+        CannotMeasure { ukernel: String },
     }
 
     /// The limit for which a job was stopped.
@@ -175,6 +179,16 @@ impl fmt::Display for Fault {
                     Size(*peak_memory)
                 )
             }
+            Self::OverLimit { excesses } => {
+                write!(f, "over a limit: ")?;
+                excesses.iter().try_for_each(|excess| write!(f, "{excess}; "))?;
+                write!(f, "find the cause with `ukforge profile`, or raise the limit")
+            }
+            Self::CannotMeasure { ukernel } => write!(
+                f,
+                "`{ukernel}` has limits, but no code can be generated for it with unknown \
+                 arguments; set them to inf in its group, and limit the kernels that call it"
+            ),
             Self::Cancelled => write!(f, "the job was cancelled"),
             Self::Environment { message } => write!(f, "{message}; see `ukforge doctor`"),
         }

@@ -6,11 +6,15 @@
 //! the host can still read after a crash. The first request is [`Start`].
 
 mod fault;
+mod limit;
+mod pieces;
 mod wire;
 
 use std::path::PathBuf;
 
 pub use fault::{Exceeded, Fault, Size};
+pub use limit::{Excess, Resource};
+pub use pieces::{GeneratePiece, JoinPieces, KernelPiece, Partition, Partitioned};
 use wire::messages;
 pub use wire::{Wire, receive, send};
 
@@ -25,9 +29,12 @@ pub fn query_owners(function: &str) -> impl Iterator<Item = &str> {
     function.match_indices("_query_").map(|(end, _)| &function[..end])
 }
 
+/// How each [`name_variable`] starts.
+pub const NAME_VARIABLE_PREFIX: &str = "__ukforge_name_";
+
 /// The variable in which a source stores the value of a name expression.
 pub fn name_variable(index: usize) -> String {
-    format!("__ukforge_name_{index}")
+    format!("{NAME_VARIABLE_PREFIX}{index}")
 }
 
 impl Request {
@@ -36,8 +43,9 @@ impl Request {
         match self {
             // LLVM's options cannot be taken back.
             Self::Link { job } if !job.llvm_options.is_empty() => Self::LIFE,
+            Self::GeneratePiece { job } if !job.link.llvm_options.is_empty() => Self::LIFE,
             // On the way to a code object, about a kilobyte stays allocated each time.
-            Self::Link { .. } => 1,
+            Self::Link { .. } | Self::GeneratePiece { .. } | Self::JoinPieces { .. } => 1,
             _ => 0,
         }
     }
@@ -46,7 +54,8 @@ impl Request {
     pub fn phase(&self) -> &'static str {
         match self {
             Self::Compile { .. } | Self::Split { .. } => "the front end",
-            Self::Link { .. } => "the back end",
+            Self::Link { .. } | Self::GeneratePiece { .. } => "the back end",
+            Self::Instantiate { .. } => "the check of limits",
             _ => "analysis",
         }
     }
@@ -87,6 +96,10 @@ jobs! {
     Split -> Unit,
     Describe -> Summary,
     Link -> Linked,
+    Partition -> Partitioned,
+    GeneratePiece -> Linked,
+    JoinPieces -> Vec<u8>,
+    Instantiate -> Vec<u8>,
     Evaluate -> i64,
     Disassemble -> Vec<Disassembled>,
 }
@@ -162,6 +175,17 @@ messages! {
         pub may_stay_undefined: Vec<String>,
         /// What to give back.
         pub emit: Emit,
+    }
+
+    /// Gives a relocatable code object of a kernel that only calls a ukernel, with arguments that
+    /// LLVM cannot know.
+    pub struct Instantiate {
+        /// The ukernel's module.
+        pub bitcode: Vec<u8>,
+        /// Its name.
+        pub function: String,
+        /// What to generate code for.
+        pub machine: Machine,
     }
 
     /// Works out what a function returns for constant arguments.

@@ -6,6 +6,7 @@ use ukforge_toc::Target;
 
 use crate::{
     failure::{Failure, Outcome},
+    limits::{self, BudgetArguments, LimitArguments},
     output,
 };
 
@@ -22,6 +23,16 @@ pub(crate) struct Arguments {
     /// How many compilations to run at once [default: the number of cores]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+    /// After a compilation fails, go on with the others, cache them, and show every error
+    #[arg(short, long)]
+    keep_going: bool,
+    #[command(flatten)]
+    budget: BudgetArguments,
+    /// Keep all compilations together under this [default: what is available]
+    #[arg(long, value_name = "SIZE", value_parser = limits::parse_memory, help_heading = limits::HEADING)]
+    max_total_memory: Option<u64>,
+    #[command(flatten)]
+    limits: LimitArguments,
     /// Change nothing: build afresh, and exit with 1 if the output folder differs
     #[arg(long, conflicts_with_all = ["arch", "stamp"])]
     check: bool,
@@ -121,6 +132,15 @@ pub(crate) fn run(arguments: &Arguments) -> Outcome {
     let mut build = arguments.output.apply(arguments.manifest.build())?.sources(&arguments.source);
     if let Some(jobs) = arguments.jobs {
         build = build.jobs(jobs);
+    }
+    build = arguments.budget.timeout.into_iter().fold(build, Build::timeout);
+    build = arguments.budget.max_memory.into_iter().fold(build, Build::max_memory);
+    build = arguments.max_total_memory.into_iter().fold(build, Build::max_total_memory);
+    for (resource, most) in arguments.limits.given() {
+        build = build.limit(resource, most);
+    }
+    if arguments.keep_going {
+        build = build.keep_going();
     }
     if arguments.why_miss {
         build = build.explain_misses();

@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::{num::NonZeroUsize, path::PathBuf};
 
 use clap::{Args, ValueEnum};
 use serde_json::json;
@@ -7,7 +7,7 @@ use ukforge_compiler::{Compiler, Emit, Input, Options, Toolchain};
 use crate::{
     arguments::{OnDemandArguments, TargetArguments},
     failure::{Failure, Outcome},
-    limits::BudgetArguments,
+    limits::{BudgetArguments, LimitArguments},
     output,
 };
 
@@ -49,6 +49,15 @@ pub(crate) struct Arguments {
     allow_undefined: bool,
     #[command(flatten)]
     budget: BudgetArguments,
+    #[command(flatten)]
+    limits: LimitArguments,
+    /// Generate the kernels in parallel and cache each alone, so that an edit to one regenerates one;
+    /// only for hsaco
+    #[arg(long)]
+    split_kernels: bool,
+    /// How many split kernels to generate at once [default: the number of cores]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
     /// Print an object that describes the result
     #[arg(long)]
     json: bool,
@@ -95,6 +104,15 @@ pub(crate) fn run(arguments: Arguments) -> Outcome {
         options = options.allow_undefined();
     }
     options = arguments.budget.apply(options);
+    if arguments.split_kernels {
+        options = options.split_kernels();
+    }
+    if let Some(jobs) = arguments.jobs {
+        options = options.jobs(jobs);
+    }
+    for (resource, most) in arguments.limits.given() {
+        options = options.limit(resource, most);
+    }
     if arguments.why_miss {
         options = options.explain_miss();
     }
@@ -130,5 +148,6 @@ pub(crate) fn run(arguments: Arguments) -> Outcome {
         "lowered_names": compiled.lowered_names.into_iter().collect::<serde_json::Value>(),
         "cache": compiled.cache.to_string(),
         "miss_reason": compiled.miss_reason,
+        "pieces": compiled.pieces.map(|p| json!({"generated": p.generated, "cached": p.cached})),
     }))
 }

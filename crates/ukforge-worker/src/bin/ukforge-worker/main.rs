@@ -89,7 +89,11 @@ fn serve(
             Request::Split { job } => send(replies, &jobs::split(session, &job)),
             Request::Describe { job } => send(replies, &jobs::describe(&job)),
             Request::Link { job } => send(replies, &jobs::link(session, &job)),
+            Request::Partition { job } => send(replies, &jobs::partition(session, &job)),
+            Request::GeneratePiece { job } => send(replies, &jobs::generate_piece(session, &job)),
+            Request::JoinPieces { job } => send(replies, &jobs::join_pieces(session, &job)),
             Request::Disassemble { job } => send(replies, &jobs::disassemble(session, job)),
+            Request::Instantiate { job } => send(replies, &jobs::instantiate(session, &job)),
             Request::Evaluate { job } => send(replies, &jobs::evaluate(&job)),
         }?;
     }

@@ -62,12 +62,17 @@ impl<'module> Builder<'module> {
             }
         }
         llvm!(LLVMInsertIntoBuilder(self.raw, copy));
-        if !call.own_type().is_void() {
+        self.keep(Value::new(copy)?);
+        Some(())
+    }
+
+    /// Stops LLVM from dropping a result as unused.
+    pub(crate) fn keep(&self, result: Value<'module>) {
+        if !result.own_type().is_void() {
             let address = self.some_address();
-            let store = llvm!(LLVMBuildStore(self.raw, copy, address));
+            let store = llvm!(LLVMBuildStore(self.raw, result.raw, address));
             llvm!(LLVMSetVolatile(store, 1));
         }
-        Some(())
     }
 
     pub(crate) fn zero(&self, type_: Type<'module>) -> Option<Value<'module>> {

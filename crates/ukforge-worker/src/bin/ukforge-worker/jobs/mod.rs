@@ -3,15 +3,19 @@
 mod assemble;
 mod describe;
 mod evaluate;
+mod instantiate;
 mod link;
 mod names;
 mod normalise;
+mod pieces;
 mod split;
 mod target;
 
 pub(crate) use describe::describe;
 pub(crate) use evaluate::evaluate;
+pub(crate) use instantiate::instantiate;
 pub(crate) use link::link;
+pub(crate) use pieces::{generate_piece, join_pieces, partition};
 pub(crate) use split::split;
 use ukforge_worker::protocol::{
     Compile, Compiled, Disassemble, Disassembled, Fault, Probe, Status,
