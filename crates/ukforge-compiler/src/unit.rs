@@ -23,6 +23,8 @@ pub(crate) struct Unit<'a> {
     prefix: Option<&'a Path>,
     pub(crate) content: Vec<u8>,
     hash: Hash,
+    /// Its place in the link, if symbols have to keep their names when the source is edited.
+    pub(crate) position: Option<usize>,
 }
 
 impl<'a> Unit<'a> {
@@ -47,7 +49,16 @@ impl<'a> Unit<'a> {
             }
             None => (working, settings.clang_flags.clone(), input.path.clone(), None),
         };
-        Ok(Self { input, directory, flags, path, prefix, hash: Hash::of(&content), content })
+        Ok(Self {
+            input,
+            directory,
+            flags,
+            path,
+            prefix,
+            hash: Hash::of(&content),
+            content,
+            position: None,
+        })
     }
 
     /// What the key needs to know of this input, besides the flags.
@@ -80,7 +91,11 @@ impl<'a> Unit<'a> {
         if self.input.language == Language::Hip {
             // Clang would derive this from paths. It only has to differ between the units of a link.
             let parts = self.key_inputs().into_iter().flat_map(|(label, value)| [label, value]);
-            arguments.push(format!("-cuid={}", Hash::of_parts(parts.chain(self.flags.clone()))));
+            let id = match self.position {
+                Some(position) => Hash::of_parts([position.to_string()]),
+                None => Hash::of_parts(parts.chain(self.flags.clone())),
+            };
+            arguments.push(format!("-cuid={id}"));
             arguments.extend(skip_unused(&self.content, &self.input.name_expressions, &self.flags));
         }
         let in_memory = self.input.bytes.is_some() || !self.input.name_expressions.is_empty();

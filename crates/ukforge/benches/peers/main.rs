@@ -3,6 +3,7 @@
 //! To add a benchmark, write a function that returns its rows, and name it in [`BENCHMARKS`].
 
 mod archive;
+mod budget;
 mod build;
 mod ccache;
 mod compile;
@@ -16,6 +17,7 @@ mod memory;
 mod report;
 mod saxpy;
 mod scale;
+mod split;
 mod stores;
 
 use std::env;
@@ -29,12 +31,16 @@ type Benchmark = fn(&Toolchain) -> Result<Vec<Row>>;
 const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("build-cold", build::cold),
     ("build-no-op", build::no_op),
+    ("budget-overhead", budget::overhead),
+    ("budget-stop", budget::stop),
+    ("budget-memory-cap", budget::memory_cap),
     ("cache-rebuild", build::from_cache),
     ("cache-command", compile::command),
     ("cache-in-process", compile::in_process),
     ("cache-scale", scale::run),
     ("lookup", lookup::run),
     ("link", link::run),
+    ("split", split::run),
     ("archive", archive::emit),
     ("memory-worker-sources", memory::build_worker),
     ("memory-worker-kernels", memory::link_worker),

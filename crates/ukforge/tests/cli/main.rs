@@ -1,10 +1,12 @@
 //! The commands as scripts call them: what they print, and how they exit.
 
+mod budgets;
 mod compile;
 mod embedded;
 mod environment;
 mod lookup;
 mod run;
+mod split;
 mod test;
 
 use std::{fs, path::PathBuf, process::Command};

@@ -1,0 +1,96 @@
+//! A link in three steps, of which the slow one can be done for each kernel alone.
+
+mod canonical;
+mod graph;
+mod plan;
+
+use std::collections::HashSet;
+
+use ukforge_worker::protocol::{
+    Fault, GeneratePiece, JoinPieces, KernelPiece, Linked, Partition, Partitioned,
+};
+
+use super::link;
+use crate::{
+    ffi::{Context, Module, Value},
+    session::Session,
+};
+
+pub(crate) fn partition(session: &mut Session, job: &Partition) -> Result<Partitioned, Fault> {
+    let job = &job.link;
+    link::check_llvm_options(session, &job.llvm_options)?;
+    let machine = link::machine(session, job)?;
+    let context = Context::new();
+    let (mut module, lowered_names, called) = link::combine(&context, job, &machine)?;
+    let plan = match plan::plan(&mut module) {
+        Ok(plan) => plan,
+        Err(reason) => {
+            let notes = vec![format!("the module is not split, since {reason}")];
+            return Ok(Partitioned { pieces: Vec::new(), lowered_names, notes });
+        }
+    };
+    let shared = module.variables().filter(|variable| variable.is_exported()).map(Value::name);
+    let mut cutter = Cutter { called, shared: shared.collect(), pieces: Vec::new() };
+
+    let alone: HashSet<&String> = plan.alone.iter().collect();
+    let mut common = module.clone();
+    common.definitions().filter(|f| alone.contains(&f.name())).for_each(Value::internalize);
+    common.remove_unreachable();
+    if common.symbols().any(Value::is_exported) {
+        cutter.finish(common, plan.together.iter().map(|(kernel, _)| kernel.clone()).collect())?;
+    }
+
+    module.variables().filter(|variable| variable.is_exported()).for_each(Value::define_elsewhere);
+    cutter.divide(module, &plan.alone)?;
+    let note = |(kernel, reason)| format!("`{kernel}` is in the common piece, since {reason}");
+    let notes = plan.together.into_iter().map(note).collect();
+    Ok(Partitioned { pieces: cutter.pieces, lowered_names, notes })
+}
+
+struct Cutter {
+    /// The functions that ukernels supplied.
+    called: Vec<String>,
+    /// The variables that the common piece defines.
+    shared: HashSet<String>,
+    pieces: Vec<KernelPiece>,
+}
+
+impl Cutter {
+    /// Halves the module again and again, so that n kernels cost n log n copies and not n².
+    fn divide(&mut self, mut module: Module<'_>, kernels: &[String]) -> Result<(), Fault> {
+        let kept: HashSet<&String> = kernels.iter().collect();
+        module.definitions().filter(|f| !kept.contains(&f.name())).for_each(Value::internalize);
+        module.remove_unreachable();
+        match kernels {
+            [] => Ok(()),
+            [_] => self.finish(module, kernels.into()),
+            _ => {
+                let (first, second) = kernels.split_at(kernels.len() / 2);
+                self.divide(module.clone(), first)?;
+                self.divide(module, second)
+            }
+        }
+    }
+
+    fn finish(&mut self, module: Module<'_>, kernels: Vec<String>) -> Result<(), Fault> {
+        let called = self.called.iter().filter(|name| module.function(name).is_some());
+        let called = called.cloned().collect();
+        let variables = module.variables().filter(|variable| !variable.is_exported());
+        let shared = variables.map(Value::name).filter(|name| self.shared.contains(name)).collect();
+        self.pieces.push(KernelPiece { kernels, called, shared, text: canonical::text(module)? });
+        Ok(())
+    }
+}
+
+pub(crate) fn generate_piece(session: &mut Session, job: &GeneratePiece) -> Result<Linked, Fault> {
+    let GeneratePiece { link: settings, piece } = job;
+    session.set_llvm_options(&settings.llvm_options);
+    let machine = link::machine(session, settings)?;
+    let context = Context::new();
+    let module = super::parse(&context, piece.text.as_bytes(), "a piece")?;
+    link::generate(session, settings, &machine, module, piece.called.clone())
+}
+
+pub(crate) fn join_pieces(session: &Session, job: &JoinPieces) -> Result<Vec<u8>, Fault> {
+    session.tools.link(&job.objects)
+}
