@@ -1,10 +1,12 @@
 //! One compilation: its key, what else it depends on, and the jobs that it takes.
 
+mod fallback;
+
 use std::{collections::BTreeSet, env, path::Path};
 
 use serde::{Deserialize, Serialize};
-use ukforge_engine::{Engine, Footprint, Fresh, Hash, Key, key_for};
-use ukforge_llvm::{Budget, Fault, JobError, job, machine};
+use ukforge_engine::{Cached, Engine, Footprint, Fresh, Hash, Key, key_for};
+use ukforge_llvm::{Budget, Done, Fault, JobError, job, machine};
 use ukforge_toc::Ukernel;
 
 use crate::{
@@ -12,6 +14,7 @@ use crate::{
     device_libraries::{self, library_of},
     input::Language,
     options::Settings,
+    pieces::{Pieces, SplitLink},
     tocs::Tocs,
     unit::Unit,
 };
@@ -19,6 +22,7 @@ use crate::{
 pub(crate) struct Request<'a> {
     engine: &'a Engine,
     tocs: &'a Tocs,
+    inputs: &'a [Input],
     options: &'a Options,
     settings: Settings,
     budget: Budget,
@@ -45,8 +49,8 @@ enum Supply {
     Unknown,
 }
 
-/// What is stored: the result, and a log for each input and one for the link.
-type Stored = (job::Linked, Vec<String>);
+/// What is stored: the result and its number of pieces, and a log for each input and for the link.
+type Stored = ((job::Linked, usize), Vec<String>);
 
 impl<'a> Request<'a> {
     pub(crate) fn new(
@@ -64,33 +68,49 @@ impl<'a> Request<'a> {
         let name = inputs.iter().map(Input::name).collect::<Vec<_>>().join(", ");
         let settings =
             options.settings().map_err(|problem| Error::Usage { input: name.clone(), problem })?;
-        let units =
+        let mut units: Vec<Unit<'_>> =
             inputs.iter().map(|input| Unit::new(input, &settings)).collect::<Result<_, _>>()?;
+        for (position, unit) in units.iter_mut().enumerate() {
+            unit.position = options.split_kernels.then_some(position);
+        }
         let budget = Budget::new(options.timeout, options.max_memory);
-        Ok(Self { engine, tocs, options, settings, budget, units, name })
+        Ok(Self { engine, tocs, inputs, options, settings, budget, units, name })
     }
 
     pub(crate) fn answer(&self) -> Result<Output, Error> {
+        if self.options.fallback {
+            return self.answer_with_fallback();
+        }
+        let mut generated = 0;
         let cached = self.engine.cached(
             self.key(),
             self.options.explain_miss,
             |old| self.change(old),
-            || self.compute(),
+            || self.compute(&mut generated),
         )?;
-        let (job::Linked { bytes, lowered_names, ukernels, .. }, mut logs) = cached.value;
+        Ok(self.output(cached, generated))
+    }
+
+    fn output(&self, cached: Cached<Stored>, generated: usize) -> Output {
+        let ((job::Linked { bytes, lowered_names, ukernels, .. }, pieces), mut logs) = cached.value;
         for (unit, log) in self.units.iter().zip(&mut logs) {
             *log = unit.translate_log(log);
         }
         let expressions =
             self.units.iter().flat_map(|unit| unit.input.name_expressions.iter().cloned());
-        Ok(Output {
+        Output {
             bytes,
             log: self.unused_flags() + &logs.concat(),
             ukernels,
             lowered_names: expressions.zip(lowered_names).collect(),
             cache: cached.status,
             miss_reason: cached.reason,
-        })
+            pieces: self
+                .options
+                .split_kernels
+                .then(|| Pieces { generated, cached: pieces - generated }),
+            fallback: None,
+        }
     }
 
     /// These warnings are not stored, since they spell the flags as the user did.
@@ -107,6 +127,7 @@ impl<'a> Request<'a> {
         options.extend(self.settings.llvm_options.iter().map(|option| format!("-mllvm={option}")));
         options
             .extend(code_object_version.map(|version| format!("-mcode-object-version={version}")));
+        options.extend(self.settings.inline_limit.map(|limit| format!("-finline-limit={limit}")));
         let own_arguments: Vec<String> =
             self.units.iter().flat_map(|unit| unit.own_arguments(target)).collect();
         let mut key = key_for(target, &self.file_names(), options, &own_arguments);
@@ -116,6 +137,8 @@ impl<'a> Request<'a> {
             ("the kind of output".into(), kind),
             ("the TOC's code object version".into(), from_toc),
         ]);
+        key.inputs
+            .push(("whether kernels are split".into(), self.options.split_kernels.to_string()));
         key.inputs.extend(self.units.iter().flat_map(Unit::key_inputs));
         key
     }
@@ -150,7 +173,7 @@ impl<'a> Request<'a> {
         }
     }
 
-    fn compute(&self) -> Result<Fresh<Stored, Dependencies>, Error> {
+    fn compute(&self, generated: &mut usize) -> Result<Fresh<Stored, Dependencies>, Error> {
         let (mut modules, mut logs, mut files) = (Vec::new(), Vec::new(), Vec::new());
         for unit in &self.units {
             let (bytes, log, footprint) = self.lower_to_ir(unit)?;
@@ -170,11 +193,8 @@ impl<'a> Request<'a> {
         let libraries =
             self.wants_libraries(&symbols).then(|| device_libraries::hash(&link.libraries));
 
-        let mut linked = self
-            .engine
-            .workers()
-            .run_within(link, &self.budget)
-            .map_err(|error| self.explain(error))?;
+        let (mut linked, pieces) = self.run_link(link).map_err(|error| self.explain(error))?;
+        *generated = pieces.generated;
         if self.options.emit == Emit::CodeObject && !has_kernel {
             linked.log += &format!(
                 "warning: {} has no kernel to launch; mark one with UK_KERNEL or __global__\n",
@@ -190,7 +210,16 @@ impl<'a> Request<'a> {
                 libraries,
             }),
         };
-        Ok(Fresh { value: (linked.output, logs), dependencies })
+        Ok(Fresh { value: ((linked.output, pieces.generated + pieces.cached), logs), dependencies })
+    }
+
+    fn run_link(&self, link: job::Link) -> Result<(Done<job::Linked>, Pieces), JobError> {
+        let Self { engine, budget, options, .. } = self;
+        if !options.split_kernels {
+            return Ok((engine.workers().run_within(link, budget)?, Pieces::default()));
+        }
+        let (target, untracked) = (self.settings.target, &|linked: &_| self.untracked(linked));
+        SplitLink { engine, budget, target, jobs: options.jobs, untracked }.run(link)
     }
 
     fn lower_to_ir(
@@ -201,7 +230,8 @@ impl<'a> Request<'a> {
         if unit.input.language == Language::Ir {
             return Ok((unit.content.clone(), String::new(), Ok(None)));
         }
-        let job = job::Compile { source: unit.source(target), machine: machine(target) };
+        let trace = self.options.trace.clone();
+        let job = job::Compile { source: unit.source(target), machine: machine(target), trace };
         let result = self
             .engine
             .run_tracked(job, &self.budget, &unit.directory, |compiled| &mut compiled.inputs);
@@ -283,6 +313,12 @@ impl<'a> Request<'a> {
             llvm_options: settings.llvm_options.clone(),
             may_stay_undefined: unknown.map(|(symbol, _)| symbol.clone()).collect(),
             emit: options.emit,
+            // For a source, clang has done it, and has kept what `#pragma nounroll` says.
+            inputs_to_unroll: (0..self.units.len())
+                .filter(|&at| settings.unrolls_ir && self.units[at].input.language == Language::Ir)
+                .collect(),
+            inline_limit: settings.inline_limit,
+            trace: options.trace.clone(),
         })
     }
 

@@ -127,16 +127,18 @@ impl Tools {
         enter(self.scratch()).map(|()| result)
     }
 
-    /// Makes a code object of a relocatable one.
-    pub(crate) fn link(&self, object: &[u8]) -> Result<Vec<u8>, Fault> {
-        let (input, output) =
-            (self.scratch().join("kernel.o"), self.scratch().join("kernel.hsaco"));
-        write(&input, object)?;
+    /// Makes a code object of relocatable ones.
+    pub(crate) fn link(&self, objects: &[Vec<u8>]) -> Result<Vec<u8>, Fault> {
+        let path = |index| self.scratch().join(format!("kernel{index}.o"));
+        let inputs: Vec<PathBuf> = (0..objects.len()).map(path).collect();
+        let output = self.scratch().join("kernel.hsaco");
+        inputs.iter().zip(objects).try_for_each(|(input, object)| write(input, object))?;
         let mut arguments =
             ["-shared", "--no-undefined", "--threads=1"].map(OsString::from).to_vec();
-        arguments.extend([(&input).into(), "-o".into(), (&output).into()]);
+        arguments.extend(inputs.iter().map(OsString::from));
+        arguments.extend(["-o".into(), (&output).into()]);
         let succeeded = self.run(Tool::Lld, self.start.lld.as_deref(), &arguments);
-        take(&input)?;
+        inputs.iter().try_for_each(|input| take(input).map(drop))?;
         if !succeeded? {
             return Err(Fault::Backend { stage: "linking the code object".into() });
         }

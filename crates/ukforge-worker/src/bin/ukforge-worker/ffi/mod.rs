@@ -6,14 +6,17 @@
 
 mod builder;
 mod disassembler;
+mod flow;
 mod interpreter;
 pub(crate) mod interrupt;
 mod library;
 mod machine;
+pub(crate) mod meter;
 mod module;
 pub(crate) mod process;
 mod resident;
 mod slot;
+mod symbols;
 mod value;
 
 #[allow(dead_code, nonstandard_style, unreachable_pub, clippy::too_many_arguments)]

@@ -52,15 +52,15 @@ impl<'module> Value<'module> {
         }
     }
 
-    fn is_symbol(self) -> bool {
+    pub(crate) fn is_symbol(self) -> bool {
         !llvm!(LLVMIsAGlobalValue(self.raw)).is_null()
     }
 
-    fn is_variable(self) -> bool {
+    pub(crate) fn is_variable(self) -> bool {
         !llvm!(LLVMIsAGlobalVariable(self.raw)).is_null()
     }
 
-    pub(super) fn is_function(self) -> bool {
+    pub(crate) fn is_function(self) -> bool {
         !llvm!(LLVMIsAFunction(self.raw)).is_null()
     }
 

@@ -1,35 +1,73 @@
 //! Callers' modules, their ukernels and libraries in; code out.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, rc::Rc};
 
 use ukforge_worker::protocol::{Emit, Fault, Link, Linked, NamedModule, Source};
 
-use super::{describe, names, normalise, target};
+use super::{describe, inlining, names, normalise, target};
 use crate::{
     ffi::{Context, Effort, FileType, Module, Slot, TargetMachine, Value},
     session::Session,
+    trace::Tracer,
 };
 
 pub(crate) fn link(session: &mut Session, job: &Link) -> Result<Linked, Fault> {
+    let mut tracer = Tracer::start(job.trace.as_ref(), "linking IR")?;
     check_llvm_options(session, &job.llvm_options)?;
     session.set_llvm_options(&job.llvm_options);
+    let machine = machine(session, job)?;
+    let context = Context::new();
+    let (module, lowered_names, called) = combine(&context, job, &machine)?;
+    let mut linked = generate(session, job, &machine, module, called, &mut tracer)?;
+    if job.emit == Emit::CodeObject {
+        tracer.phase("lld");
+        linked.bytes = session.tools.link(&[linked.bytes])?;
+    }
+    Ok(Linked { lowered_names, ..linked })
+}
+
+pub(super) fn machine(session: &mut Session, job: &Link) -> Result<Rc<TargetMachine>, Fault> {
     let effort = match job.opt_level.as_str() {
         "0" => Effort::None,
         "1" => Effort::Less,
         "3" => Effort::Aggressive,
         _ => Effort::Default,
     };
-    let machine = session.machine(&job.machine, effort)?;
-    let context = Context::new();
-    let (mut module, lowered_names) = join_inputs(&context, job, &machine)?;
-    let called = add_ukernels(&mut module, job, &machine)?;
-    add_libraries(&mut module, &job.libraries, &machine)?;
+    session.machine(&job.machine, effort)
+}
+
+/// Returns the module to optimise, the symbols of the name expressions, and the functions that
+/// the ukernels supplied.
+pub(super) fn combine<'context>(
+    context: &'context Context,
+    job: &Link,
+    machine: &TargetMachine,
+) -> Result<(Module<'context>, Vec<String>, Vec<String>), Fault> {
+    let (mut module, lowered_names) = join_inputs(context, job, machine)?;
+    if let Some(limit) = job.inline_limit {
+        // Before the ukernels are in, since no call to one may remain.
+        inlining::limit(&module, limit);
+    }
+    let called = add_ukernels(&mut module, job, machine)?;
+    add_libraries(&mut module, &job.libraries, machine)?;
     normalise::define_abi_version(&module);
     target::assign(&module, &job.machine);
     set_visibility(&module, job.emit);
+    Ok((module, lowered_names, called))
+}
 
+/// Optimises and generates code. A code object is left relocatable.
+pub(super) fn generate(
+    session: &Session,
+    job: &Link,
+    machine: &TargetMachine,
+    mut module: Module<'_>,
+    called: Vec<String>,
+    tracer: &mut Tracer,
+) -> Result<Linked, Fault> {
     let passes = format!("always-inline,default<O{}>,globaldce", job.opt_level);
-    if !module.run_passes(&passes, Some(&machine)) {
+    let is_logged = tracer.optimiser(&module)?;
+    if !module.run_passes_logged(&passes, Some(machine), is_logged) {
         return Err(Fault::Backend { stage: "optimisation".into() });
     }
     if let Some(ukernel) = called.into_iter().find(|name| module.function(name).is_some()) {
@@ -41,7 +79,9 @@ pub(crate) fn link(session: &mut Session, job: &Link) -> Result<Linked, Fault> {
         return Err(Fault::Undefined { symbols });
     }
 
+    tracer.optimised(&module);
     let assembly_reads_files = assembly_reads_files(&module);
+    tracer.back_end(&module)?;
     let generate = |module, file_type| {
         let code =
             session.tools.in_directory(&job.directory, || machine.emit(module, file_type))?;
@@ -50,10 +90,10 @@ pub(crate) fn link(session: &mut Session, job: &Link) -> Result<Linked, Fault> {
     let bytes = match job.emit {
         Emit::Bitcode => module.to_bitcode(),
         Emit::Assembly => generate(module, FileType::Assembly)?,
-        _ => session.tools.link(&generate(module, FileType::Object)?)?,
+        _ => generate(module, FileType::Object)?,
     };
     let ukernels = job.ukernels.iter().map(|ukernel| ukernel.name.clone()).collect();
-    Ok(Linked { bytes, ukernels, lowered_names, assembly_reads_files })
+    Ok(Linked { bytes, ukernels, lowered_names: Vec::new(), assembly_reads_files })
 }
 
 /// Returns the inputs as one module, and the symbols of their name expressions.
@@ -63,7 +103,7 @@ fn join_inputs<'context>(
     machine: &TargetMachine,
 ) -> Result<(Module<'context>, Vec<String>), Fault> {
     let (mut joined, mut lowered_names) = (None::<Module<'_>>, Vec::new());
-    for NamedModule { name, bytes, name_expressions } in &job.inputs {
+    for (place, NamedModule { name, bytes, name_expressions }) in job.inputs.iter().enumerate() {
         let mut module = super::parse(context, bytes, name)?;
         machine.adopt(&mut module);
         module.verify().map_err(|message| Fault::InvalidModule { message })?;
@@ -75,6 +115,9 @@ fn join_inputs<'context>(
         module.definitions().for_each(|function| function.set_attribute("no-builtins", None));
         if job.opt_level != "0" {
             allow_optimisation(&module);
+        }
+        if job.inputs_to_unroll.contains(&place) {
+            module.definitions().flat_map(Value::instructions).for_each(Value::allow_unrolling);
         }
         let Some(joined) = &mut joined else {
             joined = Some(module);
@@ -181,7 +224,7 @@ fn allow_optimisation(module: &Module<'_>) {
 }
 
 /// LLVM's C API ignores a wrong option, so clang is asked about them.
-fn check_llvm_options(session: &Session, options: &[String]) -> Result<(), Fault> {
+pub(super) fn check_llvm_options(session: &Session, options: &[String]) -> Result<(), Fault> {
     if options.is_empty() {
         return Ok(());
     }

@@ -45,6 +45,12 @@ pub struct LLVMOpaqueMetadata {
 pub type LLVMMetadataRef = *mut LLVMOpaqueMetadata;
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
+pub struct LLVMOpaqueValueMetadataEntry {
+    _unused: [u8; 0],
+}
+pub type LLVMValueMetadataEntry = LLVMOpaqueValueMetadataEntry;
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
 pub struct LLVMOpaqueBuilder {
     _unused: [u8; 0],
 }
@@ -189,6 +195,10 @@ pub const LLVMDefaultVisibility: LLVMVisibility = 0;
 pub const LLVMHiddenVisibility: LLVMVisibility = 1;
 pub const LLVMProtectedVisibility: LLVMVisibility = 2;
 pub type LLVMVisibility = std::ffi::c_uint;
+pub const LLVMNoUnnamedAddr: LLVMUnnamedAddr = 0;
+pub const LLVMLocalUnnamedAddr: LLVMUnnamedAddr = 1;
+pub const LLVMGlobalUnnamedAddr: LLVMUnnamedAddr = 2;
+pub type LLVMUnnamedAddr = std::ffi::c_uint;
 pub const LLVMCCallConv: LLVMCallConv = 0;
 pub const LLVMFastCallConv: LLVMCallConv = 8;
 pub const LLVMColdCallConv: LLVMCallConv = 9;
@@ -231,6 +241,12 @@ pub const LLVMMSP430BUILTINCallConv: LLVMCallConv = 94;
 pub const LLVMAMDGPULSCallConv: LLVMCallConv = 95;
 pub const LLVMAMDGPUESCallConv: LLVMCallConv = 96;
 pub type LLVMCallConv = std::ffi::c_uint;
+pub const LLVMNotThreadLocal: LLVMThreadLocalMode = 0;
+pub const LLVMGeneralDynamicTLSModel: LLVMThreadLocalMode = 1;
+pub const LLVMLocalDynamicTLSModel: LLVMThreadLocalMode = 2;
+pub const LLVMInitialExecTLSModel: LLVMThreadLocalMode = 3;
+pub const LLVMLocalExecTLSModel: LLVMThreadLocalMode = 4;
+pub type LLVMThreadLocalMode = std::ffi::c_uint;
 pub const LLVMDSError: LLVMDiagnosticSeverity = 0;
 pub const LLVMDSWarning: LLVMDiagnosticSeverity = 1;
 pub const LLVMDSRemark: LLVMDiagnosticSeverity = 2;
@@ -441,6 +457,7 @@ super::library::bound_at_run_time! {
         KeyLen: usize,
         Val: LLVMMetadataRef,
     );
+    pub fn LLVMPrintModuleToString(M: LLVMModuleRef) -> *mut std::ffi::c_char;
     pub fn LLVMGetModuleInlineAsm(M: LLVMModuleRef, Len: *mut usize) -> *const std::ffi::c_char;
     pub fn LLVMGetInlineAsmAsmString(
         InlineAsmVal: LLVMValueRef,
@@ -455,6 +472,7 @@ super::library::bound_at_run_time! {
     pub fn LLVMGetFirstFunction(M: LLVMModuleRef) -> LLVMValueRef;
     pub fn LLVMGetNextFunction(Fn: LLVMValueRef) -> LLVMValueRef;
     pub fn LLVMGetTypeKind(Ty: LLVMTypeRef) -> LLVMTypeKind;
+    pub fn LLVMTypeIsSized(Ty: LLVMTypeRef) -> LLVMBool;
     pub fn LLVMGetTypeContext(Ty: LLVMTypeRef) -> LLVMContextRef;
     pub fn LLVMPrintTypeToString(Val: LLVMTypeRef) -> *mut std::ffi::c_char;
     pub fn LLVMInt32TypeInContext(C: LLVMContextRef) -> LLVMTypeRef;
@@ -478,8 +496,10 @@ super::library::bound_at_run_time! {
     pub fn LLVMTypeOf(Val: LLVMValueRef) -> LLVMTypeRef;
     pub fn LLVMGetValueName2(Val: LLVMValueRef, Length: *mut usize) -> *const std::ffi::c_char;
     pub fn LLVMSetValueName2(Val: LLVMValueRef, Name: *const std::ffi::c_char, NameLen: usize);
+    pub fn LLVMReplaceAllUsesWith(OldVal: LLVMValueRef, NewVal: LLVMValueRef);
     pub fn LLVMIsConstant(Val: LLVMValueRef) -> LLVMBool;
     pub fn LLVMIsAInlineAsm(Val: LLVMValueRef) -> LLVMValueRef;
+    pub fn LLVMIsAUser(Val: LLVMValueRef) -> LLVMValueRef;
     pub fn LLVMIsAConstantExpr(Val: LLVMValueRef) -> LLVMValueRef;
     pub fn LLVMIsAConstantInt(Val: LLVMValueRef) -> LLVMValueRef;
     pub fn LLVMIsAGlobalValue(Val: LLVMValueRef) -> LLVMValueRef;
@@ -488,6 +508,7 @@ super::library::bound_at_run_time! {
     pub fn LLVMIsAInstruction(Val: LLVMValueRef) -> LLVMValueRef;
     pub fn LLVMIsACallInst(Val: LLVMValueRef) -> LLVMValueRef;
     pub fn LLVMIsAReturnInst(Val: LLVMValueRef) -> LLVMValueRef;
+    pub fn LLVMIsAMDNode(Val: LLVMValueRef) -> LLVMValueRef;
     pub fn LLVMGetFirstUse(Val: LLVMValueRef) -> LLVMUseRef;
     pub fn LLVMGetNextUse(U: LLVMUseRef) -> LLVMUseRef;
     pub fn LLVMGetUser(U: LLVMUseRef) -> LLVMValueRef;
@@ -506,16 +527,48 @@ super::library::bound_at_run_time! {
     pub fn LLVMIsDeclaration(Global: LLVMValueRef) -> LLVMBool;
     pub fn LLVMGetLinkage(Global: LLVMValueRef) -> LLVMLinkage;
     pub fn LLVMSetLinkage(Global: LLVMValueRef, Linkage: LLVMLinkage);
+    pub fn LLVMGetSection(Global: LLVMValueRef) -> *const std::ffi::c_char;
+    pub fn LLVMSetSection(Global: LLVMValueRef, Section: *const std::ffi::c_char);
     pub fn LLVMGetVisibility(Global: LLVMValueRef) -> LLVMVisibility;
     pub fn LLVMSetVisibility(Global: LLVMValueRef, Viz: LLVMVisibility);
+    pub fn LLVMGetUnnamedAddress(Global: LLVMValueRef) -> LLVMUnnamedAddr;
+    pub fn LLVMSetUnnamedAddress(Global: LLVMValueRef, UnnamedAddr: LLVMUnnamedAddr);
     pub fn LLVMGlobalGetValueType(Global: LLVMValueRef) -> LLVMTypeRef;
+    pub fn LLVMGetAlignment(V: LLVMValueRef) -> std::ffi::c_uint;
+    pub fn LLVMSetAlignment(V: LLVMValueRef, Bytes: std::ffi::c_uint);
+    pub fn LLVMGlobalSetMetadata(Global: LLVMValueRef, Kind: std::ffi::c_uint, MD: LLVMMetadataRef);
+    pub fn LLVMGlobalClearMetadata(Global: LLVMValueRef);
+    pub fn LLVMGlobalCopyAllMetadata(
+        Value: LLVMValueRef,
+        NumEntries: *mut usize,
+    ) -> *mut LLVMValueMetadataEntry;
+    pub fn LLVMDisposeValueMetadataEntries(Entries: *mut LLVMValueMetadataEntry);
+    pub fn LLVMValueMetadataEntriesGetKind(
+        Entries: *mut LLVMValueMetadataEntry,
+        Index: std::ffi::c_uint,
+    ) -> std::ffi::c_uint;
+    pub fn LLVMValueMetadataEntriesGetMetadata(
+        Entries: *mut LLVMValueMetadataEntry,
+        Index: std::ffi::c_uint,
+    ) -> LLVMMetadataRef;
+    pub fn LLVMAddGlobalInAddressSpace(
+        M: LLVMModuleRef,
+        Ty: LLVMTypeRef,
+        Name: *const std::ffi::c_char,
+        AddressSpace: std::ffi::c_uint,
+    ) -> LLVMValueRef;
     pub fn LLVMGetNamedGlobal(M: LLVMModuleRef, Name: *const std::ffi::c_char) -> LLVMValueRef;
     pub fn LLVMGetFirstGlobal(M: LLVMModuleRef) -> LLVMValueRef;
     pub fn LLVMGetNextGlobal(GlobalVar: LLVMValueRef) -> LLVMValueRef;
+    pub fn LLVMDeleteGlobal(GlobalVar: LLVMValueRef);
     pub fn LLVMGetInitializer(GlobalVar: LLVMValueRef) -> LLVMValueRef;
     pub fn LLVMSetInitializer(GlobalVar: LLVMValueRef, ConstantVal: LLVMValueRef);
     pub fn LLVMIsGlobalConstant(GlobalVar: LLVMValueRef) -> LLVMBool;
     pub fn LLVMSetGlobalConstant(GlobalVar: LLVMValueRef, IsConstant: LLVMBool);
+    pub fn LLVMGetThreadLocalMode(GlobalVar: LLVMValueRef) -> LLVMThreadLocalMode;
+    pub fn LLVMSetThreadLocalMode(GlobalVar: LLVMValueRef, Mode: LLVMThreadLocalMode);
+    pub fn LLVMIsExternallyInitialized(GlobalVar: LLVMValueRef) -> LLVMBool;
+    pub fn LLVMSetExternallyInitialized(GlobalVar: LLVMValueRef, IsExtInit: LLVMBool);
     pub fn LLVMGetFirstGlobalAlias(M: LLVMModuleRef) -> LLVMValueRef;
     pub fn LLVMGetFunctionCallConv(Fn: LLVMValueRef) -> std::ffi::c_uint;
     pub fn LLVMSetFunctionCallConv(Fn: LLVMValueRef, CC: std::ffi::c_uint);
@@ -542,9 +595,19 @@ super::library::bound_at_run_time! {
         K: *const std::ffi::c_char,
         KLen: std::ffi::c_uint,
     );
+    pub fn LLVMGetFirstParam(Fn: LLVMValueRef) -> LLVMValueRef;
+    pub fn LLVMGetNextParam(Arg: LLVMValueRef) -> LLVMValueRef;
     pub fn LLVMMetadataAsValue(C: LLVMContextRef, MD: LLVMMetadataRef) -> LLVMValueRef;
     pub fn LLVMValueAsMetadata(Val: LLVMValueRef) -> LLVMMetadataRef;
+    pub fn LLVMGetMDString(
+        V: LLVMValueRef,
+        Length: *mut std::ffi::c_uint,
+    ) -> *const std::ffi::c_char;
+    pub fn LLVMGetMDNodeNumOperands(V: LLVMValueRef) -> std::ffi::c_uint;
     pub fn LLVMGetMDNodeOperands(V: LLVMValueRef, Dest: *mut LLVMValueRef);
+    pub fn LLVMBasicBlockAsValue(BB: LLVMBasicBlockRef) -> LLVMValueRef;
+    pub fn LLVMValueIsBasicBlock(Val: LLVMValueRef) -> LLVMBool;
+    pub fn LLVMValueAsBasicBlock(Val: LLVMValueRef) -> LLVMBasicBlockRef;
     pub fn LLVMGetFirstBasicBlock(Fn: LLVMValueRef) -> LLVMBasicBlockRef;
     pub fn LLVMGetNextBasicBlock(BB: LLVMBasicBlockRef) -> LLVMBasicBlockRef;
     pub fn LLVMAppendBasicBlockInContext(
@@ -553,8 +616,10 @@ super::library::bound_at_run_time! {
         Name: *const std::ffi::c_char,
     ) -> LLVMBasicBlockRef;
     pub fn LLVMGetFirstInstruction(BB: LLVMBasicBlockRef) -> LLVMValueRef;
+    pub fn LLVMGetMetadata(Val: LLVMValueRef, KindID: std::ffi::c_uint) -> LLVMValueRef;
     pub fn LLVMSetMetadata(Val: LLVMValueRef, KindID: std::ffi::c_uint, Node: LLVMValueRef);
     pub fn LLVMGetNextInstruction(Inst: LLVMValueRef) -> LLVMValueRef;
+    pub fn LLVMGetInstructionOpcode(Inst: LLVMValueRef) -> LLVMOpcode;
     pub fn LLVMInstructionClone(Inst: LLVMValueRef) -> LLVMValueRef;
     pub fn LLVMGetNumArgOperands(Instr: LLVMValueRef) -> std::ffi::c_uint;
     pub fn LLVMGetInstructionCallConv(Instr: LLVMValueRef) -> std::ffi::c_uint;
@@ -565,6 +630,11 @@ super::library::bound_at_run_time! {
     ) -> LLVMAttributeRef;
     pub fn LLVMGetCalledFunctionType(C: LLVMValueRef) -> LLVMTypeRef;
     pub fn LLVMGetCalledValue(Instr: LLVMValueRef) -> LLVMValueRef;
+    pub fn LLVMCountIncoming(PhiNode: LLVMValueRef) -> std::ffi::c_uint;
+    pub fn LLVMGetIncomingBlock(
+        PhiNode: LLVMValueRef,
+        Index: std::ffi::c_uint,
+    ) -> LLVMBasicBlockRef;
     pub fn LLVMCreateBuilderInContext(C: LLVMContextRef) -> LLVMBuilderRef;
     pub fn LLVMPositionBuilderAtEnd(Builder: LLVMBuilderRef, Block: LLVMBasicBlockRef);
     pub fn LLVMInsertIntoBuilder(Builder: LLVMBuilderRef, Instr: LLVMValueRef);
@@ -625,8 +695,10 @@ super::library::bound_at_run_time! {
     pub fn LLVMInitializeAMDGPUAsmPrinter();
     pub fn LLVMInitializeAMDGPUAsmParser();
     pub fn LLVMInitializeAMDGPUDisassembler();
+    pub fn LLVMGetModuleDataLayout(M: LLVMModuleRef) -> LLVMTargetDataRef;
     pub fn LLVMSetModuleDataLayout(M: LLVMModuleRef, DL: LLVMTargetDataRef);
     pub fn LLVMDisposeTargetData(TD: LLVMTargetDataRef);
+    pub fn LLVMSizeOfTypeInBits(TD: LLVMTargetDataRef, Ty: LLVMTypeRef) -> std::ffi::c_ulonglong;
     pub fn LLVMGetTargetFromTriple(
         Triple: *const std::ffi::c_char,
         T: *mut LLVMTargetRef,
@@ -690,5 +762,9 @@ super::library::bound_at_run_time! {
         Options: LLVMPassBuilderOptionsRef,
     ) -> LLVMErrorRef;
     pub fn LLVMCreatePassBuilderOptions() -> LLVMPassBuilderOptionsRef;
+    pub fn LLVMPassBuilderOptionsSetDebugLogging(
+        Options: LLVMPassBuilderOptionsRef,
+        DebugLogging: LLVMBool,
+    );
     pub fn LLVMDisposePassBuilderOptions(Options: LLVMPassBuilderOptionsRef);
 }
