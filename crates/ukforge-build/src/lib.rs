@@ -37,6 +37,9 @@ mod emit;
 mod error;
 #[doc(hidden)]
 #[allow(missing_docs, reason = "it is internal")]
+pub mod for_profile;
+#[doc(hidden)]
+#[allow(missing_docs, reason = "it is internal")]
 pub mod for_tests;
 mod history;
 mod manifest;

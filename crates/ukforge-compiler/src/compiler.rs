@@ -38,6 +38,8 @@ pub struct Output {
     pub miss_reason: Option<String>,
     /// How many pieces were generated and cached, after [`Options::split_kernels`].
     pub pieces: Option<Pieces>,
+    /// The flags that [`Options::fallback`] added, if it had to.
+    pub fallback: Option<Vec<String>>,
 }
 
 impl Output {
@@ -96,6 +98,16 @@ impl Compiler {
             .log
             .extend(self.engine.cache().take_warning().map(|text| format!("warning: {text}\n")));
         Ok(output)
+    }
+
+    /// What [`link`](Self::link) does, for `ukforge-profile` to measure.
+    #[doc(hidden)]
+    pub fn subject<'a>(
+        &'a self,
+        inputs: &'a [Input],
+        options: &'a Options,
+    ) -> ukforge_profile::Subject<'a> {
+        crate::subject::new(self.engine.toolchain(), &self.tocs, inputs, options)
     }
 
     fn check_limits(

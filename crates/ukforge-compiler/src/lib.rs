@@ -30,6 +30,7 @@ mod options;
 mod paths;
 mod pieces;
 mod request;
+mod subject;
 mod tocs;
 mod unit;
 

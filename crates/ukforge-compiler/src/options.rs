@@ -3,7 +3,7 @@
 use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
 
 use ukforge_engine::Limits;
-use ukforge_llvm::{Emit, Resource};
+use ukforge_llvm::{Emit, Resource, job};
 use ukforge_toc::{Target, WaveSize};
 
 const ARCH_FLAGS: [&str; 3] = ["-march=", "--offload-arch=", "--gpu-architecture="];
@@ -21,8 +21,10 @@ pub struct Options {
     pub(crate) timeout: Option<Duration>,
     pub(crate) max_memory: Option<u64>,
     pub(crate) limits: Limits,
+    pub(crate) fallback: bool,
+    pub(crate) trace: Option<job::Trace>,
     code_object_version: Option<u32>,
-    flags: Vec<String>,
+    pub(crate) flags: Vec<String>,
 }
 
 /// [`Options`], with the flags sorted by who acts on them.
@@ -31,6 +33,9 @@ pub(crate) struct Settings {
     pub(crate) code_object_version: Option<u32>,
     pub(crate) opt_level: String,
     pub(crate) llvm_options: Vec<String>,
+    /// Whether the loops of IR input lose their marks against unrolling.
+    pub(crate) unrolls_ir: bool,
+    pub(crate) inline_limit: Option<u64>,
     pub(crate) rocm_path: Option<PathBuf>,
     pub(crate) device_library_path: Option<PathBuf>,
     pub(crate) clang_flags: Vec<String>,
@@ -52,6 +57,8 @@ impl Options {
             timeout: None,
             max_memory: None,
             limits: Limits::default(),
+            fallback: false,
+            trace: None,
             code_object_version: None,
             flags: Vec::new(),
         }
@@ -62,8 +69,9 @@ impl Options {
         Self { emit, ..self }
     }
 
-    /// Adds flags in clang's syntax. `-O`, `-mllvm`, `-mwavefrontsize64`, `-mcode-object-version=`
-    /// and the `-fno-[slp-]vectorize` flags also apply to IR input; the rest only to sources.
+    /// Adds flags in clang's syntax. `-O`, `-mllvm`, `-mwavefrontsize64`, `-mcode-object-version=`,
+    /// `-funroll-loops`, `-finline-limit=` and the `-fno-[slp-]vectorize` flags also apply to IR
+    /// input; the rest only to sources.
     /// `--rocm-path=` and `--rocm-device-lib-path=` say where the device libraries are.
     pub fn flags(mut self, flags: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.flags.extend(flags.into_iter().map(Into::into));
@@ -118,6 +126,13 @@ impl Options {
         self
     }
 
+    /// When a compilation is over its budget, finds out why, and tries again with flags that may
+    /// cure that, each time with a whole budget. [`Output::fallback`](crate::Output::fallback) and
+    /// the log say which it took. The cache keeps that choice for as long as the budget is the same.
+    pub fn fallback(self) -> Self {
+        Self { fallback: true, ..self }
+    }
+
     pub(crate) fn settings(&self) -> Result<Settings, String> {
         if self.split_kernels && self.emit != Emit::CodeObject {
             return Err("bitcode and assembly are one module, so their kernels cannot be split; \
@@ -137,6 +152,8 @@ impl Options {
             code_object_version: self.code_object_version,
             opt_level: "3".into(),
             llvm_options: Vec::new(),
+            unrolls_ir: false,
+            inline_limit: None,
             rocm_path: None,
             device_library_path: None,
             clang_flags: Vec::new(),
@@ -153,6 +170,9 @@ impl Options {
             } else if let Some(version) = flag.strip_prefix("-mcode-object-version=") {
                 let version = version.parse().map_err(|_| format!("`{flag}` needs a number"))?;
                 settings.code_object_version = Some(version);
+            } else if let Some(limit) = flag.strip_prefix("-finline-limit=") {
+                let limit = limit.parse().map_err(|_| format!("`{flag}` needs a number"))?;
+                settings.inline_limit = Some(limit);
             } else if let Some(path) = flag.strip_prefix("--rocm-path=") {
                 settings.rocm_path = Some(path.into());
             } else if let Some(path) =
@@ -179,6 +199,11 @@ impl Options {
                     "-fno-vectorize" => settings.llvm_options.push("-vectorize-loops=false".into()),
                     "-fno-slp-vectorize" => {
                         settings.llvm_options.push("-vectorize-slp=false".into())
+                    }
+                    "-funroll-loops" => settings.unrolls_ir = true,
+                    "-fno-unroll-loops" => {
+                        settings.unrolls_ir = false;
+                        settings.front_end_only.push(flag.clone());
                     }
                     _ if flag.starts_with("-O") => settings.opt_level = opt_level(flag)?.into(),
                     _ => settings.front_end_only.push(flag.clone()),

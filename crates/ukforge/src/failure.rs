@@ -46,6 +46,12 @@ impl From<ukforge_compiler::ToolchainError> for Failure {
     }
 }
 
+impl From<ukforge_profile::Error> for Failure {
+    fn from(error: ukforge_profile::Error) -> Self {
+        Self::Broken(error.to_string())
+    }
+}
+
 impl From<ukforge_cache::Error> for Failure {
     fn from(error: ukforge_cache::Error) -> Self {
         Self::Broken(error.to_string())

@@ -4,6 +4,7 @@ mod arguments;
 mod commands;
 mod failure;
 mod fault;
+mod kernel;
 mod limits;
 mod output;
 mod table;
@@ -12,8 +13,8 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use commands::{
-    build, cache, compile, completions, doctor, extract, inspect, list, merge, plan, query, run,
-    test,
+    build, cache, compile, completions, doctor, extract, inspect, list, merge, plan, profile,
+    query, run, test,
 };
 
 /// Builds, looks up, links and tests AMDGPU microkernels (ukernels).
@@ -25,6 +26,7 @@ enum Command {
     Query(query::Arguments),
     Extract(extract::Arguments),
     Compile(compile::Arguments),
+    Profile(profile::Arguments),
     Inspect(inspect::Arguments),
     Run(run::Arguments),
     Test(test::Arguments),
@@ -55,6 +57,7 @@ fn main() -> ExitCode {
         Command::Query(arguments) => query::run(&arguments),
         Command::Extract(arguments) => extract::run(&arguments),
         Command::Compile(arguments) => compile::run(arguments),
+        Command::Profile(arguments) => profile::run(&arguments),
         Command::Inspect(arguments) => inspect::run(&arguments),
         Command::Run(arguments) => run::run(&arguments),
         Command::Test(arguments) => test::run(&arguments),

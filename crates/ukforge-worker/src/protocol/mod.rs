@@ -8,6 +8,7 @@
 mod fault;
 mod limit;
 mod pieces;
+mod trace;
 mod wire;
 
 use std::path::PathBuf;
@@ -15,6 +16,7 @@ use std::path::PathBuf;
 pub use fault::{Exceeded, Fault, Size};
 pub use limit::{Excess, Resource};
 pub use pieces::{GeneratePiece, JoinPieces, KernelPiece, Partition, Partitioned};
+pub use trace::{Event, Expansion, Shape, Stamp, Trace};
 use wire::messages;
 pub use wire::{Wire, receive, send};
 
@@ -42,7 +44,7 @@ impl Request {
     pub fn wear(&self) -> u32 {
         match self {
             // LLVM's options cannot be taken back.
-            Self::Link { job } if !job.llvm_options.is_empty() => Self::LIFE,
+            Self::Link { job } if !job.llvm_options.is_empty() || job.trace.is_some() => Self::LIFE,
             Self::GeneratePiece { job } if !job.link.llvm_options.is_empty() => Self::LIFE,
             // On the way to a code object, about a kilobyte stays allocated each time.
             Self::Link { .. } | Self::GeneratePiece { .. } | Self::JoinPieces { .. } => 1,
@@ -135,6 +137,8 @@ messages! {
         pub source: Source,
         /// What to compile it for.
         pub machine: Machine,
+        /// Where to report progress.
+        pub trace: Option<Trace>,
     }
 
     /// Runs clang, and makes a checked and normalised module of each ukernel.
@@ -175,6 +179,12 @@ messages! {
         pub may_stay_undefined: Vec<String>,
         /// What to give back.
         pub emit: Emit,
+        /// The places of the inputs whose loops may be unrolled, however they are marked.
+        pub inputs_to_unroll: Vec<usize>,
+        /// The most instructions that a function of the inputs may have, to be inlined repeatedly.
+        pub inline_limit: Option<u64>,
+        /// Where to report progress.
+        pub trace: Option<Trace>,
     }
 
     /// Gives a relocatable code object of a kernel that only calls a ukernel, with arguments that

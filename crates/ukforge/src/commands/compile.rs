@@ -1,13 +1,13 @@
 use std::{num::NonZeroUsize, path::PathBuf};
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use serde_json::json;
-use ukforge_compiler::{Compiler, Emit, Input, Options, Toolchain};
+use ukforge_compiler::{Compiler, Toolchain};
 
 use crate::{
-    arguments::{OnDemandArguments, TargetArguments},
     failure::{Failure, Outcome},
-    limits::{BudgetArguments, LimitArguments},
+    kernel::{Kernel, KernelArguments},
+    limits::{HEADING, LimitArguments},
     output,
 };
 
@@ -18,37 +18,13 @@ use crate::{
 )]
 pub(crate) struct Arguments {
     #[command(flatten)]
-    target: TargetArguments,
-    /// C (.c), HIP (.hip, .cpp, .cu) or LLVM IR (.ll, .bc); several are linked together
-    #[arg(value_name = "SOURCE", required = true)]
-    sources: Vec<PathBuf>,
+    kernel: KernelArguments,
     /// The file to write, or - for standard output
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
-    /// What to write
-    #[arg(long, value_name = "FORM", default_value = "hsaco")]
-    emit: Form,
-    /// Also take ukernels from a folder that `ukforge build` wrote. It overrides later ones, and
-    /// the built-in ukernels
-    #[arg(long, value_name = "DIR")]
-    from: Vec<PathBuf>,
-    #[command(flatten)]
-    on_demand: OnDemandArguments,
-    /// Instantiate a kernel or variable of the first source, such as 'saxpy<float>' or '&table', and
-    /// print its symbol; may be repeated
-    #[arg(long, value_name = "EXPRESSION")]
-    name_expression: Vec<String>,
     /// Say why the result did not come from the cache
     #[arg(long)]
     why_miss: bool,
-    /// 5 or 6 [default: the input's, the TOC's, or the oldest that the arch has]
-    #[arg(long, value_name = "N")]
-    code_object_version: Option<u32>,
-    /// Leave symbols that are no ukernels for a later link; not for hsaco
-    #[arg(long)]
-    allow_undefined: bool,
-    #[command(flatten)]
-    budget: BudgetArguments,
     #[command(flatten)]
     limits: LimitArguments,
     /// Generate the kernels in parallel and cache each alone, so that an edit to one regenerates one;
@@ -58,26 +34,16 @@ pub(crate) struct Arguments {
     /// How many split kernels to generate at once [default: the number of cores]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+    /// If it is over --timeout or --max-memory, try flags that may cure that; says which, and the
+    /// cache keeps the choice
+    #[arg(long, help_heading = HEADING)]
+    fallback: bool,
     /// Print an object that describes the result
     #[arg(long)]
     json: bool,
-    /// Flags for clang
-    #[arg(last = true, value_name = "CLANG FLAGS")]
-    flags: Vec<String>,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Form {
-    /// An HSA code object
-    Hsaco,
-    /// Optimised LLVM bitcode
-    Bitcode,
-    /// Assembly text
-    Asm,
 }
 
 pub(crate) fn run(arguments: Arguments) -> Outcome {
-    let target = arguments.target.target()?;
     if arguments.json && output::is_standard_output(&arguments.output) {
         return Err(Failure::Broken("`--json` and `-o -` both need standard output".into()));
     }
@@ -86,24 +52,16 @@ pub(crate) fn run(arguments: Arguments) -> Outcome {
             .canonicalize()
             .is_ok_and(|source| arguments.output.canonicalize().is_ok_and(|out| out == source))
     };
-    if arguments.sources.iter().any(is_output) {
+    if arguments.kernel.sources.iter().any(is_output) {
         return Err(Failure::Broken(format!(
             "{} would overwrite the source",
             arguments.output.display()
         )));
     }
-    let mut options = Options::new(target).flags(arguments.flags).emit(match arguments.emit {
-        Form::Hsaco => Emit::CodeObject,
-        Form::Bitcode => Emit::Bitcode,
-        Form::Asm => Emit::Assembly,
-    });
-    if let Some(version) = arguments.code_object_version {
-        options = options.code_object_version(version);
+    let Kernel { target, inputs, mut options, tocs } = arguments.kernel.open()?;
+    if arguments.fallback {
+        options = options.fallback();
     }
-    if arguments.allow_undefined {
-        options = options.allow_undefined();
-    }
-    options = arguments.budget.apply(options);
     if arguments.split_kernels {
         options = options.split_kernels();
     }
@@ -116,11 +74,6 @@ pub(crate) fn run(arguments: Arguments) -> Outcome {
     if arguments.why_miss {
         options = options.explain_miss();
     }
-    let mut tocs = arguments.from.iter().map(ukforge_build::open).collect::<Result<Vec<_>, _>>()?;
-    tocs.push(arguments.on_demand.built_in(target)?);
-
-    let mut inputs = arguments.sources.iter().map(Input::file).collect::<Result<Vec<_>, _>>()?;
-    inputs[0] = arguments.name_expression.iter().fold(inputs[0].clone(), Input::name_expression);
     let compiled = Compiler::new(Toolchain::find()?, tocs).link(&inputs, &options)?;
     output::note(&compiled.log);
     output::write_file(&arguments.output, &compiled.bytes)?;
@@ -148,6 +101,7 @@ pub(crate) fn run(arguments: Arguments) -> Outcome {
         "lowered_names": compiled.lowered_names.into_iter().collect::<serde_json::Value>(),
         "cache": compiled.cache.to_string(),
         "miss_reason": compiled.miss_reason,
+        "fallback": compiled.fallback,
         "pieces": compiled.pieces.map(|p| json!({"generated": p.generated, "cached": p.cached})),
     }))
 }

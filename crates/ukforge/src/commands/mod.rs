@@ -10,6 +10,7 @@ pub(crate) mod inspect;
 pub(crate) mod list;
 pub(crate) mod merge;
 pub(crate) mod plan;
+pub(crate) mod profile;
 pub(crate) mod query;
 pub(crate) mod run;
 pub(crate) mod test;

@@ -5,6 +5,7 @@ mod inputs;
 mod jobs;
 mod session;
 mod tools;
+mod trace;
 
 use std::{
     fs, io,

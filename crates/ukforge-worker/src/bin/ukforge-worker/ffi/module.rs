@@ -170,7 +170,18 @@ impl Module<'_> {
 
     /// Runs a pipeline in the syntax of `opt -passes`. On failure the log says why.
     pub(crate) fn run_passes(&mut self, passes: &str, machine: Option<&TargetMachine>) -> bool {
+        self.run_passes_logged(passes, machine, false)
+    }
+
+    /// The same, and if `is_logged`, each pass prints a line as it starts.
+    pub(crate) fn run_passes_logged(
+        &mut self,
+        passes: &str,
+        machine: Option<&TargetMachine>,
+        is_logged: bool,
+    ) -> bool {
         let options = llvm!(LLVMCreatePassBuilderOptions());
+        llvm!(LLVMPassBuilderOptionsSetDebugLogging(options, is_logged.into()));
         let machine = machine.map_or(ptr::null_mut(), |machine| machine.0);
         let error = llvm!(LLVMRunPasses(self.raw, c_string(passes).as_ptr(), machine, options));
         llvm!(LLVMDisposePassBuilderOptions(options));

@@ -4,6 +4,7 @@ mod assemble;
 mod describe;
 mod evaluate;
 mod instantiate;
+pub(crate) mod inlining;
 mod link;
 mod names;
 mod normalise;
@@ -24,6 +25,7 @@ use ukforge_worker::protocol::{
 use crate::{
     ffi::{Context, Disassembler, Effort, Module},
     session::Session,
+    trace::Tracer,
 };
 
 pub(crate) fn probe(session: &mut Session, job: &Probe) -> Result<Status, Fault> {
@@ -34,6 +36,7 @@ pub(crate) fn probe(session: &mut Session, job: &Probe) -> Result<Status, Fault>
 }
 
 pub(crate) fn compile(session: &mut Session, job: &Compile) -> Result<Compiled, Fault> {
+    let _tracer = Tracer::start(job.trace.as_ref(), "front end")?;
     session.machine(&job.machine, Effort::Aggressive)?;
     session.tools.compile(&job.source)
 }

@@ -14,6 +14,7 @@ use super::link;
 use crate::{
     ffi::{Context, Module, Value},
     session::Session,
+    trace::Tracer,
 };
 
 pub(crate) fn partition(session: &mut Session, job: &Partition) -> Result<Partitioned, Fault> {
@@ -88,7 +89,14 @@ pub(crate) fn generate_piece(session: &mut Session, job: &GeneratePiece) -> Resu
     let machine = link::machine(session, settings)?;
     let context = Context::new();
     let module = super::parse(&context, piece.text.as_bytes(), "a piece")?;
-    link::generate(session, settings, &machine, module, piece.called.clone())
+    link::generate(
+        session,
+        settings,
+        &machine,
+        module,
+        piece.called.clone(),
+        &mut Tracer::default(),
+    )
 }
 
 pub(crate) fn join_pieces(session: &Session, job: &JoinPieces) -> Result<Vec<u8>, Fault> {

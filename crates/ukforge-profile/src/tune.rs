@@ -1,0 +1,140 @@
+//! Races remedies against each other, and against the flags as they are.
+
+use std::{
+    num::NonZeroUsize,
+    ops::ControlFlow,
+    sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
+    thread,
+};
+
+use serde::Serialize;
+
+use crate::{Code, Cost, Error, Finding, Status, Subject, remedies};
+
+/// A remedy is cut off when it has taken this many times the fastest's CPU time.
+const REMEDY_PATIENCE: f64 = 1.5;
+/// The flags as given go on longer, since the gain and its price are measured against them.
+const BASELINE_PATIENCE: f64 = 8.0;
+/// Nothing is cut off sooner.
+const GRACE_SECONDS: f64 = 1.0;
+/// Times that are within this factor count as the same.
+const TIE: f64 = 1.15;
+
+#[derive(Debug, Serialize)]
+pub struct Tuning {
+    /// The first has no flags of its own.
+    pub trials: Vec<Trial>,
+    /// The flags to add, if any are worth it.
+    pub keep: Option<Vec<String>>,
+    /// How many times as fast they are. It is a lower bound if the first trial did not finish.
+    pub speedup: Option<f64>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Trial {
+    pub flags: Vec<String>,
+    pub status: Status,
+    pub error: Option<String>,
+    #[serde(flatten)]
+    pub cost: Cost,
+    /// Over all kernels.
+    pub code: Option<Code>,
+}
+
+/// Gives nothing if there is no remedy to try. Runs are judged by CPU time, so that neither the
+/// load nor the order decides.
+pub fn tune(
+    subject: &Subject<'_>,
+    findings: &[Finding],
+    jobs: NonZeroUsize,
+) -> Result<Option<Tuning>, Error> {
+    let mut entrants = remedies(findings, &subject.flags, false);
+    if entrants.is_empty() {
+        return Ok(None);
+    }
+    // Not first: on one core, there would be no time to cut it off by.
+    entrants.insert(1, Vec::new());
+    let (next, best) = (AtomicUsize::new(0), AtomicU64::new(f64::INFINITY.to_bits()));
+    let lane = || -> Result<Vec<(usize, Trial)>, Error> {
+        let turns = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
+        let turns = turns.take_while(|&index| index < entrants.len());
+        turns.map(|index| Ok((index, run(subject, &entrants[index], &best)?))).collect()
+    };
+    let mut trials = Vec::new();
+    thread::scope(|scope| {
+        let lanes: Vec<_> =
+            (0..jobs.get().min(entrants.len())).map(|_| scope.spawn(lane)).collect();
+        lanes.into_iter().try_for_each(|lane| {
+            trials.extend(lane.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+            Ok::<_, Error>(())
+        })
+    })?;
+    trials.sort_by_key(|(index, trial)| (!trial.flags.is_empty(), *index));
+    Ok(Some(judge(trials.into_iter().map(|(_, trial)| trial).collect())))
+}
+
+/// `best` holds the bits of a positive number, which are ordered as the number is.
+fn run(subject: &Subject<'_>, flags: &[String], best: &AtomicU64) -> Result<Trial, Error> {
+    let patience = if flags.is_empty() { BASELINE_PATIENCE } else { REMEDY_PATIENCE };
+    let watched = subject.watch(flags, false, |timeline| {
+        let limit = (f64::from_bits(best.load(Relaxed)) * patience).max(GRACE_SECONDS);
+        let has_lost = timeline.total.cpu_seconds > limit;
+        if has_lost { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    })?;
+    let ((status, error), cost) = (watched.status(Status::CutOff), watched.timeline.total);
+    if status == Status::Finished {
+        best.fetch_min(cost.cpu_seconds.to_bits(), Relaxed);
+    }
+    let code = watched.kernels().iter().map(Code::of).reduce(Code::with);
+    Ok(Trial { flags: flags.to_vec(), status, error, cost, code })
+}
+
+/// Of those that are about as fast as the fastest, the best code wins, and then the earliest.
+fn judge(trials: Vec<Trial>) -> Tuning {
+    let (given, seconds) = (&trials[0], |trial: &Trial| trial.cost.cpu_seconds);
+    let useful = trials[1..].iter().filter(|trial| {
+        trial.status == Status::Finished
+            && (given.status != Status::Finished || seconds(trial) * TIE < seconds(given))
+    });
+    let fastest = useful.clone().map(seconds).fold(f64::INFINITY, f64::min);
+    let winner = useful.filter(|trial| seconds(trial) <= fastest * TIE).min_by_key(|trial| {
+        trial.code.map(|code| (code.scratch_bytes, code.vgpr_spills, code.sgpr_spills))
+    });
+    let keep = winner.map(|winner| winner.flags.clone());
+    let speedup = winner.map(|winner| seconds(given) / seconds(winner));
+    Tuning { trials, keep, speedup }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each is a status, CPU seconds and scratch. Gives the winner's place.
+    fn winner(trials: &[(Status, f64, u64)]) -> Option<String> {
+        let trial = |(index, &(status, cpu_seconds, scratch_bytes)): (usize, _)| Trial {
+            flags: vec![index.to_string()],
+            status,
+            error: None,
+            cost: Cost { cpu_seconds, ..Cost::default() },
+            code: Some(Code {
+                vgprs: 1,
+                sgprs: 1,
+                vgpr_spills: 0,
+                sgpr_spills: 0,
+                scratch_bytes,
+                code_bytes: 4,
+            }),
+        };
+        judge(trials.iter().enumerate().map(trial).collect()).keep.map(|flags| flags.concat())
+    }
+
+    #[test]
+    fn better_code_wins_only_a_close_race() {
+        use Status::{Failed, Finished, OverBudget};
+        let given = (Finished, 10.0, 0);
+        assert_eq!(winner(&[given, (Finished, 2.0, 64), (Finished, 2.1, 0)]).unwrap(), "2");
+        assert_eq!(winner(&[given, (Finished, 2.0, 64), (Finished, 2.9, 0)]).unwrap(), "1");
+        assert_eq!(winner(&[given, (Finished, 9.5, 0), (Failed, 0.1, 0)]), None);
+        assert_eq!(winner(&[(OverBudget, 1.0, 0), (Finished, 3.0, 0)]).unwrap(), "1");
+    }
+}

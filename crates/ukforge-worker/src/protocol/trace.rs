@@ -1,0 +1,75 @@
+//! What a worker reports while a job runs. Each [`Event`] is appended to a file as it happens, so
+//! the host has them all even if the worker is killed.
+
+use std::path::PathBuf;
+
+use super::wire::messages;
+
+messages! {
+    /// Asks for a job's events.
+    pub struct Trace {
+        /// The file to append to. If the host removes it, the worker ends.
+        pub file: PathBuf,
+        /// Whether to report passes, and not only phases. That slows LLVM down somewhat.
+        pub passes: bool,
+    }
+
+    /// Something that happened in a job.
+    pub enum Event {
+        /// A phase begins.
+        Phase { at: Stamp, name: String },
+        /// A pass is running. `function` is empty for a pass over the whole module.
+        Pass { at: Stamp, name: String, function: String },
+        /// The same work is still going on.
+        Tick { at: Stamp },
+        /// The job is over.
+        End { at: Stamp },
+        /// What the optimiser is given.
+        Linked { functions: Vec<Expansion> },
+        /// What the back end is given.
+        Optimised { functions: Vec<Shape> },
+    }
+
+    /// The clocks and the memory at one moment.
+    #[derive(Copy)]
+    pub struct Stamp {
+        /// Microseconds since the Unix epoch.
+        pub wall: u64,
+        /// Microseconds of CPU time that jobs, and the tools that they spawned, have used.
+        pub cpu: u64,
+        /// The most bytes that are known to have been resident since the last stamp.
+        pub memory: u64,
+    }
+
+    /// How large an exported function would be with every call inlined.
+    pub struct Expansion {
+        /// Its symbol.
+        pub name: String,
+        /// The instructions in it and in the functions that it reaches, each counted once.
+        pub written: u64,
+        /// The same, with each counted once per copy.
+        pub expanded: u64,
+        /// The callee whose copies add the most instructions, and how many there are.
+        pub most_copied: Option<(String, u64)>,
+    }
+
+    /// What decides how hard an optimised function is for the back end.
+    pub struct Shape {
+        /// Its symbol.
+        pub name: String,
+        /// Its instructions.
+        pub instructions: u64,
+        /// Its basic blocks.
+        pub blocks: u64,
+        /// Its stack objects.
+        pub allocas: u64,
+        /// Its loops.
+        pub loops: u64,
+        /// The loops that index a local array or a vector with a variable.
+        pub array_loops: u64,
+        /// Those of them that are marked as not to be unrolled.
+        pub pinned_loops: u64,
+        /// The most 32-bit words that are live at once.
+        pub live_words: u64,
+    }
+}

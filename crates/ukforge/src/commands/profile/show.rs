@@ -1,0 +1,242 @@
+//! A profile as text.
+
+use serde_json::json;
+use ukforge_profile::{
+    Cause, Change, Code, Comparison, Cost, Finding, Run, Status, Subject, Trial,
+};
+
+use crate::{
+    failure::Outcome,
+    output,
+    table::{row, table},
+};
+
+const COST: [&str; 3] = ["CPU s", "Wall s", "Peak MiB"];
+const CODE: [&str; 5] = ["VGPRs", "SGPRs", "Spills", "Scratch B", "Code B"];
+const WIDTH: usize = 100;
+const LONGEST_NAME: usize = 40;
+
+/// What is printed about one source for one target.
+pub(super) struct Page {
+    /// Until it has been printed.
+    title: Option<String>,
+    is_json: bool,
+    /// One of a manifest's, which are shown only if something is wrong.
+    is_of_manifest: bool,
+    top: usize,
+    findings_shown: usize,
+}
+
+impl Page {
+    pub(super) fn new(
+        subject: &Subject<'_>,
+        is_json: bool,
+        is_of_manifest: bool,
+        top: usize,
+    ) -> Self {
+        let Subject { name, target, toolchain, .. } = subject;
+        let title = Some(format!("{name} for {target}, with LLVM {}", toolchain.llvm_major()));
+        Self { title, is_json, is_of_manifest, top, findings_shown: 0 }
+    }
+
+    fn print(&mut self, paragraph: &str) -> Outcome {
+        if self.is_json {
+            return Ok(());
+        }
+        let title = self.title.take().map(|title| title + "\n\n").unwrap_or_default();
+        output::print(format_args!("{title}{paragraph}\n"))
+    }
+
+    /// Prints those that are new. Beside JSON they are diagnostics, so that they still come early.
+    pub(super) fn findings(&mut self, findings: &[Finding]) -> Outcome {
+        for finding in findings.iter().take(self.top.max(1)).skip(self.findings_shown) {
+            self.findings_shown += 1;
+            if self.is_json {
+                output::note(&finding.message);
+            }
+            self.print(&wrap(&finding.message))?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn run(&mut self, run: &Run) -> Outcome {
+        self.findings(&run.findings)?;
+        if run.status == Status::Failed || self.is_of_manifest && run.findings.is_empty() {
+            return Ok(());
+        } else if run.findings.is_empty() {
+            self.print(match run.status {
+                Status::Diagnosed => "Nothing is wrong with the optimised IR.",
+                _ => "Nothing is wrong.",
+            })?;
+        }
+        let total = if run.status == Status::OverBudget { "until stopped" } else { "total" };
+        let phases = run.phases.iter().map(|phase| (phase.name.as_str(), phase.cost));
+        let phases =
+            phases.chain([(total, run.cost)]).map(|(name, c)| [row![name], cost(c)].concat());
+        self.table(&[&["Phase"], &COST], phases)?;
+
+        let functions = run.functions.iter().take(self.top).map(|f| {
+            let shape = row![f.instructions, f.blocks, f.loops, f.allocas, f.live_registers];
+            [row![short(&f.name)], cost(f.cost), shape, code(f.code)].concat()
+        });
+        let shape = ["Instructions", "Blocks", "Loops", "Allocas", "Live"];
+        let has_code = run.functions.iter().any(|function| function.code.is_some());
+        self.table(&[&["Function"], &COST, &shape, if has_code { &CODE } else { &[] }], functions)?;
+
+        let passes = run.passes.iter().take(self.top).map(|pass| {
+            let function = short(pass.function.as_deref().unwrap_or("(module)"));
+            [row![pass.name, pass.phase, function], cost(pass.cost)].concat()
+        });
+        self.table(&[&["Pass", "Phase", "Function"], &COST], passes)
+    }
+
+    pub(super) fn tuning(&mut self, run: &Run) -> Outcome {
+        let Some(tuning) = &run.tuning else {
+            let is_quiet = self.is_of_manifest && run.findings.is_empty();
+            return if is_quiet { Ok(()) } else { self.print("There is no remedy to try.") };
+        };
+        let line = |trial: &Trial| {
+            let flags =
+                if trial.flags.is_empty() { "(none)".into() } else { trial.flags.join(" ") };
+            [row![flags, status(trial.status)], cost(trial.cost), code(trial.code)].concat()
+        };
+        self.table(&[&["Added flags", "Result"], &COST, &CODE], tuning.trials.iter().map(line))?;
+        let (Some(keep), Some(speedup)) = (&tuning.keep, tuning.speedup) else {
+            return self.print("No remedy helps: keep the flags as they are.");
+        };
+        let given = &tuning.trials[0];
+        let mut text = match given.status {
+            Status::Finished => format!("Best: {speedup:.1} times as fast"),
+            _ if speedup > 1.0 => format!("Best: more than {speedup:.1} times as fast"),
+            _ => "Best: within the budget".into(),
+        };
+        let winner = tuning.trials.iter().find(|trial| trial.flags == *keep);
+        if let (Some(old), Some(new)) = (given.code, winner.and_then(|trial| trial.code)) {
+            text += &format!(
+                ", with {} spills for {}, and {} bytes of scratch for {}",
+                spills(new),
+                spills(old),
+                new.scratch_bytes,
+                old.scratch_bytes
+            );
+        }
+        let keep_in_manifest = keep.iter().filter(|flag| !flag.starts_with("-finline-limit="));
+        let keep_in_manifest: Vec<_> =
+            keep_in_manifest.map(|flag| json!(flag).to_string()).collect();
+        text += &if !self.is_of_manifest {
+            format!(".\nAdd to the end of the flags:\n  {}", keep.join(" "))
+        } else if keep_in_manifest.len() < keep.len() || keep.iter().any(|flag| flag == "-mllvm") {
+            format!(
+                ".\nA ukernel's bitcode does not keep these, so add them to the flags of the \
+                 kernels that call it:\n  {}",
+                keep.join(" ")
+            )
+        } else {
+            format!(".\n{}", manifest_lines(&run.source, &keep_in_manifest.join(", ")))
+        };
+        self.print(&text)
+    }
+
+    pub(super) fn comparison(&mut self, run: &Run, comparison: &Comparison) -> Outcome {
+        if self.is_of_manifest && !comparison.regressed {
+            return Ok(());
+        }
+        let line = |change: &Change, unit: f64| {
+            let Change { name, before, after, regressed } = change;
+            let ratio = if *before > 0.0 { format!("{:.2}", after / before) } else { "-".into() };
+            let [before, after] = [before, after].map(|figure| format!("{:.2}", figure / unit));
+            row![name, before, after, ratio, if *regressed { "REGRESSED" } else { "" }]
+        };
+        let times = comparison.phases.iter().chain([&comparison.cpu_seconds]);
+        let times =
+            times.chain(comparison.passes.iter().take(self.top)).map(|time| line(time, 1.0));
+        let memory = line(&comparison.peak_bytes, f64::from(1 << 20));
+        let before = format!("Baseline (LLVM {})", comparison.baseline_llvm_major);
+        let after = format!("Now (LLVM {})", run.llvm_major);
+        self.table(&[&["CPU s, or MiB", &before, &after, "Ratio"]], times.chain([memory]))?;
+        if comparison.regressed { Ok(()) } else { self.print("No regression.") }
+    }
+
+    fn table(&mut self, header: &[&[&str]], rows: impl Iterator<Item = Vec<String>>) -> Outcome {
+        let header = header.concat().into_iter().map(String::from).collect();
+        let rows: Vec<Vec<String>> = [header].into_iter().chain(rows).collect();
+        if rows.len() > 1 { self.print(&table(&rows, true)) } else { Ok(()) }
+    }
+}
+
+/// `label` is a file, and its group if it has one.
+fn manifest_lines(label: &str, flags: &str) -> String {
+    if let Some((_, group)) = label.strip_suffix(')').and_then(|l| l.rsplit_once(" (group ")) {
+        return format!("Add to the end of `flags` in the manifest's [group.{group}]:\n  {flags}");
+    }
+    let name = label.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    let pattern =
+        label.chars().map(|c| if "*?[]".contains(c) { format!("[{c}]") } else { c.into() });
+    let pattern = json!(pattern.collect::<String>());
+    format!("Add to the manifest:\n  [group.{name}]\n  sources = [{pattern}]\n  flags = [{flags}]")
+}
+
+/// A line for each of a manifest's runs, the slowest first.
+pub(super) fn summary(runs: &[Run]) -> String {
+    let mut runs: Vec<&Run> = runs.iter().collect();
+    runs.sort_by(|a, b| b.cost.cpu_seconds.total_cmp(&a.cost.cpu_seconds));
+    let line = |run: &Run| {
+        let cause = match run.findings.first().map(|finding| finding.cause) {
+            _ if run.status == Status::Failed => "",
+            None => "nothing is wrong",
+            Some(Cause::RolledLoops) => "rolled loops",
+            Some(Cause::RegisterPressure) => "register pressure",
+            Some(Cause::Inlining) => "excessive inlining",
+            Some(Cause::Unknown) => "no known cause",
+        };
+        [row![run.source, run.target, status(run.status)], cost(run.cost), row![cause]].concat()
+    };
+    let header = [&["Source", "Target", "Result"][..], &COST, &["Diagnosis"]].concat();
+    let header = header.into_iter().map(String::from).collect();
+    table(&[header].into_iter().chain(runs.into_iter().map(line)).collect::<Vec<_>>(), true)
+}
+
+fn status(status: Status) -> &'static str {
+    match status {
+        Status::Finished => "finished",
+        Status::Diagnosed => "diagnosed",
+        Status::CutOff => "cut off",
+        Status::OverBudget => "over budget",
+        Status::Failed => "failed",
+    }
+}
+
+fn cost(Cost { cpu_seconds, wall_seconds, peak_bytes }: Cost) -> Vec<String> {
+    row![format!("{cpu_seconds:.2}"), format!("{wall_seconds:.2}"), peak_bytes >> 20]
+}
+
+fn code(code: Option<Code>) -> Vec<String> {
+    code.map(|c| row![c.vgprs, c.sgprs, spills(c), c.scratch_bytes, c.code_bytes])
+        .unwrap_or_default()
+}
+
+fn spills(code: Code) -> u64 {
+    u64::from(code.vgpr_spills) + u64::from(code.sgpr_spills)
+}
+
+/// A template's symbol can take pages, and differs from its siblings' at the end.
+fn short(name: &str) -> String {
+    let letters: Vec<char> = name.chars().collect();
+    if letters.len() <= LONGEST_NAME {
+        return name.into();
+    }
+    let (start, end) =
+        (&letters[..LONGEST_NAME / 2], &letters[letters.len() - LONGEST_NAME / 2 + 1..]);
+    start.iter().chain(&['…']).chain(end).collect()
+}
+
+fn wrap(text: &str) -> String {
+    let mut lines = Vec::<String>::new();
+    for word in text.split(' ') {
+        match lines.last_mut() {
+            Some(line) if line.len() + word.len() < WIDTH => *line += &format!(" {word}"),
+            _ => lines.push(word.into()),
+        }
+    }
+    lines.join("\n")
+}

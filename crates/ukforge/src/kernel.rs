@@ -1,0 +1,89 @@
+//! The arguments that say what to compile, for `compile` and `profile`.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use ukforge_compiler::{Emit, Input, Options};
+use ukforge_toc::{Target, Toc};
+
+use crate::{
+    arguments::{OnDemandArguments, TargetArguments},
+    failure::{Failure, Outcome},
+    limits::BudgetArguments,
+};
+
+#[derive(Args)]
+pub(crate) struct KernelArguments {
+    #[command(flatten)]
+    pub(crate) target: Option<TargetArguments>,
+    /// C (.c), HIP (.hip, .cpp, .cu) or LLVM IR (.ll, .bc); several are linked together
+    #[arg(value_name = "SOURCE", required = true)]
+    pub(crate) sources: Vec<PathBuf>,
+    /// What to write
+    #[arg(long, value_name = "FORM", default_value = "hsaco")]
+    emit: Form,
+    /// Also take ukernels from a folder that `ukforge build` wrote. It overrides later ones, and
+    /// the built-in ukernels
+    #[arg(long, value_name = "DIR")]
+    from: Vec<PathBuf>,
+    #[command(flatten)]
+    on_demand: OnDemandArguments,
+    /// Instantiate a kernel or variable of the first source, such as 'saxpy<float>' or '&table', and
+    /// print its symbol; may be repeated
+    #[arg(long, value_name = "EXPRESSION")]
+    name_expression: Vec<String>,
+    /// 5 or 6 [default: the input's, the TOC's, or the oldest that the arch has]
+    #[arg(long, value_name = "N")]
+    code_object_version: Option<u32>,
+    /// Leave symbols that are no ukernels for a later link; not for hsaco
+    #[arg(long)]
+    allow_undefined: bool,
+    #[command(flatten)]
+    pub(crate) budget: BudgetArguments,
+    /// Flags for clang
+    #[arg(last = true, value_name = "CLANG FLAGS")]
+    pub(crate) flags: Vec<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Form {
+    /// An HSA code object
+    Hsaco,
+    /// Optimised LLVM bitcode
+    Bitcode,
+    /// Assembly text
+    Asm,
+}
+
+pub(crate) struct Kernel {
+    pub(crate) target: Target,
+    pub(crate) inputs: Vec<Input>,
+    pub(crate) options: Options,
+    pub(crate) tocs: Vec<Toc>,
+}
+
+impl KernelArguments {
+    pub(crate) fn open(&self) -> Outcome<Kernel> {
+        let target =
+            self.target.as_ref().ok_or(Failure::Broken("give `--arch`".into()))?.target()?;
+        let mut options = Options::new(target).flags(&self.flags).emit(match self.emit {
+            Form::Hsaco => Emit::CodeObject,
+            Form::Bitcode => Emit::Bitcode,
+            Form::Asm => Emit::Assembly,
+        });
+        if let Some(version) = self.code_object_version {
+            options = options.code_object_version(version);
+        }
+        if self.allow_undefined {
+            options = options.allow_undefined();
+        }
+        let mut tocs = self.from.iter().map(ukforge_build::open).collect::<Result<Vec<_>, _>>()?;
+        tocs.push(self.on_demand.built_in(target)?);
+
+        let mut inputs = self.sources.iter().map(Input::file).collect::<Result<Vec<_>, _>>()?;
+        if let Some(first) = inputs.first_mut() {
+            *first = self.name_expression.iter().fold(first.clone(), Input::name_expression);
+        }
+        Ok(Kernel { target, inputs, options: self.budget.apply(options), tocs })
+    }
+}
