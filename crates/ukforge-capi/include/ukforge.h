@@ -58,6 +58,10 @@ enum ukforge_failure
   UKFORGE_FAILURE_ENVIRONMENT = 6,
   // A bug in ukforge.
   UKFORGE_FAILURE_INTERNAL = 7,
+  // The compilation ran out of time or memory, and was stopped. The compiler can still be used.
+  UKFORGE_FAILURE_OVER_BUDGET = 8,
+  // A kernel takes more than ukforge_options_set_limit allows.
+  UKFORGE_FAILURE_OVER_LIMIT = 9,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -158,6 +162,31 @@ enum ukforge_language
 typedef enum ukforge_language ukforge_language;
 #else
 typedef uint32_t ukforge_language;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// Something that a kernel's code takes.
+enum ukforge_resource
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+    : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+{
+  // Vector registers per lane, accumulation registers included.
+  UKFORGE_RESOURCE_VGPRS = 1,
+  // Scalar registers.
+  UKFORGE_RESOURCE_SGPRS = 2,
+  // Spilt registers, vector and scalar.
+  UKFORGE_RESOURCE_SPILLS = 3,
+  // Bytes of scratch memory per lane.
+  UKFORGE_RESOURCE_SCRATCH = 4,
+  // Bytes of machine code.
+  UKFORGE_RESOURCE_CODE_SIZE = 5,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum ukforge_resource ukforge_resource;
+#else
+typedef uint32_t ukforge_resource;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
@@ -288,6 +317,18 @@ ukforge_error *ukforge_options_explain_miss(ukforge_options *options);
 // Generates each kernel alone and caches it alone, so that an edit to one regenerates one. At most
 // `jobs` run at once, or with 0, one for each core. Only for code objects.
 ukforge_error *ukforge_options_split_kernels(ukforge_options *options, size_t jobs);
+
+// Stops a compilation that takes longer, with UKFORGE_FAILURE_OVER_BUDGET. The default is 30
+// minutes, and 0 is refused.
+ukforge_error *ukforge_options_set_timeout(ukforge_options *options, uint64_t milliseconds);
+
+// Likewise stops a compilation whose processes hold more memory. The default is 16 GiB.
+ukforge_error *ukforge_options_set_max_memory(ukforge_options *options, uint64_t bytes);
+
+// Fails with UKFORGE_FAILURE_OVER_LIMIT if a kernel takes more than `most`. `resource` is a
+// ukforge_resource.
+ukforge_error *ukforge_options_set_limit(ukforge_options *options, uint32_t resource,
+                                         uint64_t most);
 
 // Frees options.
 void ukforge_options_free(ukforge_options *options);

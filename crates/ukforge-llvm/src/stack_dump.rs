@@ -21,7 +21,7 @@ pub(crate) fn take(log: &mut String) -> Activity {
         // The optimiser's pass manager and the back end's differ in their quotes.
         let function = if let Some(pipeline) = quoted("Running pass ", '"') {
             activity.phase = Some("optimisation");
-            activity.pass = Some(pass_name(&pipeline).into());
+            activity.pass = Some(pass_name(&pipeline));
             quoted(" on function ", '"')
         } else if let Some(pass) = quoted("Running pass ", '\'') {
             activity.phase = Some("code generation");
@@ -35,10 +35,16 @@ pub(crate) fn take(log: &mut String) -> Activity {
     activity
 }
 
-/// Leaves out a pass's parameters, and the passes that it holds.
-fn pass_name(pipeline: &str) -> &str {
-    let first = pipeline.split([',', '(']).next().unwrap_or(pipeline);
-    first.strip_prefix("require<").unwrap_or(first).split(['<', '>']).next().unwrap_or(first)
+/// Leaves out parameters. LLVM does not say which of a group of loop passes runs, so all are named.
+fn pass_name(pipeline: &str) -> String {
+    const LONGEST: usize = 120;
+    let pipeline = pipeline.replace("require<", "");
+    let parts = pipeline.split('>').flat_map(|part| part.split('<').next());
+    let mut name: Vec<char> = parts.flat_map(str::chars).collect();
+    if name.len() > LONGEST {
+        name.splice(LONGEST.., "...".chars());
+    }
+    name.into_iter().collect()
 }
 
 #[cfg(test)]
