@@ -1,7 +1,7 @@
 //! A compilation, in the form that `ukforge-profile` measures.
 
 use ukforge_engine::{Cache, Engine};
-use ukforge_llvm::{Fault, Toolchain};
+use ukforge_llvm::{Exceeded, Fault, Toolchain};
 use ukforge_profile::{Stop, Subject};
 
 use crate::{Error, Input, Options, request::Request, tocs::Tocs};
@@ -18,10 +18,10 @@ pub(crate) fn new<'a>(
         // A worker of its own, so that no earlier job's memory is counted.
         let engine = Engine::new(toolchain.clone(), Cache::off());
         let output = Request::new(&engine, tocs, inputs, &options).and_then(|r| r.answer());
-        output.map(|output| output.bytes).map_err(|error| match error.to_string() {
-            message if error.is_over_budget() => Stop::OverBudget(message),
-            message if error.is_in_input() => Stop::Failed(message),
-            message => Stop::Broken(message),
+        output.map(|output| output.bytes).map_err(|error| match error.exceeded() {
+            Some(limit) => Stop::OverBudget(limit),
+            None if error.is_in_input() => Stop::Failed(error.to_string()),
+            None => Stop::Broken(error.to_string()),
         })
     };
     Subject {
@@ -34,7 +34,13 @@ pub(crate) fn new<'a>(
 }
 
 impl Error {
+    pub(crate) fn exceeded(&self) -> Option<Exceeded> {
+        let Self::Job { cause, .. } = self else { return None };
+        let Fault::OverBudget { exceeded, .. } = cause.fault else { return None };
+        Some(exceeded)
+    }
+
     pub(crate) fn is_over_budget(&self) -> bool {
-        matches!(self, Self::Job { cause, .. } if matches!(cause.fault, Fault::OverBudget { .. }))
+        self.exceeded().is_some()
     }
 }

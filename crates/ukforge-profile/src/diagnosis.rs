@@ -119,7 +119,11 @@ pub(crate) fn of_timings(run: &Run) -> Vec<Finding> {
     }
     let phases = run.phases.iter().map(|phase| (&phase.name, phase.cost.cpu_seconds));
     let (phase, seconds) = phases.max_by(|a, b| a.1.total_cmp(&b.1)).unzip();
-    let mut message = "No known cause.".to_owned();
+    let mut message = String::from(if run.phases.iter().any(|phase| phase.name == "diagnosis") {
+        "No known cause."
+    } else {
+        "It was stopped before its optimised IR was known; a larger budget may show the cause."
+    });
     if let (Some(phase), Some(seconds)) = (phase, seconds) {
         message += &format!(" Of {total:.1} s, {seconds:.1} s went to the phase `{phase}`.");
     }

@@ -9,6 +9,8 @@ use crate::{
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Depth {
+    /// As far as the optimised IR, and with no passes, whose logging takes time.
+    Cause,
     /// As far as the optimised IR.
     Diagnosis,
     Whole,
@@ -21,18 +23,18 @@ pub fn profile(
     early: impl FnOnce(&[Finding]),
 ) -> Result<Run, Error> {
     let mut early = Some(early);
-    let mut watched = subject.watch(&[], true, |timeline| {
+    let mut watched = subject.watch(&[], depth != Depth::Cause, |timeline| {
         if timeline.shapes.is_some()
             && let Some(early) = early.take()
         {
             early(&diagnosis::of_ir(timeline, subject.target));
         }
         match depth {
-            Depth::Diagnosis if timeline.shapes.is_some() => ControlFlow::Break(()),
+            Depth::Cause | Depth::Diagnosis if timeline.shapes.is_some() => ControlFlow::Break(()),
             _ => ControlFlow::Continue(()),
         }
     })?;
-    if depth == Depth::Diagnosis
+    if depth != Depth::Whole
         && let Some(end) = watched.timeline.spans.iter().position(|span| span.phase == "diagnosis")
         && watched.timeline.shapes.is_some()
     {
@@ -47,7 +49,8 @@ pub fn profile(
 }
 
 fn sum_up(subject: &Subject<'_>, watched: Watched) -> Run {
-    let ((status, error), timeline) = (watched.status(Status::Diagnosed), &watched.timeline);
+    let ((status, error), timeline) =
+        (watched.status(subject, Status::Diagnosed), &watched.timeline);
     let phases = timeline.costs(|span| &span.phase).into_iter();
     let passes = timeline.costs(|span| (&span.phase, &span.pass, &span.function)).into_iter();
     let passes = passes.filter(|((_, name, _), _)| !name.is_empty());

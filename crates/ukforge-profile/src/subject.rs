@@ -10,7 +10,7 @@ use std::{
 use tempfile::NamedTempFile;
 use ukforge_llvm::{
     Toolchain,
-    job::{self, Event, Trace},
+    job::{self, Event, Exceeded, Size, Trace},
 };
 use ukforge_toc::Target;
 
@@ -31,9 +31,9 @@ pub struct Subject<'a> {
     pub compile: Compile<'a>,
 }
 
-/// Why a compilation gave nothing, with the message.
+/// Why a compilation gave nothing.
 pub enum Stop {
-    OverBudget(String),
+    OverBudget(Exceeded),
     /// The input is to blame.
     Failed(String),
     /// The usage or the environment is.
@@ -101,15 +101,31 @@ fn take_events(pending: &mut Vec<u8>) -> Vec<Event> {
 
 impl Watched {
     /// How it ended, and the error if there is one. `cut` stands for the watcher's ending it.
-    pub(crate) fn status(&self, cut: Status) -> (Status, Option<String>) {
+    pub(crate) fn status(&self, of: &Subject<'_>, cut: Status) -> (Status, Option<String>) {
         match &self.result {
             None => (cut, None),
             Some(Ok(_)) => (Status::Finished, None),
-            Some(Err(Stop::OverBudget(message))) => (Status::OverBudget, Some(message.clone())),
+            Some(Err(Stop::OverBudget(limit))) => (Status::OverBudget, Some(self.stop(*limit, of))),
             Some(Err(Stop::Failed(message) | Stop::Broken(message))) => {
                 (Status::Failed, Some(message.clone()))
             }
         }
+    }
+
+    fn stop(&self, limit: Exceeded, Subject { name, target, .. }: &Subject<'_>) -> String {
+        let budget = match limit {
+            Exceeded::Time { limit } => format!("the time budget of {} s", limit.as_secs_f64()),
+            Exceeded::Memory { bytes } => format!("the memory budget of {}", Size(bytes)),
+            _ => "its budget".into(),
+        };
+        let mut message = format!("{name} for {target}: over {budget}");
+        if let Some(span) = self.timeline.spans.last() {
+            message += &format!(": stopped in the phase `{}`", span.phase);
+            for (what, name) in [("in the pass", &span.pass), ("on", &span.function)] {
+                message.extend((!name.is_empty()).then(|| format!(", {what} `{name}`")));
+            }
+        }
+        message
     }
 
     /// The kernels, if the output is a code object.

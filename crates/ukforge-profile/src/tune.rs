@@ -81,7 +81,7 @@ fn run(subject: &Subject<'_>, flags: &[String], best: &AtomicU64) -> Result<Tria
         let has_lost = timeline.total.cpu_seconds > limit;
         if has_lost { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     })?;
-    let ((status, error), cost) = (watched.status(Status::CutOff), watched.timeline.total);
+    let ((status, error), cost) = (watched.status(subject, Status::CutOff), watched.timeline.total);
     if status == Status::Finished {
         best.fetch_min(cost.cpu_seconds.to_bits(), Relaxed);
     }

@@ -45,7 +45,7 @@ impl Request<'_> {
     /// The remedies take turns, in a fixed order, so that no race decides between two that work.
     fn fall_back(&self, mut error: Error, generated: &mut usize) -> Result<Chosen, Error> {
         let subject = subject::new(self.engine.toolchain(), self.tocs, self.inputs, self.options);
-        let findings = profile(&subject, Depth::Diagnosis, |_| {}).map(|run| run.findings);
+        let findings = profile(&subject, Depth::Cause, |_| {}).map(|run| run.findings);
         let mut notes = String::new();
         for flags in remedies(&findings.unwrap_or_default(), &self.options.flags, true) {
             let options = self.options.clone().flags(&flags);

@@ -14,6 +14,7 @@ mod lookup;
 mod machine;
 mod measure;
 mod memory;
+mod remedy;
 mod report;
 mod saxpy;
 mod scale;
@@ -41,6 +42,8 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("lookup", lookup::run),
     ("link", link::run),
     ("split", split::run),
+    ("tune-rolled-loops", remedy::rolled_loops),
+    ("tune-register-pressure", remedy::register_pressure),
     ("archive", archive::emit),
     ("memory-worker-sources", memory::build_worker),
     ("memory-worker-kernels", memory::link_worker),

@@ -5,6 +5,7 @@ mod compile;
 mod embedded;
 mod environment;
 mod lookup;
+mod profile;
 mod run;
 mod split;
 mod test;

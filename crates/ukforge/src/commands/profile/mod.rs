@@ -200,7 +200,11 @@ impl Arguments {
         label: Option<String>,
         before: &Before,
     ) -> Outcome<Run> {
-        let depth = if self.diagnose || self.tune { Depth::Diagnosis } else { Depth::Whole };
+        let depth = match (self.tune, self.diagnose) {
+            (true, _) => Depth::Cause,
+            (false, true) => Depth::Diagnosis,
+            (false, false) => Depth::Whole,
+        };
         let compiler = Compiler::new(toolchain, kernel.tocs.clone());
         let mut subject = compiler.subject(&kernel.inputs, &kernel.options);
         subject.name = label.clone().unwrap_or(subject.name);
