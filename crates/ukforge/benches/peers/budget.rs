@@ -59,7 +59,7 @@ pub(crate) fn memory_cap(toolchain: &Toolchain) -> Result<Vec<Row>> {
     let folder = TempDir::new()?;
     let path = |name: &str| folder.path().join(name);
     fs::create_dir(path("ukernels"))?;
-    fs::write(path("arch.toml"), "defines = { STEPS = 64 }\nflags = ['-O1']\n[arch.gfx90a]")?;
+    fs::write(path("arch.toml"), "defines = { STEPS = 16 }\nflags = ['-O1']\n[arch.gfx90a]")?;
     let build = |edit: usize, flags: &[&str]| {
         for index in 0..SOURCES {
             let text = format!("#define rolled_tiles tiles_{index}\n{ROLLED_TILES}// {edit}\n");
