@@ -9,7 +9,8 @@ fn for_cause(cause: Cause) -> &'static [&'static str] {
         Cause::RegisterPressure => &[
             "-mllvm -enable-misched=0",
             "-mllvm -enable-misched=0 -mllvm -enable-post-misched=0",
-            "-O1 -mllvm -enable-misched=0 -mllvm -enable-post-misched=0",
+            "-O1 -mllvm -enable-misched=0 -mllvm -enable-post-misched=0 \
+             -mllvm -grow-region-complexity-budget=0",
         ],
         Cause::Inlining => &["-finline-limit=2000", "-finline-limit=200"],
         Cause::Unknown => &["-O2", "-O1 -funroll-loops", "-mllvm -enable-misched=0"],

@@ -75,13 +75,18 @@ impl Page {
             phases.chain([(total, run.cost)]).map(|(name, c)| [row![name], cost(c)].concat());
         self.table(&[&["Phase"], &COST], phases)?;
 
+        // Only passes tell one function's cost from another's.
+        let known = if run.passes.is_empty() { 0 } else { COST.len() };
         let functions = run.functions.iter().take(self.top).map(|f| {
             let shape = row![f.instructions, f.blocks, f.loops, f.allocas, f.live_registers];
-            [row![short(&f.name)], cost(f.cost), shape, code(f.code)].concat()
+            [row![short(&f.name)], cost(f.cost)[..known].to_vec(), shape, code(f.code)].concat()
         });
         let shape = ["Instructions", "Blocks", "Loops", "Allocas", "Live"];
         let has_code = run.functions.iter().any(|function| function.code.is_some());
-        self.table(&[&["Function"], &COST, &shape, if has_code { &CODE } else { &[] }], functions)?;
+        self.table(
+            &[&["Function"], &COST[..known], &shape, if has_code { &CODE } else { &[] }],
+            functions,
+        )?;
 
         let passes = run.passes.iter().take(self.top).map(|pass| {
             let function = short(pass.function.as_deref().unwrap_or("(module)"));
