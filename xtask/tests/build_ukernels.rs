@@ -1,6 +1,13 @@
-//! `cargo xtask build-ukernels`, in a copy of the repository.
+//! `cargo xtask build-ukernels`.
 
 use xshell::{Shell, cmd};
+
+#[test]
+#[ignore = "slow: builds every ukernel"]
+fn the_committed_bitcode_is_what_clang_gives() -> anyhow::Result<()> {
+    let (shell, xtask) = (Shell::new()?, env!("CARGO_BIN_EXE_xtask"));
+    Ok(cmd!(shell, "{xtask} build-ukernels --check").env("UKFORGE_CACHE", "").run()?)
+}
 
 #[test]
 #[ignore = "slow: builds every ukernel several times"]

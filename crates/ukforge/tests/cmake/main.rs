@@ -251,21 +251,23 @@ fn other_platforms_compile_the_tables_from_c() {
 #[test]
 #[ignore = "slow: builds the command line with cargo"]
 fn cargo_builds_the_cli_once() {
-    // Both folders stay where they are between runs, so that cargo can reuse its work.
-    let kept = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cmake");
+    // Cargo reuses its work in these folders: in the next run, and in the Bazel suites.
+    let kept = Path::new(env!("CARGO_TARGET_TMPDIR"));
     let (checkout, target) = (kept.join("a checkout"), kept.join("cargo target"));
     copy_checkout(&checkout, &["Cargo.lock", "crates", "xtask"]);
+    fs::create_dir(checkout.join(".cargo")).unwrap();
+    fs::write(checkout.join(".cargo/config.toml"), "profile.release.opt-level = 0").unwrap();
     let cargo_runs = |log: &str| log.matches("Building ukforge with cargo").count();
     let crates_built = |log: &str| log.matches("   Compiling ").count();
 
     for generator in [Generator::Ninja, Generator::Make] {
         let project = Project::example(generator);
         let mut configure = project.configuration("acme", "build");
-        configure.args(["-DUKFORGE_CLI=", "-DUKFORGE_CARGO_PROFILE=dev"]);
+        configure.arg("-DUKFORGE_CLI=");
         configure.arg("-DACME_UKFORGE_FROM=subdirectory");
         configure.arg(format!("-DACME_UKFORGE_CHECKOUT={}", checkout.display()));
         run(configure.env("CARGO_TARGET_DIR", &target)).unwrap();
-        assert!(target.join("debug/ukforge").exists());
+        assert!(target.join("release/ukforge").exists());
         let log = project.build().unwrap();
         assert_eq!(crates_built(&log), 0, "{log}");
         project.assert_embeds_cargos_bytes(&all_archs());
