@@ -11,7 +11,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use commands::{
-    build, cache, compile, completions, doctor, extract, inspect, list, merge, plan, query, run,
+    build, cache, compile, completions, doctor, extract, init, inspect, list, merge, plan, query, run,
     test,
 };
 
@@ -19,6 +19,7 @@ use commands::{
 #[derive(Parser)]
 #[command(name = "ukforge", version, after_help = AFTER_HELP)]
 enum Command {
+    Init(init::Arguments),
     Build(build::Arguments),
     List(list::Arguments),
     Query(query::Arguments),
@@ -49,6 +50,7 @@ Environment:
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
+        Command::Init(arguments) => init::run(&arguments),
         Command::Build(arguments) => build::run(&arguments),
         Command::List(arguments) => list::run(&arguments),
         Command::Query(arguments) => query::run(&arguments),
