@@ -67,7 +67,7 @@ impl OnDemandArguments {
     }
 }
 
-/// What `query` and `extract` look in.
+/// What `query`, `extract` and `iree attach` look in.
 #[derive(Args)]
 pub(crate) struct LookupArguments {
     #[command(flatten)]
@@ -77,6 +77,10 @@ pub(crate) struct LookupArguments {
 }
 
 impl LookupArguments {
+    pub(crate) fn is_built_in(&self) -> bool {
+        self.toc.from.is_none()
+    }
+
     pub(crate) fn toc(&self, target: Target) -> Outcome<Toc> {
         match (&self.toc.from, self.on_demand.on_demand) {
             (Some(_), true) => Err(Failure::Broken(

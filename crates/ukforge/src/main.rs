@@ -11,8 +11,8 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use commands::{
-    build, cache, compile, completions, doctor, extract, init, inspect, list, merge, plan, query, run,
-    test,
+    build, cache, compile, completions, doctor, extract, init, inspect, iree, list, merge, plan,
+    query, run, test,
 };
 
 /// Builds, looks up, links and tests AMDGPU microkernels (ukernels).
@@ -28,6 +28,7 @@ enum Command {
     Inspect(inspect::Arguments),
     Run(run::Arguments),
     Test(test::Arguments),
+    Iree(iree::Arguments),
     Cache(cache::Arguments),
     Plan(plan::Arguments),
     Merge(merge::Arguments),
@@ -59,6 +60,7 @@ fn main() -> ExitCode {
         Command::Inspect(arguments) => inspect::run(&arguments),
         Command::Run(arguments) => run::run(&arguments),
         Command::Test(arguments) => test::run(&arguments),
+        Command::Iree(arguments) => iree::run(&arguments),
         Command::Cache(arguments) => cache::run(&arguments),
         Command::Plan(arguments) => plan::run(&arguments),
         Command::Merge(arguments) => merge::run(&arguments),

@@ -76,6 +76,7 @@ jobs! {
     Link -> Linked,
     Evaluate -> i64,
     Disassemble -> Vec<Disassembled>,
+    Rename -> Vec<u8>,
 }
 
 messages! {
@@ -159,6 +160,18 @@ messages! {
         pub function: String,
         /// Its arguments.
         pub arguments: Vec<i64>,
+    }
+
+    /// Puts a prefix before the names of some functions, and gives the new bitcode.
+    pub struct Rename {
+        /// What messages call the module.
+        pub name: String,
+        /// The module.
+        pub bitcode: Vec<u8>,
+        /// Their present names.
+        pub functions: Vec<String>,
+        /// What the new names start with.
+        pub prefix: String,
     }
 
     /// Turns machine code into text.

@@ -8,6 +8,7 @@ pub(crate) mod doctor;
 pub(crate) mod extract;
 pub(crate) mod init;
 pub(crate) mod inspect;
+pub(crate) mod iree;
 pub(crate) mod list;
 pub(crate) mod merge;
 pub(crate) mod plan;

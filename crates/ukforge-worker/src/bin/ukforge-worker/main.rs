@@ -63,6 +63,7 @@ fn serve(
             Request::Describe { job } => send(replies, &jobs::describe(&job)),
             Request::Link { job } => send(replies, &jobs::link(session, &job)),
             Request::Disassemble { job } => send(replies, &jobs::disassemble(session, job)),
+            Request::Rename { job } => send(replies, &jobs::rename(&job)),
             Request::Evaluate { job } => send(replies, &jobs::evaluate(&job)),
         }?;
     }

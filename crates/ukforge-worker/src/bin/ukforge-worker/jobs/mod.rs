@@ -6,12 +6,14 @@ mod evaluate;
 mod link;
 mod names;
 mod normalise;
+mod rename;
 mod split;
 mod target;
 
 pub(crate) use describe::describe;
 pub(crate) use evaluate::evaluate;
 pub(crate) use link::link;
+pub(crate) use rename::rename;
 pub(crate) use split::split;
 use ukforge_worker::protocol::{
     Compile, Compiled, Disassemble, Disassembled, Fault, Probe, Status,

@@ -1,0 +1,64 @@
+//! What IREE 3.14 can ask for.
+
+use ukforge_toc::{Arch, Ukernel};
+
+/// What turns the name of a built-in ukernel into IREE's name for it.
+pub(super) const PREFIX: &str = "iree_";
+
+const ARCHS: [&str; 12] = [
+    "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1101", "gfx1103", "gfx1150", "gfx1151",
+    "gfx1200", "gfx1201", "gfx1250",
+];
+
+const ARGMAX: &str = "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)";
+const MULTI_MMA: &str =
+    "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)";
+const LDS_QUERY: &str = "i32 (i32, i32, i32, i32, i32)";
+
+pub(super) fn check_arch(arch: Arch) -> Result<(), String> {
+    if ARCHS.contains(&arch.name()) {
+        return Ok(());
+    }
+    Err(format!("IREE 3.14 rejects {arch} as an unknown target; it knows {}", ARCHS.join(", ")))
+}
+
+/// IREE finds an object by this path alone.
+pub(super) fn path(name: &str, arch: Arch) -> String {
+    format!("{PREFIX}{}.{arch}.bc", name.strip_prefix(PREFIX).unwrap_or(name))
+}
+
+pub(super) fn why_never_called(name: &str) -> Option<&'static str> {
+    signature(name).err()
+}
+
+/// IREE compares no types, so a call to a function of another type would silently go wrong.
+pub(super) fn check_ukernel(ukernel: &Ukernel) -> Result<(), String> {
+    let compare = |what: &str, actual: &str, expected: &str| {
+        if actual == expected {
+            return Ok(());
+        }
+        Err(format!("IREE calls {what} as `{expected}`, but it is `{actual}`"))
+    };
+    compare("it", ukernel.signature(), signature(ukernel.name())?)?;
+    let lds_query = format!("{}_query_shared_memory_bytes", ukernel.name());
+    let query = ukernel.queries().iter().find(|query| query.name() == lds_query);
+    query.map_or(Ok(()), |query| compare("its LDS query", query.signature(), LDS_QUERY))
+}
+
+/// The type with which IREE would call `name`, or why it never would.
+fn signature(name: &str) -> Result<&'static str, &'static str> {
+    let operation = name.strip_prefix(PREFIX).unwrap_or(name).strip_prefix("uk_amdgpu_");
+    let operation = operation.ok_or("its name must start with uk_amdgpu_ or iree_uk_amdgpu_")?;
+    let types = operation.strip_prefix("argmax_").and_then(|types| types.split_once('i'));
+    let is_lower_case = name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'));
+    let starts_with = |start| is_lower_case && operation.starts_with(start);
+    if matches!(types, Some(("f16" | "bf16" | "f32" | "f64", "32" | "64"))) {
+        Ok(ARGMAX)
+    } else if starts_with("multi_mma_mfma_") || starts_with("multi_mma_vmfma_") {
+        Ok(MULTI_MMA)
+    } else if starts_with("multi_mma_wmma") {
+        Err("IREE's call for WMMA has no K size, so no ukernel can serve it")
+    } else {
+        Err("IREE only calls argmax_<float><i32 or i64> and multi_mma_<MFMA in lower case>")
+    }
+}
