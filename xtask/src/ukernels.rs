@@ -32,7 +32,12 @@ fn description(root: &Path) -> Build {
 }
 
 pub(crate) fn build() -> Result<()> {
-    println!("{}", description("".as_ref()).run_with(progress(false))?);
+    let build = description("".as_ref());
+    // It only serves editors, so it never stops the build.
+    if let Err(error) = build.write_compile_commands(".") {
+        eprintln!("warning: no compile_commands.json: {error}");
+    }
+    println!("{}", build.run_with(progress(false))?);
     Ok(())
 }
 

@@ -31,6 +31,7 @@ mod cargo;
 mod catalog;
 mod check;
 mod compile;
+mod compile_commands;
 mod depfile;
 mod emit;
 mod error;

@@ -28,6 +28,9 @@ pub(crate) struct Arguments {
     /// Say why each source that is compiled did not come from the cache
     #[arg(long)]
     why_miss: bool,
+    /// Also write compile_commands.json for editors, beside the manifest or in DIR
+    #[arg(long, value_name = "DIR", require_equals = true, conflicts_with = "check")]
+    compile_commands: Option<Option<PathBuf>>,
     /// Build as if this were the only source; relative to the manifest, and may be repeated
     #[arg(long, value_name = "FILE", help_heading = FOR_BUILD_SYSTEMS)]
     source: Vec<String>,
@@ -128,6 +131,11 @@ pub(crate) fn run(arguments: &Arguments) -> Outcome {
     let progress = progress(arguments.output.quiet);
     if arguments.check {
         return report_stale(&build.check(progress)?);
+    }
+    // First, since a source that does not compile is the one that needs an editor.
+    if let Some(folder) = &arguments.compile_commands {
+        let beside_manifest = arguments.manifest.manifest.with_file_name("");
+        build.write_compile_commands(folder.as_ref().unwrap_or(&beside_manifest))?;
     }
     let report = build.run_with(progress)?;
     if let Some(stamp) = &arguments.stamp {

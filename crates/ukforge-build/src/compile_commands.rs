@@ -1,0 +1,77 @@
+//! A compilation database, so that an editor sees each source as the build does.
+
+use std::{
+    fs,
+    io::{self, Write},
+    path::{self, Path, PathBuf},
+};
+
+use serde_json::{Value, json};
+use ukforge_engine::Cache;
+use ukforge_llvm::{clang_arguments, device_headers};
+
+use crate::{
+    Build,
+    error::{Error, Result, cannot},
+    plan::{Plan, Unit},
+    sources::Sources,
+};
+
+const DATABASE: &str = "compile_commands.json";
+const HEADERS: &str = ".ukforge-include";
+
+impl Build {
+    /// Writes `compile_commands.json` into `folder`, with an entry for each source and arch, and
+    /// the built-in headers into `.ukforge-include` beside it. It compiles nothing, and refuses to
+    /// replace a database that another tool wrote.
+    pub fn write_compile_commands(&self, folder: impl AsRef<Path>) -> Result<()> {
+        let (manifest, selected) = self.load_manifest()?;
+        let sources = Sources::find(&manifest, &self.sources)?;
+        let plan =
+            Plan::new(&manifest, &sources, selected, self.toolchain.as_ref(), &Cache::off())?;
+        let folder = folder.as_ref();
+        let folder = path::absolute(Path::new(".").join(folder)).map_err(cannot("find", folder))?;
+        let (database, headers) = (folder.join(DATABASE), folder.join(HEADERS));
+        if fs::read(&database).is_ok_and(|old| is_foreign(&old)) {
+            return Err(Error::ForeignFile { path: database });
+        }
+        let entries: Value = plan.units.iter().map(|unit| entry(&plan, unit, &headers)).collect();
+        let own = [(".gitignore".into(), b"*\n".into())];
+        let built_in = device_headers().into_iter().map(|header| (header.name, header.text));
+        let files = built_in.chain::<[(PathBuf, Vec<u8>); 1]>(own);
+        files
+            .map(|(name, bytes)| (headers.join(name), bytes))
+            .chain([(database, format!("{entries:#}\n").into())])
+            .try_for_each(|(path, bytes)| update(&path, &bytes).map_err(cannot("write", &path)))
+    }
+}
+
+fn entry(plan: &Plan, unit: &Unit, headers: &Path) -> Value {
+    let text = |path: &Path| path.to_string_lossy().into_owned();
+    let mut arguments = vec![text(plan.pools[unit.pool].toolchain().clang())];
+    arguments.extend(clang_arguments(unit.target));
+    arguments.extend_from_slice(&unit.arguments);
+    // An absolute path cannot be taken for a flag.
+    let file = text(&plan.root.join(&unit.file));
+    arguments.extend(["-isystem", &text(headers), "-emit-llvm", "-c", &file].map(String::from));
+    json!({ "directory": text(&plan.root), "file": file, "arguments": arguments })
+}
+
+fn is_foreign(database: &[u8]) -> bool {
+    let is_own = |entry: &Value| entry["arguments"].to_string().contains(HEADERS);
+    !serde_json::from_slice::<Vec<Value>>(database).is_ok_and(|all| all.iter().all(is_own))
+}
+
+/// An editor parses again whenever a file is touched, and may read it at any moment.
+fn update(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    if fs::read(path).is_ok_and(|old| old == bytes) {
+        return Ok(());
+    }
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder)?;
+    // Unlike a plain temporary file, this one has the usual permissions.
+    let mut partial =
+        tempfile::Builder::new().make_in(folder, |name| fs::File::create_new(name))?;
+    partial.write_all(bytes)?;
+    partial.persist(path).map(drop).map_err(|error| error.error)
+}
