@@ -27,6 +27,11 @@ enum Row {
   SIGNED_ZEROS,
   SUBNORMALS,
   MAXIMUM_AT_AN_END,
+  LATE_NANS,
+  LATE_TIES,
+  NEGATIVE_TIES,
+  NEGATIVE_PREFIX,
+  ZEROS_THEN_POSITIVE,
 };
 
 static BITS bits_of(float value) { return __builtin_bit_cast(BITS, (T)value); }
@@ -36,7 +41,8 @@ static BITS element(uk_i64 at, uk_i64 length) {
   const BITS sign = uk_random() & minus, finite = uk_random() % infinity;
   // Quiet or signalling, with any sign and payload.
   const BITS nan = sign | (infinity + 1 + uk_random() % (minus - infinity - 1));
-  const bool is_rare = uk_random() % length < 2;
+  const bool is_rare = uk_random() % length < 2, is_common = uk_random() % length < 16;
+  const bool is_late = at >= length * 3 / 5;
   switch ((enum Row)uk_test.row) {
   case TIES:
     return bits_of(is_rare ? 3 : uk_random() % 3);
@@ -62,6 +68,16 @@ static BITS element(uk_i64 at, uk_i64 length) {
     return is_rare ? 2 + finite % 3 : sign | finite % 2;
   case MAXIMUM_AT_AN_END:
     return at == (length % 3 ? length - 1 : 0) ? infinity - 1 : sign | finite / 2;
+  case LATE_NANS:
+    return at == length - 1 || (is_late && is_common) ? nan : sign | finite;
+  case LATE_TIES:
+    return is_late && is_common ? infinity - 1 : sign | finite / 2;
+  case NEGATIVE_TIES:
+    return minus | (is_common ? 1 : finite | 2);
+  case NEGATIVE_PREFIX:
+    return (is_late ? sign : minus) | finite;
+  case ZEROS_THEN_POSITIVE:
+    return is_late && is_common ? 1 : sign;
   }
   __builtin_trap();
 }

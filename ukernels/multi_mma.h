@@ -160,31 +160,38 @@ UK_INLINE void multiply_step(Intrinsic op, Tile tile, const Word *a, const Word 
   }
 }
 
+// Makes what was fetched the current step.
+UK_INLINE void exchange(Problem p, const Word *fetched_a, const Word *fetched_b, Word *a, Word *b) {
+  bool uses_lds = p.a.is_shared || p.b.is_shared;
+  publish(p.a, fetched_a);
+  publish(p.b, fetched_b);
+  if (uses_lds)
+    uk_lds_barrier();
+  collect(p.a, fetched_a, a);
+  collect(p.b, fetched_b, b);
+  if (uses_lds)
+    uk_lds_barrier();
+}
+
 UK_INLINE void pipelined_loop(Intrinsic op, Tile tile, Problem p, Word *sums) {
   alignas(16) Word a[MOST_WORDS], b[MOST_WORDS], fetched_a[MOST_WORDS], fetched_b[MOST_WORDS];
-  bool uses_lds = p.a.is_shared || p.b.is_shared;
   fetch(&p.a, fetched_a);
   fetch(&p.b, fetched_b);
   // The caller may have used this LDS just before.
-  if (uses_lds)
+  if (p.a.is_shared || p.b.is_shared)
     uk_lds_barrier();
+  exchange(p, fetched_a, fetched_b, a, b);
+  // If the loop were left from its middle, LLVM would copy all the sums in every step.
 #pragma nounroll
-  for (uk_i32 step = 1;; ++step) {
-    publish(p.a, fetched_a);
-    publish(p.b, fetched_b);
-    if (uses_lds)
-      uk_lds_barrier();
-    collect(p.a, fetched_a, a);
-    collect(p.b, fetched_b, b);
-    if (uses_lds)
-      uk_lds_barrier();
-    if (step >= p.steps)
-      break;
+  for (uk_i32 step = 1; step < p.steps; ++step) {
     fetch(&p.a, fetched_a);
     fetch(&p.b, fetched_b);
     // To save registers, the scheduler would move these loads behind the arithmetic.
     __builtin_amdgcn_sched_barrier(0);
     multiply_step(op, tile, a, b, sums);
+    // It would also wait for them before the arithmetic is done.
+    __builtin_amdgcn_sched_barrier(0);
+    exchange(p, fetched_a, fetched_b, a, b);
   }
   multiply_step(op, tile, a, b, sums);
 }

@@ -68,7 +68,7 @@ static UKERNELS: [Ukernel; 9] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"c174fdcbd43bee96efc447bc645c5519e9fd38c05254a6e7b51934ec32d79140"),
+        generated::hash(b"9817afc2777b405ee6d649d469d32b4b0e4a4d2bc7ad6bdb06d6e4c61b11f4f0"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -76,7 +76,7 @@ static UKERNELS: [Ukernel; 9] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"e4b631995718889e9db5b81e7af79092e9012927478fd9fb7bdb1f8a71e09ac0"),
+        generated::hash(b"3a1cea1d129b05e9f21648acbbeccdd43f9465a3604eafe217cb43151f8041bb"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -84,7 +84,7 @@ static UKERNELS: [Ukernel; 9] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar3_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"d6acf990de03ee5c3fcc1477aa719fafca9c05a392e424f6b46879125ad2209e"),
+        generated::hash(b"cbd528512c4afbe80fb254057ace0316940db8d4de5cc5b70887b8a6d05df594"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar3_i32_16x16x16_i8.bc")) }.0,
     ),
 ];

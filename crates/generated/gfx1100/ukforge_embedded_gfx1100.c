@@ -26,21 +26,21 @@ static const union { uint8_t bytes[9172]; uint64_t aligned; } bitcode_5 = {{
 #include "gfx1100/uk_amdgpu_argmax_f32i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[8940]; uint64_t aligned; } bitcode_6 = {{
+static const union { uint8_t bytes[9760]; uint64_t aligned; } bitcode_6 = {{
 #include "gfx1100/uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_6[] = {
   {"uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9112]; uint64_t aligned; } bitcode_7 = {{
+static const union { uint8_t bytes[9932]; uint64_t aligned; } bitcode_7 = {{
 #include "gfx1100/uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_7[] = {
   {"uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9124]; uint64_t aligned; } bitcode_8 = {{
+static const union { uint8_t bytes[9944]; uint64_t aligned; } bitcode_8 = {{
 #include "gfx1100/uk_amdgpu_multi_mma_wmmar3_i32_16x16x16_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_8[] = {
@@ -67,14 +67,14 @@ static const ukforge_archive_entry entries[] = {
    bitcode_5.bytes, 9172, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
    {195,109,51,84,90,116,163,201,16,110,210,224,23,143,73,213,159,242,20,177,254,206,95,22,141,178,70,62,47,29,118,245}},
   {"uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_6.bytes, 8940, queries_6, 1, 32, 22, 1, 8,
-   {193,116,253,203,212,59,238,150,239,196,71,188,100,92,85,25,233,253,56,192,82,84,166,231,181,25,52,236,50,215,145,64}},
+   bitcode_6.bytes, 9760, queries_6, 1, 32, 22, 1, 8,
+   {152,23,175,194,119,123,64,94,230,214,73,212,105,211,43,75,14,74,77,43,199,173,107,219,6,214,228,198,27,17,244,240}},
   {"uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_7.bytes, 9112, queries_7, 1, 32, 22, 1, 8,
-   {228,182,49,153,87,24,136,158,157,181,184,30,122,247,144,146,233,1,41,39,71,143,217,251,123,219,31,138,113,224,154,192}},
+   bitcode_7.bytes, 9932, queries_7, 1, 32, 22, 1, 8,
+   {58,28,234,29,18,155,5,233,242,22,72,172,187,236,205,212,63,148,101,163,96,78,175,226,23,203,67,21,31,128,65,187}},
   {"uk_amdgpu_multi_mma_wmmar3_i32_16x16x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_8.bytes, 9124, queries_8, 1, 32, 22, 1, 8,
-   {214,172,249,144,222,3,238,92,63,204,20,119,170,113,159,175,202,156,5,163,146,228,36,246,180,104,121,18,90,210,32,158}},
+   bitcode_8.bytes, 9944, queries_8, 1, 32, 22, 1, 8,
+   {203,213,40,81,44,74,251,232,15,178,84,5,122,206,3,22,148,13,184,212,222,92,197,183,8,135,184,166,208,93,245,148}},
 };
 
 const ukforge_archive ukforge_embedded_gfx1100 = {

@@ -68,7 +68,7 @@ static UKERNELS: [Ukernel; 13] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"41ff7d4a7eed552dac5e77abb5726fedc2718dcf5c38305e695298213cb02148"),
+        generated::hash(b"a26cbc3424f81dc3ba99e2729886e076fb071f9f6edc3fe40a675d0bbd79b682"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -76,7 +76,7 @@ static UKERNELS: [Ukernel; 13] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"c0b59974a8679e469e07361a150e8fdce26b9f173cc58932928367de2010a82c"),
+        generated::hash(b"a7c1293c0daaa0a8a29f4576bd21f7f4c4ee559721234945afd4ec69382ffecc"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -84,7 +84,7 @@ static UKERNELS: [Ukernel; 13] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"3202f256a5068d9fd447f4cf4a076bfff6cbc588513ca46f14255c272aa52653"),
+        generated::hash(b"53648acb91ad167e3a77f47338bea78cfadeff4875375fde94a41f89597c71c9"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -92,7 +92,7 @@ static UKERNELS: [Ukernel; 13] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"01f1ea9d0783f15538da7641788cc6d3b610f63c05fcbe4de27a1580c73735a5"),
+        generated::hash(b"ee6b0a2bc4304bb9831a780738140083bb358cd8407769aa9bdccfb28787f137"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -100,7 +100,7 @@ static UKERNELS: [Ukernel; 13] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"d9df6d5cc5474fefd907ada084f53fcf09fcc2b3ab029ba0a391f6fd7b1ac7bb"),
+        generated::hash(b"43ec9dd52355eb08979f1c7464ca7e20c4bdf6c215005aa8ce8aa1ad88ccd88a"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -108,7 +108,7 @@ static UKERNELS: [Ukernel; 13] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"8fb6fabb0a282cf4ea9dc062759825ee03ec3f044fdce48d749f0d467800c3cc"),
+        generated::hash(b"574302b5b165cc42e7d04c2c8b9c9251c3840470fec65c976c55fde1adde6320"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -116,7 +116,7 @@ static UKERNELS: [Ukernel; 13] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"4d6a9139d8e9627e0798ed9f39e0e4332917b7580658ae7488cb63096e61ee25"),
+        generated::hash(b"0677518156e329a0d85ce4ac3d56ce8948e9f1ae571313458a939aa9e1019730"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_i32_16x16x16_i8.bc")) }.0,
     ),
 ];

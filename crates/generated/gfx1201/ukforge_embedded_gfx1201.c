@@ -26,49 +26,49 @@ static const union { uint8_t bytes[9172]; uint64_t aligned; } bitcode_5 = {{
 #include "gfx1201/uk_amdgpu_argmax_f32i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[8940]; uint64_t aligned; } bitcode_6 = {{
+static const union { uint8_t bytes[9760]; uint64_t aligned; } bitcode_6 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_6[] = {
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9112]; uint64_t aligned; } bitcode_7 = {{
+static const union { uint8_t bytes[9932]; uint64_t aligned; } bitcode_7 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_7[] = {
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9076]; uint64_t aligned; } bitcode_8 = {{
+static const union { uint8_t bytes[9892]; uint64_t aligned; } bitcode_8 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_8[] = {
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9096]; uint64_t aligned; } bitcode_9 = {{
+static const union { uint8_t bytes[9912]; uint64_t aligned; } bitcode_9 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_9[] = {
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9068]; uint64_t aligned; } bitcode_10 = {{
+static const union { uint8_t bytes[9884]; uint64_t aligned; } bitcode_10 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_10[] = {
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9096]; uint64_t aligned; } bitcode_11 = {{
+static const union { uint8_t bytes[9912]; uint64_t aligned; } bitcode_11 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_11[] = {
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9084]; uint64_t aligned; } bitcode_12 = {{
+static const union { uint8_t bytes[9900]; uint64_t aligned; } bitcode_12 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_i32_16x16x16_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_12[] = {
@@ -95,26 +95,26 @@ static const ukforge_archive_entry entries[] = {
    bitcode_5.bytes, 9172, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
    {58,202,58,232,34,12,7,236,113,226,117,230,57,146,15,117,208,133,174,145,165,222,38,181,73,151,211,134,45,40,24,45}},
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_6.bytes, 8940, queries_6, 1, 32, 22, 1, 8,
-   {65,255,125,74,126,237,85,45,172,94,119,171,181,114,111,237,194,113,141,207,92,56,48,94,105,82,152,33,60,176,33,72}},
+   bitcode_6.bytes, 9760, queries_6, 1, 32, 22, 1, 8,
+   {162,108,188,52,36,248,29,195,186,153,226,114,152,134,224,118,251,7,31,159,110,220,63,228,10,103,93,11,189,121,182,130}},
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_7.bytes, 9112, queries_7, 1, 32, 22, 1, 8,
-   {192,181,153,116,168,103,158,70,158,7,54,26,21,14,143,220,226,107,159,23,60,197,137,50,146,131,103,222,32,16,168,44}},
+   bitcode_7.bytes, 9932, queries_7, 1, 32, 22, 1, 8,
+   {167,193,41,60,13,170,160,168,162,159,69,118,189,33,247,244,196,238,85,151,33,35,73,69,175,212,236,105,56,47,254,204}},
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_8.bytes, 9076, queries_8, 1, 32, 22, 1, 8,
-   {50,2,242,86,165,6,141,159,212,71,244,207,74,7,107,255,246,203,197,136,81,60,164,111,20,37,92,39,42,165,38,83}},
+   bitcode_8.bytes, 9892, queries_8, 1, 32, 22, 1, 8,
+   {83,100,138,203,145,173,22,126,58,119,244,115,56,190,167,140,250,222,255,72,117,55,95,222,148,164,31,137,89,124,113,201}},
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_9.bytes, 9096, queries_9, 1, 32, 22, 1, 8,
-   {1,241,234,157,7,131,241,85,56,218,118,65,120,140,198,211,182,16,246,60,5,252,190,77,226,122,21,128,199,55,53,165}},
+   bitcode_9.bytes, 9912, queries_9, 1, 32, 22, 1, 8,
+   {238,107,10,43,196,48,75,185,131,26,120,7,56,20,0,131,187,53,140,216,64,119,105,170,155,220,207,178,135,135,241,55}},
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_10.bytes, 9068, queries_10, 1, 32, 22, 1, 8,
-   {217,223,109,92,197,71,79,239,217,7,173,160,132,245,63,207,9,252,194,179,171,2,155,160,163,145,246,253,123,26,199,187}},
+   bitcode_10.bytes, 9884, queries_10, 1, 32, 22, 1, 8,
+   {67,236,157,213,35,85,235,8,151,159,28,116,100,202,126,32,196,189,246,194,21,0,90,168,206,138,161,173,136,204,216,138}},
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_11.bytes, 9096, queries_11, 1, 32, 22, 1, 8,
-   {143,182,250,187,10,40,44,244,234,157,192,98,117,152,37,238,3,236,63,4,79,220,228,141,116,159,13,70,120,0,195,204}},
+   bitcode_11.bytes, 9912, queries_11, 1, 32, 22, 1, 8,
+   {87,67,2,181,177,101,204,66,231,208,76,44,139,156,146,81,195,132,4,112,254,198,92,151,108,85,253,225,173,222,99,32}},
   {"uk_amdgpu_multi_mma_wmmar4_i32_16x16x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_12.bytes, 9084, queries_12, 1, 32, 22, 1, 8,
-   {77,106,145,57,216,233,98,126,7,152,237,159,57,224,228,51,41,23,183,88,6,88,174,116,136,203,99,9,110,97,238,37}},
+   bitcode_12.bytes, 9900, queries_12, 1, 32, 22, 1, 8,
+   {6,119,81,129,86,227,41,160,216,92,228,172,61,86,206,137,72,233,241,174,87,19,19,69,138,147,154,169,225,1,151,48}},
 };
 
 const ukforge_archive ukforge_embedded_gfx1201 = {

@@ -68,7 +68,7 @@ static UKERNELS: [Ukernel; 15] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"2a43b1734de8930b8e81c390661aeba51857446f0b619db1db7b4fc35f09d12b"),
+        generated::hash(b"ef1f3927236213729305f1df77422a64733fabb6987ce1d9a3b85a1f703a84c4"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -76,7 +76,7 @@ static UKERNELS: [Ukernel; 15] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"9ce864ad28c427845fe79f61dd047e01e88817e2000b565b782fa702e3849af4"),
+        generated::hash(b"c7fb7ca8e08239aebc98f0c4013afafd6c49b2694eebb08c2fdb03d7373e7fa8"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -84,7 +84,7 @@ static UKERNELS: [Ukernel; 15] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"ffb1d84fcd0e9e8d0383d02ebbb7f5365badce6a9bef90719b0650a3f9dad6b2"),
+        generated::hash(b"0f3d1d2b959b2a6d38a492ad3d62eb812fa9e175d9d801a9ecaf01cf3e52e11b"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -92,7 +92,7 @@ static UKERNELS: [Ukernel; 15] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"0cb431bb77e22ee6ebcb3b0578906977fafcea25472403a9b4040b7baaa5049f"),
+        generated::hash(b"d8e1003dfd4268d403e169bd22fcb6bb76c1d708d03b8b888f147ebd564eb780"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -100,7 +100,7 @@ static UKERNELS: [Ukernel; 15] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"5c31c6d2b493b073207ce8998db383352c84539de315d17e49d574b1b04454fe"),
+        generated::hash(b"bf62a915ac5b991032f228bc637e9559ed80ef0b48b8ee168014ca433b8ea505"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -108,7 +108,7 @@ static UKERNELS: [Ukernel; 15] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"11aad8090db24bf10ee36b3902cdbf85534fe8a3e20b586cdf02db92c0f4ae4d"),
+        generated::hash(b"bff0af20a8fe34f1a451b595e91b88dc9c00980eab5c9e416e3781234e12da00"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -116,7 +116,7 @@ static UKERNELS: [Ukernel; 15] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"1797ac2760bc51b53cc5efe8ad994d4764472ec68ab71200a2bab9117ebcb340"),
+        generated::hash(b"0edbdd66c1c27e6778188003fc21a6f4fe6aeaf4a46f91c05db6247b2fda021a"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8.bc")) }.0,
     ),
     Ukernel::generated(
@@ -124,7 +124,7 @@ static UKERNELS: [Ukernel; 15] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"f126b155c82a4935bdf10186f36a0acd1b9fa2758742836916d008172986c87a"),
+        generated::hash(b"16ff697615a896508e6c3020e844de0e4a5b51bc062b8ae404525e0a480c463e"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8.bc")) }.0,
     ),
     Ukernel::generated(

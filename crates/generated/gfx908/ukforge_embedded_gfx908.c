@@ -26,56 +26,56 @@ static const union { uint8_t bytes[9420]; uint64_t aligned; } bitcode_5 = {{
 #include "gfx908/uk_amdgpu_argmax_f32i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[8884]; uint64_t aligned; } bitcode_6 = {{
+static const union { uint8_t bytes[9700]; uint64_t aligned; } bitcode_6 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_6[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9072]; uint64_t aligned; } bitcode_7 = {{
+static const union { uint8_t bytes[9888]; uint64_t aligned; } bitcode_7 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_7[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9044]; uint64_t aligned; } bitcode_8 = {{
+static const union { uint8_t bytes[9856]; uint64_t aligned; } bitcode_8 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_8[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9540]; uint64_t aligned; } bitcode_9 = {{
+static const union { uint8_t bytes[10356]; uint64_t aligned; } bitcode_9 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_9[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9548]; uint64_t aligned; } bitcode_10 = {{
+static const union { uint8_t bytes[10368]; uint64_t aligned; } bitcode_10 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_10[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9524]; uint64_t aligned; } bitcode_11 = {{
+static const union { uint8_t bytes[10344]; uint64_t aligned; } bitcode_11 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_11[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9032]; uint64_t aligned; } bitcode_12 = {{
+static const union { uint8_t bytes[9844]; uint64_t aligned; } bitcode_12 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_12[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9492]; uint64_t aligned; } bitcode_13 = {{
+static const union { uint8_t bytes[10308]; uint64_t aligned; } bitcode_13 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_13[] = {
@@ -106,29 +106,29 @@ static const ukforge_archive_entry entries[] = {
    bitcode_5.bytes, 9420, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
    {84,93,65,0,228,89,251,48,116,46,227,238,98,220,17,215,253,116,254,70,247,79,135,193,28,148,173,138,237,115,44,149}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_6.bytes, 8884, queries_6, 1, 64, 22, 1, 8,
-   {42,67,177,115,77,232,147,11,142,129,195,144,102,26,235,165,24,87,68,111,11,97,157,177,219,123,79,195,95,9,209,43}},
+   bitcode_6.bytes, 9700, queries_6, 1, 64, 22, 1, 8,
+   {239,31,57,39,35,98,19,114,147,5,241,223,119,66,42,100,115,63,171,182,152,124,225,217,163,184,90,31,112,58,132,196}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_7.bytes, 9072, queries_7, 1, 64, 22, 1, 8,
-   {156,232,100,173,40,196,39,132,95,231,159,97,221,4,126,1,232,136,23,226,0,11,86,91,120,47,167,2,227,132,154,244}},
+   bitcode_7.bytes, 9888, queries_7, 1, 64, 22, 1, 8,
+   {199,251,124,168,224,130,57,174,188,152,240,196,1,58,250,253,108,73,178,105,78,235,176,140,47,219,3,215,55,62,127,168}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_8.bytes, 9044, queries_8, 1, 64, 22, 1, 8,
-   {255,177,216,79,205,14,158,141,3,131,208,46,187,183,245,54,91,173,206,106,155,239,144,113,155,6,80,163,249,218,214,178}},
+   bitcode_8.bytes, 9856, queries_8, 1, 64, 22, 1, 8,
+   {15,61,29,43,149,155,42,109,56,164,146,173,61,98,235,129,47,169,225,117,217,216,1,169,236,175,1,207,62,82,225,27}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_9.bytes, 9540, queries_9, 1, 64, 22, 1, 8,
-   {12,180,49,187,119,226,46,230,235,203,59,5,120,144,105,119,250,252,234,37,71,36,3,169,180,4,11,123,170,165,4,159}},
+   bitcode_9.bytes, 10356, queries_9, 1, 64, 22, 1, 8,
+   {216,225,0,61,253,66,104,212,3,225,105,189,34,252,182,187,118,193,215,8,208,59,139,136,143,20,126,189,86,78,183,128}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_10.bytes, 9548, queries_10, 1, 64, 22, 1, 8,
-   {92,49,198,210,180,147,176,115,32,124,232,153,141,179,131,53,44,132,83,157,227,21,209,126,73,213,116,177,176,68,84,254}},
+   bitcode_10.bytes, 10368, queries_10, 1, 64, 22, 1, 8,
+   {191,98,169,21,172,91,153,16,50,242,40,188,99,126,149,89,237,128,239,11,72,184,238,22,128,20,202,67,59,142,165,5}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_11.bytes, 9524, queries_11, 1, 64, 22, 1, 8,
-   {17,170,216,9,13,178,75,241,14,227,107,57,2,205,191,133,83,79,232,163,226,11,88,108,223,2,219,146,192,244,174,77}},
+   bitcode_11.bytes, 10344, queries_11, 1, 64, 22, 1, 8,
+   {191,240,175,32,168,254,52,241,164,81,181,149,233,27,136,220,156,0,152,14,171,92,158,65,110,55,129,35,78,18,218,0}},
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_12.bytes, 9032, queries_12, 1, 64, 22, 1, 8,
-   {23,151,172,39,96,188,81,181,60,197,239,232,173,153,77,71,100,71,46,198,138,183,18,0,162,186,185,17,126,188,179,64}},
+   bitcode_12.bytes, 9844, queries_12, 1, 64, 22, 1, 8,
+   {14,219,221,102,193,194,126,103,120,24,128,3,252,33,166,244,254,106,234,244,164,111,145,192,93,182,36,123,47,218,2,26}},
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_13.bytes, 9492, queries_13, 1, 64, 22, 1, 8,
-   {241,38,177,85,200,42,73,53,189,241,1,134,243,106,10,205,27,159,162,117,135,66,131,105,22,208,8,23,41,134,200,122}},
+   bitcode_13.bytes, 10308, queries_13, 1, 64, 22, 1, 8,
+   {22,255,105,118,21,168,150,80,142,108,48,32,232,68,222,14,74,91,81,188,6,43,138,228,4,82,94,10,72,12,70,62}},
   {"uk_amdgpu_wave_sum_f32", "float (float)",
    bitcode_14.bytes, 4192, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
    {156,220,236,28,110,246,231,72,104,230,148,155,207,162,233,42,161,211,207,35,54,233,218,69,94,133,229,161,227,161,24,31}},

@@ -68,7 +68,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"0f080a1db44cf32358fd8e2ad805bb7473f9a895a1e3c484508e0df9cc771a31"),
+        generated::hash(b"609c4cba758e8d20d45a6a5d392f3a6c40a216bb379fe203f6d356c7c867f3cc"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -76,7 +76,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"af55289fd7ad4b8bc4559de646e3edc5b91d30ce206e161f4ceda665417f5ef7"),
+        generated::hash(b"fc06cbf5e5ca5fb1c382d5da2379cebece4e1b8f63726c01c4f9200a3bcff918"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -84,7 +84,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"278f891367fe27fc8d12fbf05c1293292691eb23378b8ed0642899e7e8b2118d"),
+        generated::hash(b"79cfcf7ead107ffd916ef8e5653ed8bf4ceaf7aa2aaeef7651bf3b0e901d1654"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -92,7 +92,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"6a842abf3352daab8b5a17616f3ad1a11a0f05b35f36b534841c3b1d5c819ca2"),
+        generated::hash(b"f73b6fdd3179d802a077f5715c18c13fcce6ce3f194a4848286a153951cbf4c8"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -100,7 +100,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"8607371af7edada73b9a568ddb32acb2ded742387b57ccc25648164057e23af7"),
+        generated::hash(b"b5cc8d26631538642da408995a9d1a82bd0b2bffee52928ce71b43c9e44d3382"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -108,7 +108,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"37aa11cdf8ca00c0f32fe24e0a65798159550243dfea450df2e8594866c84936"),
+        generated::hash(b"6d5e846120da2ddb1fdb4ab797820804b93cf5bbf79d6a44b623d8c7d4300435"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -116,7 +116,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"eb5633f20e47eef76cc12a4411016d99677c2901e90683306cf9fc072a3b7aa3"),
+        generated::hash(b"6ae4934e1cf96ca9b5248516b2407f1ab971911dc1e5aa61d24df4d1585f655e"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -124,7 +124,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"e2452b5b51a55005876ddd67fe90b9924391dfa90a2bbf012059c2e69cb609d9"),
+        generated::hash(b"96f3a0337ddd984879233904b2296b64a5c94038dfdf2a43eaa7d36e9b38ebc6"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -132,7 +132,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"9c36919624e6e87239d22d7ac2f1c1c4932d899c3878e5a5c9b2a4975fed4155"),
+        generated::hash(b"9dd225d03a00ecceb226f021154042656837ad4533bd0813f320c5a06496f5ac"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc")) }.0,
     ),
     Ukernel::generated(
@@ -140,7 +140,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"ae0492bce7b48b1a382ead720a5d0c1a7318ef7247af0501036d2588758b0985"),
+        generated::hash(b"ad8db68f66546c220beff5509e355d5b7c68497edde509d7e59625c8bd802bf1"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8.bc")) }.0,
     ),
     Ukernel::generated(
@@ -148,7 +148,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"0b8dd525b33a6c983827a3548838ad5d02ba40c64be80423ee04ba98e6634d26"),
+        generated::hash(b"e2b31599c92bc1edd4e69749c306d687ddf59516ae2baba5ca329a0b8c7f2e06"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8.bc")) }.0,
     ),
     Ukernel::generated(

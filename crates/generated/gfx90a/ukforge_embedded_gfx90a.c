@@ -26,77 +26,77 @@ static const union { uint8_t bytes[9428]; uint64_t aligned; } bitcode_5 = {{
 #include "gfx90a/uk_amdgpu_argmax_f32i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[8892]; uint64_t aligned; } bitcode_6 = {{
+static const union { uint8_t bytes[9576]; uint64_t aligned; } bitcode_6 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_6[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9048]; uint64_t aligned; } bitcode_7 = {{
+static const union { uint8_t bytes[9732]; uint64_t aligned; } bitcode_7 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_7[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9652]; uint64_t aligned; } bitcode_8 = {{
+static const union { uint8_t bytes[10532]; uint64_t aligned; } bitcode_8 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_8[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9620]; uint64_t aligned; } bitcode_9 = {{
+static const union { uint8_t bytes[10500]; uint64_t aligned; } bitcode_9 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_9[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10116]; uint64_t aligned; } bitcode_10 = {{
+static const union { uint8_t bytes[11000]; uint64_t aligned; } bitcode_10 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_10[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10124]; uint64_t aligned; } bitcode_11 = {{
+static const union { uint8_t bytes[11016]; uint64_t aligned; } bitcode_11 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_11[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9556]; uint64_t aligned; } bitcode_12 = {{
+static const union { uint8_t bytes[10244]; uint64_t aligned; } bitcode_12 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_12[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9548]; uint64_t aligned; } bitcode_13 = {{
+static const union { uint8_t bytes[10236]; uint64_t aligned; } bitcode_13 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_13[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9052]; uint64_t aligned; } bitcode_14 = {{
+static const union { uint8_t bytes[9740]; uint64_t aligned; } bitcode_14 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc.inc"
 }};
 static const ukforge_archive_query queries_14[] = {
   {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9608]; uint64_t aligned; } bitcode_15 = {{
+static const union { uint8_t bytes[10488]; uint64_t aligned; } bitcode_15 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_15[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10064]; uint64_t aligned; } bitcode_16 = {{
+static const union { uint8_t bytes[10952]; uint64_t aligned; } bitcode_16 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_16[] = {
@@ -127,38 +127,38 @@ static const ukforge_archive_entry entries[] = {
    bitcode_5.bytes, 9428, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
    {186,101,2,247,93,223,135,87,72,46,127,254,167,98,54,147,219,229,49,59,228,185,59,219,160,5,110,168,190,249,198,204}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_6.bytes, 8892, queries_6, 1, 64, 22, 1, 8,
-   {15,8,10,29,180,76,243,35,88,253,142,42,216,5,187,116,115,249,168,149,161,227,196,132,80,142,13,249,204,119,26,49}},
+   bitcode_6.bytes, 9576, queries_6, 1, 64, 22, 1, 8,
+   {96,156,76,186,117,142,141,32,212,90,106,93,57,47,58,108,64,162,22,187,55,159,226,3,246,211,86,199,200,103,243,204}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_7.bytes, 9048, queries_7, 1, 64, 22, 1, 8,
-   {175,85,40,159,215,173,75,139,196,85,157,230,70,227,237,197,185,29,48,206,32,110,22,31,76,237,166,101,65,127,94,247}},
+   bitcode_7.bytes, 9732, queries_7, 1, 64, 22, 1, 8,
+   {252,6,203,245,229,202,95,177,195,130,213,218,35,121,206,190,206,78,27,143,99,114,108,1,196,249,32,10,59,207,249,24}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_8.bytes, 9652, queries_8, 1, 64, 22, 1, 8,
-   {39,143,137,19,103,254,39,252,141,18,251,240,92,18,147,41,38,145,235,35,55,139,142,208,100,40,153,231,232,178,17,141}},
+   bitcode_8.bytes, 10532, queries_8, 1, 64, 22, 1, 8,
+   {121,207,207,126,173,16,127,253,145,110,248,229,101,62,216,191,76,234,247,170,42,174,239,118,81,191,59,14,144,29,22,84}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_9.bytes, 9620, queries_9, 1, 64, 22, 1, 8,
-   {106,132,42,191,51,82,218,171,139,90,23,97,111,58,209,161,26,15,5,179,95,54,181,52,132,28,59,29,92,129,156,162}},
+   bitcode_9.bytes, 10500, queries_9, 1, 64, 22, 1, 8,
+   {247,59,111,221,49,121,216,2,160,119,245,113,92,24,193,63,204,230,206,63,25,74,72,72,40,106,21,57,81,203,244,200}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_10.bytes, 10116, queries_10, 1, 64, 22, 1, 8,
-   {134,7,55,26,247,237,173,167,59,154,86,141,219,50,172,178,222,215,66,56,123,87,204,194,86,72,22,64,87,226,58,247}},
+   bitcode_10.bytes, 11000, queries_10, 1, 64, 22, 1, 8,
+   {181,204,141,38,99,21,56,100,45,164,8,153,90,157,26,130,189,11,43,255,238,82,146,140,231,27,67,201,228,77,51,130}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_11.bytes, 10124, queries_11, 1, 64, 22, 1, 8,
-   {55,170,17,205,248,202,0,192,243,47,226,78,10,101,121,129,89,85,2,67,223,234,69,13,242,232,89,72,102,200,73,54}},
+   bitcode_11.bytes, 11016, queries_11, 1, 64, 22, 1, 8,
+   {109,94,132,97,32,218,45,219,31,219,74,183,151,130,8,4,185,60,245,187,247,157,106,68,182,35,216,199,212,48,4,53}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_12.bytes, 9556, queries_12, 1, 64, 22, 1, 8,
-   {235,86,51,242,14,71,238,247,108,193,42,68,17,1,109,153,103,124,41,1,233,6,131,48,108,249,252,7,42,59,122,163}},
+   bitcode_12.bytes, 10244, queries_12, 1, 64, 22, 1, 8,
+   {106,228,147,78,28,249,108,169,181,36,133,22,178,64,127,26,185,113,145,29,193,229,170,97,210,77,244,209,88,95,101,94}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_13.bytes, 9548, queries_13, 1, 64, 22, 1, 8,
-   {226,69,43,91,81,165,80,5,135,109,221,103,254,144,185,146,67,145,223,169,10,43,191,1,32,89,194,230,156,182,9,217}},
+   bitcode_13.bytes, 10236, queries_13, 1, 64, 22, 1, 8,
+   {150,243,160,51,125,221,152,72,121,35,57,4,178,41,107,100,165,201,64,56,223,223,42,67,234,167,211,110,155,56,235,198}},
   {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_14.bytes, 9052, queries_14, 1, 64, 22, 1, 8,
-   {156,54,145,150,36,230,232,114,57,210,45,122,194,241,193,196,147,45,137,156,56,120,229,165,201,178,164,151,95,237,65,85}},
+   bitcode_14.bytes, 9740, queries_14, 1, 64, 22, 1, 8,
+   {157,210,37,208,58,0,236,206,178,38,240,33,21,64,66,101,104,55,173,69,51,189,8,19,243,32,197,160,100,150,245,172}},
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_15.bytes, 9608, queries_15, 1, 64, 22, 1, 8,
-   {174,4,146,188,231,180,139,26,56,46,173,114,10,93,12,26,115,24,239,114,71,175,5,1,3,109,37,136,117,139,9,133}},
+   bitcode_15.bytes, 10488, queries_15, 1, 64, 22, 1, 8,
+   {173,141,182,143,102,84,108,34,11,239,245,80,158,53,93,91,124,104,73,126,221,229,9,215,229,150,37,200,189,128,43,241}},
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_16.bytes, 10064, queries_16, 1, 64, 22, 1, 8,
-   {11,141,213,37,179,58,108,152,56,39,163,84,136,56,173,93,2,186,64,198,75,232,4,35,238,4,186,152,230,99,77,38}},
+   bitcode_16.bytes, 10952, queries_16, 1, 64, 22, 1, 8,
+   {226,179,21,153,201,43,193,237,212,230,151,73,195,6,214,135,221,245,149,22,174,43,171,165,202,50,154,11,140,127,46,6}},
   {"uk_amdgpu_wave_sum_f32", "float (float)",
    bitcode_17.bytes, 4220, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
    {119,254,58,101,140,75,156,151,90,194,18,69,6,243,157,125,198,65,187,74,112,31,49,138,88,53,196,2,158,125,12,61}},

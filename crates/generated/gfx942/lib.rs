@@ -68,7 +68,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"00db9e2d3795023a0e7669ab634b9931796c8a7e3323f549e3f1dae5ebed555b"),
+        generated::hash(b"9c3d5f9b01c77aa3929e694660a2d3ba3f96347775fae1482dbf06f1b4ab3889"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -76,7 +76,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"bd081e0f0cc19f108c47d552af988b21962e6c3104b36d38c3a21e356aa2f7e0"),
+        generated::hash(b"f9bb2bc11157dd9c69a92e07ef99fec5c8e4a1d58f6f80ea7c34b5a55fef8a67"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -84,7 +84,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"d41ce261537aee569d9c32eeac46c1be96868310eeb329c74e312d89948dc5d3"),
+        generated::hash(b"88d4721d4e0fb01b4f2e643dbbee018cc577878329d7850117f1e34440cb47f9"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz.bc")) }.0,
     ),
     Ukernel::generated(
@@ -92,7 +92,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"f88322db6eb778402351bdd6e100230838920a2febce2b6c0cdbe2f14a891c50"),
+        generated::hash(b"d442b801909d158fa2190fdfc96ea1723d4a5af028472b2104ee9d07effcea79"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_f8e5m2fnuz.bc")) }.0,
     ),
     Ukernel::generated(
@@ -100,7 +100,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"2f36016e5003e02665bf0aac66cd9cecde2373ae5b5a854f118a524fd92af2aa"),
+        generated::hash(b"1e69c44c4ada53e6816c9d5490ceb0a5e7f772e219d363f559c488d4df3fe9b7"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz.bc")) }.0,
     ),
     Ukernel::generated(
@@ -108,7 +108,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"f75af2f1ebc45f7f7a3737916e704fad9c009a5616a4e79311b4fedc2888d09b"),
+        generated::hash(b"e046f29f4ae6bc4c55eb470071e3aba964711c034dc243f6e8fe25ceb9d71eb0"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_f8e4m3fnuz.bc")) }.0,
     ),
     Ukernel::generated(
@@ -116,7 +116,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"69bcfd65ca37df004885668d7e55104c2c162bbb8fe55bd523cd0f3db246b000"),
+        generated::hash(b"57b2ce15d23c42b5fb35082ed4859c526b7f7bfa96557753bcc82396b67fb1b1"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -124,7 +124,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"88de76da1b766d88126c70a8011a36b1882880fb64d4075e966f0a6e3ad38d53"),
+        generated::hash(b"70560ac38da8895918c3f3a7f48255fd39938bb16ae73a21825ad236d8f2f013"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz.bc")) }.0,
     ),
     Ukernel::generated(
@@ -132,7 +132,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"7f40a4298fc7886ed053a891713a73e35f8a56ca04d204ba86c4c8eb6b3cbabc"),
+        generated::hash(b"56489652ff9ede42dada0c811067e1ace423cb9128be4a20376e656bb6d0d489"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_f8e5m2fnuz.bc")) }.0,
     ),
     Ukernel::generated(
@@ -140,7 +140,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"2e63249acb8d70691a7b5ef1961c2b9e325e4cb66bc21efea34adfb0c7158966"),
+        generated::hash(b"d94b95953cc5fe2a4fc751495f967d67d54541e5d543ae590acc29ff9a04ece3"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz.bc")) }.0,
     ),
     Ukernel::generated(
@@ -148,7 +148,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"9819c51006acf4e095397471cdfdb2d4255f6be2c6b7423c096496927471fbc3"),
+        generated::hash(b"51dbfda088fde6509f1a113208c8ed7f3f74e9c2bee615b210a5b27801e01ac7"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_f8e4m3fnuz.bc")) }.0,
     ),
     Ukernel::generated(
@@ -156,7 +156,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"3d1ed362cee07f615e12ba74080c8c271930749e6ec0a08af0c3a96e89bf69ce"),
+        generated::hash(b"803538dac38acf9adc43efc4621c80201abc85a301b2f7959f308d81f1f417a8"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -164,7 +164,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"65d75a76763ae1f7881d658b4dc33fcf5a7ba87a3fec0ece01e1a4c0780da548"),
+        generated::hash(b"8a4e7bfa36be89becce9e054b27aed9800be4ddfab91df6e2c08047168bd0f3e"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -172,7 +172,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"26c67d76736e70b34595896edf4cf30a77c683d42b43e44a7ccfd00497a9aaf5"),
+        generated::hash(b"bbb7b8f652159aef72188a0788db92b3c927daa421a1f0204f2d7d1efc70b32b"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -180,7 +180,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"d2a6449171301643e1bd610136e316f6fd5ea3f690f723e14f9e46b8a42b1fb9"),
+        generated::hash(b"79819774421ec515207602251a2273578aab5bbea6a6d043c422b2434ec573a2"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc")) }.0,
     ),
     Ukernel::generated(
@@ -188,7 +188,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"5897687582c78db961fe2faabcab45eb50028dedcb460150ff953a42402ce709"),
+        generated::hash(b"0a1ca81740de828d1340259054036a53904cff94e34d717d2bf564fad733bd56"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8.bc")) }.0,
     ),
     Ukernel::generated(
@@ -196,7 +196,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"5ea3fcf0915b806b1bd4e7c8c7a91106537508187eb8d0f5eb4916ef6a44f4e6"),
+        generated::hash(b"582777027eeaa436e6e7d3f788ec88898e58ccf21ae4c0ee23796f4f2ee9259a"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8.bc")) }.0,
     ),
     Ukernel::generated(

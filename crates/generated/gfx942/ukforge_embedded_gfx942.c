@@ -26,119 +26,119 @@ static const union { uint8_t bytes[9428]; uint64_t aligned; } bitcode_5 = {{
 #include "gfx942/uk_amdgpu_argmax_f32i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[8892]; uint64_t aligned; } bitcode_6 = {{
+static const union { uint8_t bytes[9572]; uint64_t aligned; } bitcode_6 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_6[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[18388]; uint64_t aligned; } bitcode_7 = {{
+static const union { uint8_t bytes[19076]; uint64_t aligned; } bitcode_7 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_7[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9072]; uint64_t aligned; } bitcode_8 = {{
+static const union { uint8_t bytes[9752]; uint64_t aligned; } bitcode_8 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_8[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9104]; uint64_t aligned; } bitcode_9 = {{
+static const union { uint8_t bytes[9784]; uint64_t aligned; } bitcode_9 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_f8e5m2fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_9[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9072]; uint64_t aligned; } bitcode_10 = {{
+static const union { uint8_t bytes[9752]; uint64_t aligned; } bitcode_10 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_10[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9104]; uint64_t aligned; } bitcode_11 = {{
+static const union { uint8_t bytes[9784]; uint64_t aligned; } bitcode_11 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_f8e4m3fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_11[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9644]; uint64_t aligned; } bitcode_12 = {{
+static const union { uint8_t bytes[10532]; uint64_t aligned; } bitcode_12 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_12[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9544]; uint64_t aligned; } bitcode_13 = {{
+static const union { uint8_t bytes[10224]; uint64_t aligned; } bitcode_13 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_13[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9576]; uint64_t aligned; } bitcode_14 = {{
+static const union { uint8_t bytes[10256]; uint64_t aligned; } bitcode_14 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_f8e5m2fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_14[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9544]; uint64_t aligned; } bitcode_15 = {{
+static const union { uint8_t bytes[10224]; uint64_t aligned; } bitcode_15 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_15[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9576]; uint64_t aligned; } bitcode_16 = {{
+static const union { uint8_t bytes[10256]; uint64_t aligned; } bitcode_16 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_f8e4m3fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_16[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10112]; uint64_t aligned; } bitcode_17 = {{
+static const union { uint8_t bytes[11000]; uint64_t aligned; } bitcode_17 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_17[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9560]; uint64_t aligned; } bitcode_18 = {{
+static const union { uint8_t bytes[10244]; uint64_t aligned; } bitcode_18 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_18[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9548]; uint64_t aligned; } bitcode_19 = {{
+static const union { uint8_t bytes[10232]; uint64_t aligned; } bitcode_19 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_19[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9056]; uint64_t aligned; } bitcode_20 = {{
+static const union { uint8_t bytes[9736]; uint64_t aligned; } bitcode_20 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc.inc"
 }};
 static const ukforge_archive_query queries_20[] = {
   {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[18284]; uint64_t aligned; } bitcode_21 = {{
+static const union { uint8_t bytes[18972]; uint64_t aligned; } bitcode_21 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_21[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9500]; uint64_t aligned; } bitcode_22 = {{
+static const union { uint8_t bytes[10180]; uint64_t aligned; } bitcode_22 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_22[] = {
@@ -169,56 +169,56 @@ static const ukforge_archive_entry entries[] = {
    bitcode_5.bytes, 9428, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
    {171,28,134,119,17,171,95,39,108,44,19,125,49,156,35,163,238,1,156,112,143,223,174,213,132,227,224,156,113,145,222,108}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_6.bytes, 8892, queries_6, 1, 64, 22, 1, 8,
-   {0,219,158,45,55,149,2,58,14,118,105,171,99,75,153,49,121,108,138,126,51,35,245,73,227,241,218,229,235,237,85,91}},
+   bitcode_6.bytes, 9572, queries_6, 1, 64, 22, 1, 8,
+   {156,61,95,155,1,199,122,163,146,158,105,70,96,162,211,186,63,150,52,119,117,250,225,72,45,191,6,241,180,171,56,137}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_7.bytes, 18388, queries_7, 1, 64, 22, 1, 8,
-   {189,8,30,15,12,193,159,16,140,71,213,82,175,152,139,33,150,46,108,49,4,179,109,56,195,162,30,53,106,162,247,224}},
+   bitcode_7.bytes, 19076, queries_7, 1, 64, 22, 1, 8,
+   {249,187,43,193,17,87,221,156,105,169,46,7,239,153,254,197,200,228,161,213,143,111,128,234,124,52,181,165,95,239,138,103}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_8.bytes, 9072, queries_8, 1, 64, 22, 1, 8,
-   {212,28,226,97,83,122,238,86,157,156,50,238,172,70,193,190,150,134,131,16,238,179,41,199,78,49,45,137,148,141,197,211}},
+   bitcode_8.bytes, 9752, queries_8, 1, 64, 22, 1, 8,
+   {136,212,114,29,78,15,176,27,79,46,100,61,187,238,1,140,197,119,135,131,41,215,133,1,23,241,227,68,64,203,71,249}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_f8e5m2fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_9.bytes, 9104, queries_9, 1, 64, 22, 1, 8,
-   {248,131,34,219,110,183,120,64,35,81,189,214,225,0,35,8,56,146,10,47,235,206,43,108,12,219,226,241,74,137,28,80}},
+   bitcode_9.bytes, 9784, queries_9, 1, 64, 22, 1, 8,
+   {212,66,184,1,144,157,21,143,162,25,15,223,201,110,161,114,61,74,90,240,40,71,43,33,4,238,157,7,239,252,234,121}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_10.bytes, 9072, queries_10, 1, 64, 22, 1, 8,
-   {47,54,1,110,80,3,224,38,101,191,10,172,102,205,156,236,222,35,115,174,91,90,133,79,17,138,82,79,217,42,242,170}},
+   bitcode_10.bytes, 9752, queries_10, 1, 64, 22, 1, 8,
+   {30,105,196,76,74,218,83,230,129,108,157,84,144,206,176,165,231,247,114,226,25,211,99,245,89,196,136,212,223,63,233,183}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_f8e4m3fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_11.bytes, 9104, queries_11, 1, 64, 22, 1, 8,
-   {247,90,242,241,235,196,95,127,122,55,55,145,110,112,79,173,156,0,154,86,22,164,231,147,17,180,254,220,40,136,208,155}},
+   bitcode_11.bytes, 9784, queries_11, 1, 64, 22, 1, 8,
+   {224,70,242,159,74,230,188,76,85,235,71,0,113,227,171,169,100,113,28,3,77,194,67,246,232,254,37,206,185,215,30,176}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_12.bytes, 9644, queries_12, 1, 64, 22, 1, 8,
-   {105,188,253,101,202,55,223,0,72,133,102,141,126,85,16,76,44,22,43,187,143,229,91,213,35,205,15,61,178,70,176,0}},
+   bitcode_12.bytes, 10532, queries_12, 1, 64, 22, 1, 8,
+   {87,178,206,21,210,60,66,181,251,53,8,46,212,133,156,82,107,127,123,250,150,85,119,83,188,200,35,150,182,127,177,177}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_13.bytes, 9544, queries_13, 1, 64, 22, 1, 8,
-   {136,222,118,218,27,118,109,136,18,108,112,168,1,26,54,177,136,40,128,251,100,212,7,94,150,111,10,110,58,211,141,83}},
+   bitcode_13.bytes, 10224, queries_13, 1, 64, 22, 1, 8,
+   {112,86,10,195,141,168,137,89,24,195,243,167,244,130,85,253,57,147,139,177,106,231,58,33,130,90,210,54,216,242,240,19}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_f8e5m2fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_14.bytes, 9576, queries_14, 1, 64, 22, 1, 8,
-   {127,64,164,41,143,199,136,110,208,83,168,145,113,58,115,227,95,138,86,202,4,210,4,186,134,196,200,235,107,60,186,188}},
+   bitcode_14.bytes, 10256, queries_14, 1, 64, 22, 1, 8,
+   {86,72,150,82,255,158,222,66,218,218,12,129,16,103,225,172,228,35,203,145,40,190,74,32,55,110,101,107,182,208,212,137}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_15.bytes, 9544, queries_15, 1, 64, 22, 1, 8,
-   {46,99,36,154,203,141,112,105,26,123,94,241,150,28,43,158,50,94,76,182,107,194,30,254,163,74,223,176,199,21,137,102}},
+   bitcode_15.bytes, 10224, queries_15, 1, 64, 22, 1, 8,
+   {217,75,149,149,60,197,254,42,79,199,81,73,95,150,125,103,213,69,65,229,213,67,174,89,10,204,41,255,154,4,236,227}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_f8e4m3fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_16.bytes, 9576, queries_16, 1, 64, 22, 1, 8,
-   {152,25,197,16,6,172,244,224,149,57,116,113,205,253,178,212,37,95,107,226,198,183,66,60,9,100,150,146,116,113,251,195}},
+   bitcode_16.bytes, 10256, queries_16, 1, 64, 22, 1, 8,
+   {81,219,253,160,136,253,230,80,159,26,17,50,8,200,237,127,63,116,233,194,190,230,21,178,16,165,178,120,1,224,26,199}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_17.bytes, 10112, queries_17, 1, 64, 22, 1, 8,
-   {61,30,211,98,206,224,127,97,94,18,186,116,8,12,140,39,25,48,116,158,110,192,160,138,240,195,169,110,137,191,105,206}},
+   bitcode_17.bytes, 11000, queries_17, 1, 64, 22, 1, 8,
+   {128,53,56,218,195,138,207,154,220,67,239,196,98,28,128,32,26,188,133,163,1,178,247,149,159,48,141,129,241,244,23,168}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_18.bytes, 9560, queries_18, 1, 64, 22, 1, 8,
-   {101,215,90,118,118,58,225,247,136,29,101,139,77,195,63,207,90,123,168,122,63,236,14,206,1,225,164,192,120,13,165,72}},
+   bitcode_18.bytes, 10244, queries_18, 1, 64, 22, 1, 8,
+   {138,78,123,250,54,190,137,190,204,233,224,84,178,122,237,152,0,190,77,223,171,145,223,110,44,8,4,113,104,189,15,62}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_19.bytes, 9548, queries_19, 1, 64, 22, 1, 8,
-   {38,198,125,118,115,110,112,179,69,149,137,110,223,76,243,10,119,198,131,212,43,67,228,74,124,207,208,4,151,169,170,245}},
+   bitcode_19.bytes, 10232, queries_19, 1, 64, 22, 1, 8,
+   {187,183,184,246,82,21,154,239,114,24,138,7,136,219,146,179,201,39,218,164,33,161,240,32,79,45,125,30,252,112,179,43}},
   {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_20.bytes, 9056, queries_20, 1, 64, 22, 1, 8,
-   {210,166,68,145,113,48,22,67,225,189,97,1,54,227,22,246,253,94,163,246,144,247,35,225,79,158,70,184,164,43,31,185}},
+   bitcode_20.bytes, 9736, queries_20, 1, 64, 22, 1, 8,
+   {121,129,151,116,66,30,197,21,32,118,2,37,26,34,115,87,138,171,91,190,166,166,208,67,196,34,178,67,78,197,115,162}},
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_21.bytes, 18284, queries_21, 1, 64, 22, 1, 8,
-   {88,151,104,117,130,199,141,185,97,254,47,170,188,171,69,235,80,2,141,237,203,70,1,80,255,149,58,66,64,44,231,9}},
+   bitcode_21.bytes, 18972, queries_21, 1, 64, 22, 1, 8,
+   {10,28,168,23,64,222,130,141,19,64,37,144,84,3,106,83,144,76,255,148,227,77,113,125,43,245,100,250,215,51,189,86}},
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_22.bytes, 9500, queries_22, 1, 64, 22, 1, 8,
-   {94,163,252,240,145,91,128,107,27,212,231,200,199,169,17,6,83,117,8,24,126,184,208,245,235,73,22,239,106,68,244,230}},
+   bitcode_22.bytes, 10180, queries_22, 1, 64, 22, 1, 8,
+   {88,39,119,2,126,234,164,54,230,231,211,247,136,236,136,137,142,88,204,242,26,228,192,238,35,121,111,79,46,233,37,154}},
   {"uk_amdgpu_wave_sum_f32", "float (float)",
    bitcode_23.bytes, 4220, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
    {179,40,119,53,59,35,92,187,2,104,193,157,211,238,48,216,5,38,220,82,68,227,197,118,109,77,44,31,144,69,199,57}},

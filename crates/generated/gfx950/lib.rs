@@ -68,7 +68,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"26160107af37a08a2d6105b855b4b0f365b3e7f65ab5018b1049800339cfdde4"),
+        generated::hash(b"e9cca33f943249e74df4e390af90d5c3b981cd83c3a9a2286c7807ae72109962"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -76,7 +76,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"b70909df467d8b813f9911b5093b6819259fe0619f08351883a78b32cc4f5a13"),
+        generated::hash(b"e362e2a6290f9e5865800535b0d4f933ef8e07a5c194f0fd7b132235d909ebf8"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -84,7 +84,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"97753b825eb805a05351163ab7c9c2c0119d054933b774957b695147d28c20b4"),
+        generated::hash(b"3b9726d8108c4eca91de9e05e53d751c2e70e9177c37a0ce3547ad3cb5456198"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -92,7 +92,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"59732d8c11e0eb3506c95da0502238e29288af72f0f74f4571736468072ebb26"),
+        generated::hash(b"20cc4711871c0ccd44ad3a328d47a3a48849f4d8afa9d8b235fd1b6f1f8a138f"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -100,7 +100,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"e78488c8ddb376d83ed64fc9fb7a9aa239354fc4416b760e79177778fdb914be"),
+        generated::hash(b"b56fc5d95e23c3a3ad6be4c4937375376fe005b421245bef1f6cc1e32ae4d5cd"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -108,7 +108,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"e009a940785c02026f5c4a4f4e03f129353c5d27421f948e6bf00eb4e402afef"),
+        generated::hash(b"198e7bf722a60e22c9a843cf8d3223225faa01d582263023aac3508b85905269"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -116,7 +116,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"3242d4018a7659fa1738d20ff0fe6349162836f2b834f80449bdfe9d9d9ea48d"),
+        generated::hash(b"92b2e03b513aabc2d84469224dc91d6e301f7373348ebe4696fbfc51b3fe87ac"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -124,7 +124,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"850e834bee24f5c7589b8262db057ef4e1434da7a17f306f3af5c5e359345f76"),
+        generated::hash(b"f3f68f629e81af0aafe22369058ff53b577e0d20ceae3c32bdf27b96102dc5c3"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -132,7 +132,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"3e98ce3c103f944c951f6b98249feb8b4d4fffa884b06ed3ee2f47723dfebf19"),
+        generated::hash(b"ce6de90484b4fcb309f15cc3c69e2c90da10667d541794679d34208af1d89c54"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -140,7 +140,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"f8066ea7adc7fe296b3455de628b3cba5b39b50c0c1fa8904314c4f1f5595b64"),
+        generated::hash(b"c04934546e54af2e21758eccfc0d100574a2ff14ba439e301d98cb93c14ba289"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -148,7 +148,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"f2792d49faaed85f332e7e5bcbcd3326dab3e91cfeae01f216c9c74f2ef46c02"),
+        generated::hash(b"c91bbb506f07631cb4542f4cb9b44513394e158b3e7affa7b40cd21b4e007b6d"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -156,7 +156,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"41ca2ce9cd6a26a896615111115367bc59f76c809e0f0fb9540d058858812c06"),
+        generated::hash(b"0effc96c80cfeef61a0734ffca3c7ff3772379d8c077f3daf71b9af0243dd401"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -164,7 +164,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"187db0a4e8beba7b04b9d2b056d5a5ca13b773380d125601b2ed0728fbeeed94"),
+        generated::hash(b"489b61584a24410d1174c7d56f7519c7349c24979f04c318ae3a22ccae9371be"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -172,7 +172,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"30d49e52b213553a61c89184006bc4f67fa694dd135e3903a7ceddb72543f138"),
+        generated::hash(b"34a072ccfec47a3329cd1093a44615c4b949fac9eb66c65a69a00335b8d95583"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -180,7 +180,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"97c6e47fd5b52509a5db71a4ecb4db99f7d02169e95a5df7b6f2c217bed93fcb"),
+        generated::hash(b"685a5e07e9a0ed3dba5d1f75550836a3a6061d87484782031fff9bd0ae13229e"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -188,7 +188,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"03907481d7b4184f5d6288d35d47f5939a248e270a27f816f2c75d8dc971f29b"),
+        generated::hash(b"5bc45befd40320e195ebb99f7297e864f7e46585e8e631cbd0a61fd103c2105c"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -196,7 +196,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"bf8e53e5dcdeb611f197a7048731f573f1db723197b65fc81fc481a030d83b61"),
+        generated::hash(b"0a5e384cb03b67fcbc4096a76cd7438ffa122ddbf37bbd2e6797b9c8270489f6"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -204,7 +204,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"12a7943f5bd5d9743367381c9a6bb89e248a705ef6429a0fbc71fb1ce516b94d"),
+        generated::hash(b"3ec39d2a6cda57693bcf1b8eb0d37f46d087d82773cbf873c9030431e7ad5017"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -212,7 +212,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"0642caa0f099f9ee547504ec85ce86daaa44b720a465902d1328d4531d93f9dc"),
+        generated::hash(b"9df21c2a84027e2b51715a58b0824f878a4abf354d28fea608ef6221898f49b8"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -220,7 +220,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"f4422b0cd62a0415ca8a52b837da082c97d5b0453265a20b61e239ee15abeb3b"),
+        generated::hash(b"f750e2687377b8626e36c8bf2e901e9bffc4b962b3ae8ebfc61f926aa9fc9f40"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -228,7 +228,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"142d5ea1e6788234f9137499e8aedb37f4cfdfe8d5c75e1271b9bcf7e12afb96"),
+        generated::hash(b"41e73a7ee700cc55924dc53676d9ca07366d9a60fcca8f9fdab789f8f3ee1a9a"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -236,7 +236,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"77115c844ad6a87bf255786962f71cacc4aa19dc936705fc2806fa8231cb0663"),
+        generated::hash(b"6ede58c63e4a8d0271da991f162c61eedc4ebf615ce303bb08cc864148400fc0"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -244,7 +244,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"499c4b4952df881d12cc99e219701d00dce7b927027a23bc2eb9ce64e30c44ef"),
+        generated::hash(b"2a3240146896e8c19e6f8118a618aa9677a0828cc77a27481a58ad12e9a4cef3"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -252,7 +252,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"eb42659f6b35281dca16ffd772647915be1d9ed5a8bc2db400be9c29512d6cfe"),
+        generated::hash(b"5e8e77b7b97e01d37d3fd9f8fdb5fc6f2383dd89d789ddfbfad053aedeb70513"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -260,7 +260,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"b3f33a8b3c09845aaf41405056d27e6c2fc4368e8dc0e3b2d99d94b540f98ec4"),
+        generated::hash(b"e6547058bda9afc135c7bc7d00f072df15c4accf5fc94dbfee96c50648b9903e"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -268,7 +268,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"6f502505bdf3734c18b3614a689c914cb3cd7f823485273ddc9ae4bca44a8dcc"),
+        generated::hash(b"86e3c86865c7df0e2b96f7a1c03153b060c959e8c0d5e6645ba286f6dcbc67c9"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -276,7 +276,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"d3e9532b5e7c7c91015c7999414e57ab7fae0f3acd81b2711e9da6009b955610"),
+        generated::hash(b"4b3a5e815f290aa883f118b556f9b5d76e76779a9b7613ed99b9e540472f3bf3"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc")) }.0,
     ),
     Ukernel::generated(
@@ -284,7 +284,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"f64dda59c3f9bad11bff45619190193f72ce084983b70c5bf65bfdc575ad97fb"),
+        generated::hash(b"20b37e27d558af83517be4e18375b72194d2771ae89068624b9a9befb95fbf41"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8.bc")) }.0,
     ),
     Ukernel::generated(
@@ -292,7 +292,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"cbbbf666e398c6b436a514c7f22fd084231b6e72e2891886d8e30be756034be5"),
+        generated::hash(b"b5c17985c74a8fd17929dbae022332e3a81578ab1ac987a930b4d41c2572e978"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8.bc")) }.0,
     ),
     Ukernel::generated(
@@ -300,7 +300,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"c2f4da5f53a4acf77c8fc1cc3134915cc8145a13cf11512f00313cddbfa2c19d"),
+        generated::hash(b"4925df391fd13f5bf6b5505c76e330f934fe4c6d30b2899f5618f04d4b88ad6c"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8.bc")) }.0,
     ),
     Ukernel::generated(
@@ -308,7 +308,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_32x32x32_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"5b968f2cbe7f269ca57d68dec756ef2a5d9e710a2cf22321d9fe11907e2d282e"),
+        generated::hash(b"81954f1cf31671ee67e7806319793f798c9dae93f7e34a7f10ca919ebaf7baf1"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_32x32x32_i8.bc")) }.0,
     ),
     Ukernel::generated(

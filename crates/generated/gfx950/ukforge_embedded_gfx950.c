@@ -26,217 +26,217 @@ static const union { uint8_t bytes[9428]; uint64_t aligned; } bitcode_5 = {{
 #include "gfx950/uk_amdgpu_argmax_f32i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[8988]; uint64_t aligned; } bitcode_6 = {{
+static const union { uint8_t bytes[9676]; uint64_t aligned; } bitcode_6 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_6[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9180]; uint64_t aligned; } bitcode_7 = {{
+static const union { uint8_t bytes[9868]; uint64_t aligned; } bitcode_7 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_7[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9156]; uint64_t aligned; } bitcode_8 = {{
+static const union { uint8_t bytes[9844]; uint64_t aligned; } bitcode_8 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_8[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9180]; uint64_t aligned; } bitcode_9 = {{
+static const union { uint8_t bytes[9868]; uint64_t aligned; } bitcode_9 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_9[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9064]; uint64_t aligned; } bitcode_10 = {{
+static const union { uint8_t bytes[9748]; uint64_t aligned; } bitcode_10 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_10[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9048]; uint64_t aligned; } bitcode_11 = {{
+static const union { uint8_t bytes[9732]; uint64_t aligned; } bitcode_11 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_11[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9100]; uint64_t aligned; } bitcode_12 = {{
+static const union { uint8_t bytes[9788]; uint64_t aligned; } bitcode_12 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_12[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9096]; uint64_t aligned; } bitcode_13 = {{
+static const union { uint8_t bytes[9784]; uint64_t aligned; } bitcode_13 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_13[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9064]; uint64_t aligned; } bitcode_14 = {{
+static const union { uint8_t bytes[9748]; uint64_t aligned; } bitcode_14 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_14[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9088]; uint64_t aligned; } bitcode_15 = {{
+static const union { uint8_t bytes[9772]; uint64_t aligned; } bitcode_15 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_15[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9060]; uint64_t aligned; } bitcode_16 = {{
+static const union { uint8_t bytes[9744]; uint64_t aligned; } bitcode_16 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_16[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9088]; uint64_t aligned; } bitcode_17 = {{
+static const union { uint8_t bytes[9772]; uint64_t aligned; } bitcode_17 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_17[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9652]; uint64_t aligned; } bitcode_18 = {{
+static const union { uint8_t bytes[10532]; uint64_t aligned; } bitcode_18 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_18[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9596]; uint64_t aligned; } bitcode_19 = {{
+static const union { uint8_t bytes[10288]; uint64_t aligned; } bitcode_19 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_19[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9592]; uint64_t aligned; } bitcode_20 = {{
+static const union { uint8_t bytes[10284]; uint64_t aligned; } bitcode_20 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_20[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9532]; uint64_t aligned; } bitcode_21 = {{
+static const union { uint8_t bytes[10220]; uint64_t aligned; } bitcode_21 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_21[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9556]; uint64_t aligned; } bitcode_22 = {{
+static const union { uint8_t bytes[10244]; uint64_t aligned; } bitcode_22 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_22[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9528]; uint64_t aligned; } bitcode_23 = {{
+static const union { uint8_t bytes[10216]; uint64_t aligned; } bitcode_23 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_23[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9556]; uint64_t aligned; } bitcode_24 = {{
+static const union { uint8_t bytes[10244]; uint64_t aligned; } bitcode_24 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_24[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10116]; uint64_t aligned; } bitcode_25 = {{
+static const union { uint8_t bytes[11000]; uint64_t aligned; } bitcode_25 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_25[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9628]; uint64_t aligned; } bitcode_26 = {{
+static const union { uint8_t bytes[10316]; uint64_t aligned; } bitcode_26 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_26[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9644]; uint64_t aligned; } bitcode_27 = {{
+static const union { uint8_t bytes[10332]; uint64_t aligned; } bitcode_27 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_27[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9624]; uint64_t aligned; } bitcode_28 = {{
+static const union { uint8_t bytes[10312]; uint64_t aligned; } bitcode_28 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_28[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9644]; uint64_t aligned; } bitcode_29 = {{
+static const union { uint8_t bytes[10332]; uint64_t aligned; } bitcode_29 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_29[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9556]; uint64_t aligned; } bitcode_30 = {{
+static const union { uint8_t bytes[10244]; uint64_t aligned; } bitcode_30 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_30[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9548]; uint64_t aligned; } bitcode_31 = {{
+static const union { uint8_t bytes[10236]; uint64_t aligned; } bitcode_31 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_31[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9052]; uint64_t aligned; } bitcode_32 = {{
+static const union { uint8_t bytes[9740]; uint64_t aligned; } bitcode_32 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc.inc"
 }};
 static const ukforge_archive_query queries_32[] = {
   {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9040]; uint64_t aligned; } bitcode_33 = {{
+static const union { uint8_t bytes[9724]; uint64_t aligned; } bitcode_33 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_33[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9084]; uint64_t aligned; } bitcode_34 = {{
+static const union { uint8_t bytes[9772]; uint64_t aligned; } bitcode_34 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_34[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9496]; uint64_t aligned; } bitcode_35 = {{
+static const union { uint8_t bytes[10180]; uint64_t aligned; } bitcode_35 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_35[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9540]; uint64_t aligned; } bitcode_36 = {{
+static const union { uint8_t bytes[10228]; uint64_t aligned; } bitcode_36 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_i32_32x32x32_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_36[] = {
@@ -267,98 +267,98 @@ static const ukforge_archive_entry entries[] = {
    bitcode_5.bytes, 9428, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
    {61,219,57,69,173,245,67,113,77,163,135,207,119,198,211,216,36,25,64,32,96,20,59,49,156,36,62,199,64,124,190,145}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_6.bytes, 8988, queries_6, 1, 64, 22, 1, 8,
-   {38,22,1,7,175,55,160,138,45,97,5,184,85,180,176,243,101,179,231,246,90,181,1,139,16,73,128,3,57,207,221,228}},
+   bitcode_6.bytes, 9676, queries_6, 1, 64, 22, 1, 8,
+   {233,204,163,63,148,50,73,231,77,244,227,144,175,144,213,195,185,129,205,131,195,169,162,40,108,120,7,174,114,16,153,98}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_7.bytes, 9180, queries_7, 1, 64, 22, 1, 8,
-   {183,9,9,223,70,125,139,129,63,153,17,181,9,59,104,25,37,159,224,97,159,8,53,24,131,167,139,50,204,79,90,19}},
+   bitcode_7.bytes, 9868, queries_7, 1, 64, 22, 1, 8,
+   {227,98,226,166,41,15,158,88,101,128,5,53,176,212,249,51,239,142,7,165,193,148,240,253,123,19,34,53,217,9,235,248}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_8.bytes, 9156, queries_8, 1, 64, 22, 1, 8,
-   {151,117,59,130,94,184,5,160,83,81,22,58,183,201,194,192,17,157,5,73,51,183,116,149,123,105,81,71,210,140,32,180}},
+   bitcode_8.bytes, 9844, queries_8, 1, 64, 22, 1, 8,
+   {59,151,38,216,16,140,78,202,145,222,158,5,229,61,117,28,46,112,233,23,124,55,160,206,53,71,173,60,181,69,97,152}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_9.bytes, 9180, queries_9, 1, 64, 22, 1, 8,
-   {89,115,45,140,17,224,235,53,6,201,93,160,80,34,56,226,146,136,175,114,240,247,79,69,113,115,100,104,7,46,187,38}},
+   bitcode_9.bytes, 9868, queries_9, 1, 64, 22, 1, 8,
+   {32,204,71,17,135,28,12,205,68,173,58,50,141,71,163,164,136,73,244,216,175,169,216,178,53,253,27,111,31,138,19,143}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_10.bytes, 9064, queries_10, 1, 64, 22, 1, 8,
-   {231,132,136,200,221,179,118,216,62,214,79,201,251,122,154,162,57,53,79,196,65,107,118,14,121,23,119,120,253,185,20,190}},
+   bitcode_10.bytes, 9748, queries_10, 1, 64, 22, 1, 8,
+   {181,111,197,217,94,35,195,163,173,107,228,196,147,115,117,55,111,224,5,180,33,36,91,239,31,108,193,227,42,228,213,205}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_11.bytes, 9048, queries_11, 1, 64, 22, 1, 8,
-   {224,9,169,64,120,92,2,2,111,92,74,79,78,3,241,41,53,60,93,39,66,31,148,142,107,240,14,180,228,2,175,239}},
+   bitcode_11.bytes, 9732, queries_11, 1, 64, 22, 1, 8,
+   {25,142,123,247,34,166,14,34,201,168,67,207,141,50,35,34,95,170,1,213,130,38,48,35,170,195,80,139,133,144,82,105}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_12.bytes, 9100, queries_12, 1, 64, 22, 1, 8,
-   {50,66,212,1,138,118,89,250,23,56,210,15,240,254,99,73,22,40,54,242,184,52,248,4,73,189,254,157,157,158,164,141}},
+   bitcode_12.bytes, 9788, queries_12, 1, 64, 22, 1, 8,
+   {146,178,224,59,81,58,171,194,216,68,105,34,77,201,29,110,48,31,115,115,52,142,190,70,150,251,252,81,179,254,135,172}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_13.bytes, 9096, queries_13, 1, 64, 22, 1, 8,
-   {133,14,131,75,238,36,245,199,88,155,130,98,219,5,126,244,225,67,77,167,161,127,48,111,58,245,197,227,89,52,95,118}},
+   bitcode_13.bytes, 9784, queries_13, 1, 64, 22, 1, 8,
+   {243,246,143,98,158,129,175,10,175,226,35,105,5,143,245,59,87,126,13,32,206,174,60,50,189,242,123,150,16,45,197,195}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_14.bytes, 9064, queries_14, 1, 64, 22, 1, 8,
-   {62,152,206,60,16,63,148,76,149,31,107,152,36,159,235,139,77,79,255,168,132,176,110,211,238,47,71,114,61,254,191,25}},
+   bitcode_14.bytes, 9748, queries_14, 1, 64, 22, 1, 8,
+   {206,109,233,4,132,180,252,179,9,241,92,195,198,158,44,144,218,16,102,125,84,23,148,103,157,52,32,138,241,216,156,84}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_15.bytes, 9088, queries_15, 1, 64, 22, 1, 8,
-   {248,6,110,167,173,199,254,41,107,52,85,222,98,139,60,186,91,57,181,12,12,31,168,144,67,20,196,241,245,89,91,100}},
+   bitcode_15.bytes, 9772, queries_15, 1, 64, 22, 1, 8,
+   {192,73,52,84,110,84,175,46,33,117,142,204,252,13,16,5,116,162,255,20,186,67,158,48,29,152,203,147,193,75,162,137}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_16.bytes, 9060, queries_16, 1, 64, 22, 1, 8,
-   {242,121,45,73,250,174,216,95,51,46,126,91,203,205,51,38,218,179,233,28,254,174,1,242,22,201,199,79,46,244,108,2}},
+   bitcode_16.bytes, 9744, queries_16, 1, 64, 22, 1, 8,
+   {201,27,187,80,111,7,99,28,180,84,47,76,185,180,69,19,57,78,21,139,62,122,255,167,180,12,210,27,78,0,123,109}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_17.bytes, 9088, queries_17, 1, 64, 22, 1, 8,
-   {65,202,44,233,205,106,38,168,150,97,81,17,17,83,103,188,89,247,108,128,158,15,15,185,84,13,5,136,88,129,44,6}},
+   bitcode_17.bytes, 9772, queries_17, 1, 64, 22, 1, 8,
+   {14,255,201,108,128,207,238,246,26,7,52,255,202,60,127,243,119,35,121,216,192,119,243,218,247,27,154,240,36,61,212,1}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_18.bytes, 9652, queries_18, 1, 64, 22, 1, 8,
-   {24,125,176,164,232,190,186,123,4,185,210,176,86,213,165,202,19,183,115,56,13,18,86,1,178,237,7,40,251,238,237,148}},
+   bitcode_18.bytes, 10532, queries_18, 1, 64, 22, 1, 8,
+   {72,155,97,88,74,36,65,13,17,116,199,213,111,117,25,199,52,156,36,151,159,4,195,24,174,58,34,204,174,147,113,190}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_19.bytes, 9596, queries_19, 1, 64, 22, 1, 8,
-   {48,212,158,82,178,19,85,58,97,200,145,132,0,107,196,246,127,166,148,221,19,94,57,3,167,206,221,183,37,67,241,56}},
+   bitcode_19.bytes, 10288, queries_19, 1, 64, 22, 1, 8,
+   {52,160,114,204,254,196,122,51,41,205,16,147,164,70,21,196,185,73,250,201,235,102,198,90,105,160,3,53,184,217,85,131}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_20.bytes, 9592, queries_20, 1, 64, 22, 1, 8,
-   {151,198,228,127,213,181,37,9,165,219,113,164,236,180,219,153,247,208,33,105,233,90,93,247,182,242,194,23,190,217,63,203}},
+   bitcode_20.bytes, 10284, queries_20, 1, 64, 22, 1, 8,
+   {104,90,94,7,233,160,237,61,186,93,31,117,85,8,54,163,166,6,29,135,72,71,130,3,31,255,155,208,174,19,34,158}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_21.bytes, 9532, queries_21, 1, 64, 22, 1, 8,
-   {3,144,116,129,215,180,24,79,93,98,136,211,93,71,245,147,154,36,142,39,10,39,248,22,242,199,93,141,201,113,242,155}},
+   bitcode_21.bytes, 10220, queries_21, 1, 64, 22, 1, 8,
+   {91,196,91,239,212,3,32,225,149,235,185,159,114,151,232,100,247,228,101,133,232,230,49,203,208,166,31,209,3,194,16,92}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_22.bytes, 9556, queries_22, 1, 64, 22, 1, 8,
-   {191,142,83,229,220,222,182,17,241,151,167,4,135,49,245,115,241,219,114,49,151,182,95,200,31,196,129,160,48,216,59,97}},
+   bitcode_22.bytes, 10244, queries_22, 1, 64, 22, 1, 8,
+   {10,94,56,76,176,59,103,252,188,64,150,167,108,215,67,143,250,18,45,219,243,123,189,46,103,151,185,200,39,4,137,246}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_23.bytes, 9528, queries_23, 1, 64, 22, 1, 8,
-   {18,167,148,63,91,213,217,116,51,103,56,28,154,107,184,158,36,138,112,94,246,66,154,15,188,113,251,28,229,22,185,77}},
+   bitcode_23.bytes, 10216, queries_23, 1, 64, 22, 1, 8,
+   {62,195,157,42,108,218,87,105,59,207,27,142,176,211,127,70,208,135,216,39,115,203,248,115,201,3,4,49,231,173,80,23}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_24.bytes, 9556, queries_24, 1, 64, 22, 1, 8,
-   {6,66,202,160,240,153,249,238,84,117,4,236,133,206,134,218,170,68,183,32,164,101,144,45,19,40,212,83,29,147,249,220}},
+   bitcode_24.bytes, 10244, queries_24, 1, 64, 22, 1, 8,
+   {157,242,28,42,132,2,126,43,81,113,90,88,176,130,79,135,138,74,191,53,77,40,254,166,8,239,98,33,137,143,73,184}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_25.bytes, 10116, queries_25, 1, 64, 22, 1, 8,
-   {244,66,43,12,214,42,4,21,202,138,82,184,55,218,8,44,151,213,176,69,50,101,162,11,97,226,57,238,21,171,235,59}},
+   bitcode_25.bytes, 11000, queries_25, 1, 64, 22, 1, 8,
+   {247,80,226,104,115,119,184,98,110,54,200,191,46,144,30,155,255,196,185,98,179,174,142,191,198,31,146,106,169,252,159,64}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_26.bytes, 9628, queries_26, 1, 64, 22, 1, 8,
-   {20,45,94,161,230,120,130,52,249,19,116,153,232,174,219,55,244,207,223,232,213,199,94,18,113,185,188,247,225,42,251,150}},
+   bitcode_26.bytes, 10316, queries_26, 1, 64, 22, 1, 8,
+   {65,231,58,126,231,0,204,85,146,77,197,54,118,217,202,7,54,109,154,96,252,202,143,159,218,183,137,248,243,238,26,154}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_27.bytes, 9644, queries_27, 1, 64, 22, 1, 8,
-   {119,17,92,132,74,214,168,123,242,85,120,105,98,247,28,172,196,170,25,220,147,103,5,252,40,6,250,130,49,203,6,99}},
+   bitcode_27.bytes, 10332, queries_27, 1, 64, 22, 1, 8,
+   {110,222,88,198,62,74,141,2,113,218,153,31,22,44,97,238,220,78,191,97,92,227,3,187,8,204,134,65,72,64,15,192}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_28.bytes, 9624, queries_28, 1, 64, 22, 1, 8,
-   {73,156,75,73,82,223,136,29,18,204,153,226,25,112,29,0,220,231,185,39,2,122,35,188,46,185,206,100,227,12,68,239}},
+   bitcode_28.bytes, 10312, queries_28, 1, 64, 22, 1, 8,
+   {42,50,64,20,104,150,232,193,158,111,129,24,166,24,170,150,119,160,130,140,199,122,39,72,26,88,173,18,233,164,206,243}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_29.bytes, 9644, queries_29, 1, 64, 22, 1, 8,
-   {235,66,101,159,107,53,40,29,202,22,255,215,114,100,121,21,190,29,158,213,168,188,45,180,0,190,156,41,81,45,108,254}},
+   bitcode_29.bytes, 10332, queries_29, 1, 64, 22, 1, 8,
+   {94,142,119,183,185,126,1,211,125,63,217,248,253,181,252,111,35,131,221,137,215,137,221,251,250,208,83,174,222,183,5,19}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_30.bytes, 9556, queries_30, 1, 64, 22, 1, 8,
-   {179,243,58,139,60,9,132,90,175,65,64,80,86,210,126,108,47,196,54,142,141,192,227,178,217,157,148,181,64,249,142,196}},
+   bitcode_30.bytes, 10244, queries_30, 1, 64, 22, 1, 8,
+   {230,84,112,88,189,169,175,193,53,199,188,125,0,240,114,223,21,196,172,207,95,201,77,191,238,150,197,6,72,185,144,62}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_31.bytes, 9548, queries_31, 1, 64, 22, 1, 8,
-   {111,80,37,5,189,243,115,76,24,179,97,74,104,156,145,76,179,205,127,130,52,133,39,61,220,154,228,188,164,74,141,204}},
+   bitcode_31.bytes, 10236, queries_31, 1, 64, 22, 1, 8,
+   {134,227,200,104,101,199,223,14,43,150,247,161,192,49,83,176,96,201,89,232,192,213,230,100,91,162,134,246,220,188,103,201}},
   {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_32.bytes, 9052, queries_32, 1, 64, 22, 1, 8,
-   {211,233,83,43,94,124,124,145,1,92,121,153,65,78,87,171,127,174,15,58,205,129,178,113,30,157,166,0,155,149,86,16}},
+   bitcode_32.bytes, 9740, queries_32, 1, 64, 22, 1, 8,
+   {75,58,94,129,95,41,10,168,131,241,24,181,86,249,181,215,110,118,119,154,155,118,19,237,153,185,229,64,71,47,59,243}},
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_33.bytes, 9040, queries_33, 1, 64, 22, 1, 8,
-   {246,77,218,89,195,249,186,209,27,255,69,97,145,144,25,63,114,206,8,73,131,183,12,91,246,91,253,197,117,173,151,251}},
+   bitcode_33.bytes, 9724, queries_33, 1, 64, 22, 1, 8,
+   {32,179,126,39,213,88,175,131,81,123,228,225,131,117,183,33,148,210,119,26,232,144,104,98,75,154,155,239,185,95,191,65}},
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_34.bytes, 9084, queries_34, 1, 64, 22, 1, 8,
-   {203,187,246,102,227,152,198,180,54,165,20,199,242,47,208,132,35,27,110,114,226,137,24,134,216,227,11,231,86,3,75,229}},
+   bitcode_34.bytes, 9772, queries_34, 1, 64, 22, 1, 8,
+   {181,193,121,133,199,74,143,209,121,41,219,174,2,35,50,227,168,21,120,171,26,201,135,169,48,180,212,28,37,114,233,120}},
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_35.bytes, 9496, queries_35, 1, 64, 22, 1, 8,
-   {194,244,218,95,83,164,172,247,124,143,193,204,49,52,145,92,200,20,90,19,207,17,81,47,0,49,60,221,191,162,193,157}},
+   bitcode_35.bytes, 10180, queries_35, 1, 64, 22, 1, 8,
+   {73,37,223,57,31,209,63,91,246,181,80,92,118,227,48,249,52,254,76,109,48,178,137,159,86,24,240,77,75,136,173,108}},
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x32_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_36.bytes, 9540, queries_36, 1, 64, 22, 1, 8,
-   {91,150,143,44,190,127,38,156,165,125,104,222,199,86,239,42,93,158,113,10,44,242,35,33,217,254,17,144,126,45,40,46}},
+   bitcode_36.bytes, 10228, queries_36, 1, 64, 22, 1, 8,
+   {129,149,79,28,243,22,113,238,103,231,128,99,25,121,63,121,140,157,174,147,247,227,74,127,16,202,145,158,186,247,186,241}},
   {"uk_amdgpu_wave_sum_f32", "float (float)",
    bitcode_37.bytes, 4220, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
    {230,146,46,43,25,192,180,166,118,142,75,146,31,52,44,230,106,57,128,22,92,137,73,240,205,243,151,21,65,137,128,114}},

@@ -221,11 +221,27 @@ __device__ int __uk_block_sum(int) __asm__("__ockl_wgred_add_i32");
 #define __any_sync(mask, ...) int(__ballot_sync(mask, __VA_ARGS__) != 0)
 #define __all_sync(mask, ...) int(!__ballot_sync(mask, !(__VA_ARGS__)))
 
+#if UK_WAVE_SIZE == 64 && (defined(__GFX10__) || defined(__GFX11__))
+// ds_bpermute stays within half of this wave. Unlike swapping halves, this works with lanes off.
+__UK_DEVICE int __uk_permute(unsigned __address, int __word) {
+  int __found = __builtin_amdgcn_ds_bpermute(__address, __word);
+  if (__any((__address / 4 ^ __lane_id()) & 32))
+    for (__uk_ull __rest = __activemask(); __rest; __rest &= __rest - 1) {
+      unsigned __from = __builtin_ctzll(__rest);
+      int __offered = __builtin_amdgcn_readlane(__word, __from);
+      __found = __from == __address / 4 % 64 ? __offered : __found;
+    }
+  return __found;
+}
+#else
+#define __uk_permute __builtin_amdgcn_ds_bpermute
+#endif
+
 template <class _T> __UK_DEVICE _T __uk_read_lane(_T __value, unsigned __lane) {
   int __words[(sizeof(_T) + 3) / 4] = {};
   __builtin_memcpy(__words, &__value, sizeof(_T));
   for (int &__word : __words)
-    __word = __builtin_amdgcn_ds_bpermute(__lane * 4, __word);
+    __word = __uk_permute(__lane * 4, __word);
   __builtin_memcpy(&__value, __words, sizeof(_T));
   return __value;
 }

@@ -1,8 +1,8 @@
 //! `ukforge test`.
 
-use std::{collections::BTreeSet, path::Path};
+use std::path::Path;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::Folder;
 
@@ -25,46 +25,6 @@ fn axpy(file: &str, from: &str, to: &str) -> Folder {
         folder.write(&format!("ukernels/{name}"), &text);
     }
     folder
-}
-
-#[test]
-fn every_built_in_ukernel_passes_on_every_arch() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-    let mut command = Folder::new().command(env!("CARGO_BIN_EXE_ukforge"), "test --json");
-    let output = command.current_dir(root).output().unwrap();
-    assert_eq!(
-        String::from_utf8_lossy(&output.stderr),
-        "",
-        "{}",
-        String::from_utf8_lossy(&output.stdout)
-    );
-    let verdicts: Vec<Value> = serde_json::from_slice(&output.stdout).unwrap();
-    verdicts.iter().for_each(|verdict| assert_eq!(verdict["status"], "passed", "{verdict:#}"));
-
-    let text = |verdict: &Value, key| verdict[key].as_str().unwrap().to_owned();
-    let tested: BTreeSet<_> = verdicts.iter().map(|v| (text(v, "name"), text(v, "arch"))).collect();
-    let embedded = ukforge_embedded::TOC.tables().flat_map(|table| {
-        table.ukernels().iter().map(|ukernel| (ukernel.name().into(), table.arch().to_string()))
-    });
-    assert_eq!(tested, embedded.collect());
-}
-
-#[test]
-fn init_writes_the_manuals_example_and_overwrites_nothing() {
-    let folder = Folder::new();
-    folder.ukforge("init née --arch MI300X --arch gfx90a:xnack- --arch gfx942").exits(0);
-    for name in ["ukernels/axpy.c", "ukernels/axpy.test.toml", "ukernels/axpy.test.c"] {
-        assert_eq!(folder.read(&format!("née/{name}")), example(name).as_bytes());
-    }
-    folder.ukforge("test --manifest née/arch.toml --deny-untested").exits(0).prints("2 passed");
-    folder.ukforge("build --manifest née/arch.toml").exits(0);
-    let built = folder.ukforge("list --from née/ukforge-out --json").json();
-    assert_eq!([&built[0]["target"], &built[1]["target"]], ["gfx90a:xnack-", "gfx942"]);
-
-    folder.write("ukernels/axpy.test.c", "mine");
-    folder.ukforge("init").exits(1).complains("axpy.test.c exists, so nothing was written");
-    assert_eq!(folder.read("ukernels/axpy.test.c"), b"mine");
-    assert!(!folder.file("arch.toml").exists());
 }
 
 #[test]

@@ -1,0 +1,53 @@
+//! The tests that `ukernels/*.test.toml` declare. Each case there has a parameter `SLOW`.
+
+use std::{collections::BTreeSet, fs};
+
+use serde_json::Value;
+
+use crate::*;
+
+/// The name and arch of each ukernel that passed, if none failed.
+fn passed(folder: &Path, arguments: &str) -> BTreeSet<(String, String)> {
+    let output = quietly(ukforge(folder, &format!("test --json {arguments}")));
+    let verdicts: Vec<Value> = serde_json::from_str(&output).unwrap();
+    let text = |verdict: &Value, key| verdict[key].as_str().unwrap().to_owned();
+    let passed = verdicts.iter().filter(|verdict| verdict["status"] == "passed");
+    passed.map(|verdict| (text(verdict, "name"), text(verdict, "arch"))).collect()
+}
+
+fn embedded() -> BTreeSet<(String, String)> {
+    let ukernels = TOC.tables().flat_map(|table| table.ukernels());
+    ukernels.map(|ukernel| (ukernel.name().into(), ukernel.target().arch().to_string())).collect()
+}
+
+#[test]
+fn every_built_in_ukernel_passes_on_every_arch() {
+    assert_eq!(passed(&repository(""), "--case SLOW=0"), embedded());
+}
+
+#[test]
+#[ignore = "slow: compiles a kernel for every intrinsic and tile"]
+fn the_remaining_cases_pass() {
+    let mut expected = embedded();
+    expected.retain(|(name, _)| !name.contains("wave_sum"));
+    assert_eq!(passed(&repository(""), "--case SLOW=1"), expected);
+}
+
+/// This also tests the wave64 forms of the WMMA wrappers in `<ukforge/matrix.h>`.
+#[test]
+#[ignore = "slow: builds the ukernels again"]
+fn the_ukernels_pass_in_wave64_where_wave32_is_embedded() {
+    let folder = tempfile::tempdir().unwrap();
+    std::os::unix::fs::symlink(repository("ukernels"), folder.path().join("ukernels")).unwrap();
+    let archs = ["gfx1030", "gfx1100", "gfx1201"];
+    let manifest = archs.map(|arch| format!("[arch.{arch}]\nwave-size = 64\n")).concat();
+    fs::write(folder.path().join("arch.toml"), manifest).unwrap();
+
+    let names = ["wmma", "argmax_f32i64", "argmax_f16i32"];
+    let mut expected = embedded();
+    expected.retain(|(name, arch)| {
+        archs.contains(&arch.as_str()) && names.iter().any(|part| name.contains(part))
+    });
+    let arguments = format!("--case SLOW=0 --arch {} {}", archs.join(","), names.join(" "));
+    assert_eq!(passed(folder.path(), &arguments), expected);
+}
