@@ -28,6 +28,24 @@ fn axpy(file: &str, from: &str, to: &str) -> Folder {
 }
 
 #[test]
+fn init_writes_the_manuals_example_and_overwrites_nothing() {
+    let folder = Folder::new();
+    folder.ukforge("init née --arch MI300X --arch gfx90a:xnack- --arch gfx942").exits(0);
+    for name in ["ukernels/axpy.c", "ukernels/axpy.test.toml", "ukernels/axpy.test.c"] {
+        assert_eq!(folder.read(&format!("née/{name}")), example(name).as_bytes());
+    }
+    folder.ukforge("test --manifest née/arch.toml --deny-untested").exits(0).prints("2 passed");
+    folder.ukforge("build --manifest née/arch.toml").exits(0);
+    let built = folder.ukforge("list --from née/ukforge-out --json").json();
+    assert_eq!([&built[0]["target"], &built[1]["target"]], ["gfx90a:xnack-", "gfx942"]);
+
+    folder.write("ukernels/axpy.test.c", "mine");
+    folder.ukforge("init").exits(1).complains("axpy.test.c exists, so nothing was written");
+    assert_eq!(folder.read("ukernels/axpy.test.c"), b"mine");
+    assert!(!folder.file("arch.toml").exists());
+}
+
+#[test]
 fn the_manuals_example_passes_and_its_reference_is_no_ukernel() {
     let folder = axpy("", "", "");
     folder.write("ukernels/other.c", "int axpy_twice(int x) { return 2 * x; }");
