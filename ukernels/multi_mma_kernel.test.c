@@ -30,11 +30,14 @@ UK_INLINE void scribble(uk_u8 *lds) {
     ((volatile uk_u32 *)(lds + LDS_OFFSET))[at] = ~0u;
 }
 
+UK_KERNEL
 #if UNOPTIMISED
 __attribute__((optnone))
 #endif
-UK_KERNEL __attribute__((amdgpu_flat_work_group_size(UK_TEST_THREADS, UK_TEST_THREADS))) void
-test(const UK_GLOBAL A *a, const UK_GLOBAL B *b, UK_GLOBAL C *c, uk_i32 k_steps) {
+#if !HIDES_THREADS
+__attribute__((amdgpu_flat_work_group_size(UK_TEST_THREADS, UK_TEST_THREADS)))
+#endif
+void test(const UK_GLOBAL A *a, const UK_GLOBAL B *b, UK_GLOBAL C *c, uk_i32 k_steps) {
   uk_u32 wave = uk_thread_id_x() / UK_WAVE_SIZE, lane = uk_thread_id_x() % UK_WAVE_SIZE;
   uk_i64 a_offset = (wave / SN * IM * LANES + lane % LANES) * IK * OPERANDS;
   uk_i64 b_offset = (wave % SN * IN * LANES + lane % LANES) * IK * OPERANDS;

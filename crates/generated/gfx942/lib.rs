@@ -76,7 +76,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"f9bb2bc11157dd9c69a92e07ef99fec5c8e4a1d58f6f80ea7c34b5a55fef8a67"),
+        generated::hash(b"7a8189ac07f338089c63d53a38bd1f59f1568d7bd5e2cabc83fa5312ac9e85d9"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -188,7 +188,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"0a1ca81740de828d1340259054036a53904cff94e34d717d2bf564fad733bd56"),
+        generated::hash(b"b044a8017496d880dcd64e78c88a3054750da5416da410bddaa06fcf2b72e7bc"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8.bc")) }.0,
     ),
     Ukernel::generated(

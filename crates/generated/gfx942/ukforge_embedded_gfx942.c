@@ -33,7 +33,7 @@ static const ukforge_archive_query queries_6[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[19076]; uint64_t aligned; } bitcode_7 = {{
+static const union { uint8_t bytes[19072]; uint64_t aligned; } bitcode_7 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_7[] = {
@@ -131,7 +131,7 @@ static const ukforge_archive_query queries_20[] = {
   {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[18972]; uint64_t aligned; } bitcode_21 = {{
+static const union { uint8_t bytes[18968]; uint64_t aligned; } bitcode_21 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_21[] = {
@@ -172,8 +172,8 @@ static const ukforge_archive_entry entries[] = {
    bitcode_6.bytes, 9572, queries_6, 1, 64, 22, 1, 8,
    {156,61,95,155,1,199,122,163,146,158,105,70,96,162,211,186,63,150,52,119,117,250,225,72,45,191,6,241,180,171,56,137}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_7.bytes, 19076, queries_7, 1, 64, 22, 1, 8,
-   {249,187,43,193,17,87,221,156,105,169,46,7,239,153,254,197,200,228,161,213,143,111,128,234,124,52,181,165,95,239,138,103}},
+   bitcode_7.bytes, 19072, queries_7, 1, 64, 22, 1, 8,
+   {122,129,137,172,7,243,56,8,156,99,213,58,56,189,31,89,241,86,141,123,213,226,202,188,131,250,83,18,172,158,133,217}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
    bitcode_8.bytes, 9752, queries_8, 1, 64, 22, 1, 8,
    {136,212,114,29,78,15,176,27,79,46,100,61,187,238,1,140,197,119,135,131,41,215,133,1,23,241,227,68,64,203,71,249}},
@@ -214,8 +214,8 @@ static const ukforge_archive_entry entries[] = {
    bitcode_20.bytes, 9736, queries_20, 1, 64, 22, 1, 8,
    {121,129,151,116,66,30,197,21,32,118,2,37,26,34,115,87,138,171,91,190,166,166,208,67,196,34,178,67,78,197,115,162}},
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_21.bytes, 18972, queries_21, 1, 64, 22, 1, 8,
-   {10,28,168,23,64,222,130,141,19,64,37,144,84,3,106,83,144,76,255,148,227,77,113,125,43,245,100,250,215,51,189,86}},
+   bitcode_21.bytes, 18968, queries_21, 1, 64, 22, 1, 8,
+   {176,68,168,1,116,150,216,128,220,214,78,120,200,138,48,84,117,13,165,65,109,164,16,189,218,160,111,207,43,114,231,188}},
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
    bitcode_22.bytes, 10180, queries_22, 1, 64, 22, 1, 8,
    {88,39,119,2,126,234,164,54,230,231,211,247,136,236,136,137,142,88,204,242,26,228,192,238,35,121,111,79,46,233,37,154}},

@@ -10,8 +10,8 @@
 //   4         2, 3  2, 3      columns 0 and 1 are read; then the rest
 //
 // Inline assembly cannot name half of an operand, so fragments live in fixed registers: rows in
-// v[16:31], columns in v[32:47], and what is being fetched in v[48:63]. With the sums in AGPRs,
-// that fits the 64 of each kind that LLVM allows a kernel of unknown workgroup size.
+// v[16:31], columns in v[32:47], and what is being fetched in v[48:63]. The sums stay in VGPRs:
+// to put them in AGPRs, LLVM would copy them there and back, and keep room for both copies.
 
 #include "multi_mma.h"
 
@@ -81,7 +81,7 @@
   "s_barrier\n" \
   "s_nop 6"
 
-#define SUM(m, n) [c##m##n] "+a"(c[4 * m + n])
+#define SUM(m, n) [c##m##n] "+v"(c[4 * m + n])
 #define SUMS(m) SUM(m, 0), SUM(m, 1), SUM(m, 2), SUM(m, 3)
 #define TEN(v) v "0", v "1", v "2", v "3", v "4", v "5", v "6", v "7", v "8", v "9"
 #define FIXED_REGISTERS "v16", "v17", "v18", "v19", TEN("v2"), TEN("v3"), TEN("v4"), TEN("v5"), \
