@@ -1,6 +1,6 @@
 //! Runs the benchmarks, with the peers that a distribution does not have in the right version.
 
-use std::path::{self, Path};
+use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
@@ -10,16 +10,41 @@ const FILES: [&str; 2] = ["bin/ccache", "lib/libhiprtc.so"];
 /// The benchmarks that use them.
 const USERS: [&str; 3] = ["cache-rebuild", "cache-command", "cache-in-process"];
 
+/// `.ci/run` installs the same version in the same place.
+const IREE_VERSION: &str = "3.14.0";
+const IREE_USERS: [&str; 2] = ["iree-argmax", "iree-multi-mma"];
+
 pub(crate) fn run(shell: &Shell, cargo: &str, filters: &[String]) -> Result<()> {
-    let target = shell.var_os("CARGO_TARGET_DIR").unwrap_or("target".into());
-    let peers = path::absolute(target)?.join("peers");
-    let selects_user = |filter: &String| USERS.iter().any(|name| name.contains(filter));
-    let is_needed = filters.is_empty() || filters.iter().any(selects_user);
-    if is_needed && !FILES.iter().all(|file| peers.join(file).exists()) {
+    let target = path::absolute(shell.var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))?;
+    let selects = |names: &[&str]| {
+        let selects_one = |filter: &String| names.iter().any(|name| name.contains(filter));
+        filters.is_empty() || filters.iter().any(selects_one)
+    };
+    if selects(&IREE_USERS) && shell.var_os("UKFORGE_TEST_IREE").is_none() {
+        shell.set_var("UKFORGE_TEST_IREE", iree_compile(shell, &target)?);
+    }
+    let peers = target.join("peers");
+    if selects(&USERS) && !FILES.iter().all(|file| peers.join(file).exists()) {
         install(shell, &peers)?;
     }
     let bench = cmd!(shell, "{cargo} bench --quiet -p ukforge -- {filters...}");
     Ok(bench.env("UKFORGE_BENCH_PEERS", peers).env("UKFORGE_CACHE", "").quiet().run()?)
+}
+
+/// Installs it if it is not there.
+fn iree_compile(shell: &Shell, target: &Path) -> Result<PathBuf> {
+    let venv = target.join(format!("iree-{IREE_VERSION}"));
+    let (compiler, pip) = (venv.join("bin/iree-compile"), venv.join("bin/pip"));
+    if cmd!(shell, "{compiler} --version").ignore_stderr().read().is_err() {
+        let package = format!("iree-base-compiler=={IREE_VERSION}");
+        eprintln!("Installing {package} from PyPI into {}", venv.display());
+        let create = cmd!(shell, "python3 -m venv --clear {venv}").quiet();
+        let install = cmd!(shell, "{pip} install --quiet --no-compile --no-deps {package}").quiet();
+        create.run().and_then(|()| install.run()).with_context(|| {
+            format!("cannot install {package}; set UKFORGE_TEST_IREE, or name other benchmarks")
+        })?;
+    }
+    Ok(compiler)
 }
 
 fn install(shell: &Shell, peers: &Path) -> Result<()> {

@@ -8,6 +8,7 @@ mod ccache;
 mod compile;
 mod folder;
 mod hiprtc;
+mod iree;
 mod link;
 mod lookup;
 mod machine;
@@ -16,7 +17,18 @@ mod memory;
 mod report;
 mod saxpy;
 mod scale;
+mod simulator;
 mod stores;
+
+// The tests' way to run IREE's kernels, and to check their answers.
+#[path = "../../tests/iree/argmax.rs"]
+#[allow(dead_code)]
+mod argmax;
+#[path = "../../tests/iree/harness/mod.rs"]
+#[allow(dead_code)]
+mod harness;
+#[path = "../../tests/iree/matmul.rs"]
+mod matmul;
 
 use std::env;
 
@@ -39,6 +51,10 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("memory-worker-sources", memory::build_worker),
     ("memory-worker-kernels", memory::link_worker),
     ("memory-cli", memory::cli),
+    ("iree-argmax", iree::argmax),
+    ("iree-multi-mma", iree::multi_mma),
+    ("embedded-bytes", iree::embedded_bytes),
+    ("simulator", simulator::run),
 ];
 
 fn main() -> Result<()> {

@@ -4,16 +4,26 @@
 pub(crate) enum Unit {
     Seconds,
     Bytes,
+    /// Executed by waves on the simulator.
+    Instructions,
+    /// Instructions that the simulator executes in a second.
+    PerSecond,
+    /// Has no ratio.
+    Number,
 }
 
 #[derive(Clone, Copy)]
 pub(crate) enum Goal {
-    /// The peer takes at least this many times as long.
+    /// The peer takes at least this many times as long, or as many instructions.
     Speedup(f64),
     /// At most this many times the peer's figure.
     Within(f64),
     /// Below this figure, whatever the peer's.
     Under(f64),
+    AtMost(f64),
+    AtLeast(f64),
+    /// At least the peer's figure.
+    NoLower,
 }
 
 pub(crate) struct Row {
@@ -51,16 +61,30 @@ impl Row {
             Unit::Seconds if self.ours <= theirs => format!("{:.2}x as fast", theirs / self.ours),
             Unit::Seconds => format!("{:.2}x as long", self.ours / theirs),
             Unit::Bytes => format!("{:.2}x as much", self.ours / theirs),
+            Unit::Instructions if self.ours <= theirs => {
+                format!("{:.2}x fewer", theirs / self.ours)
+            }
+            Unit::Instructions => format!("{:.2}x as many", self.ours / theirs),
+            Unit::PerSecond => format!("{:.2}x as fast", self.ours / theirs),
+            Unit::Number => String::new(),
         }
     }
 
     fn judge(&self, goal: Goal) -> (String, &'static str) {
         // With no peer, no goal that needs one is met.
         let theirs = self.peer.as_ref().map_or(f64::NAN, |&(_, figure)| figure);
+        let better = if matches!(self.unit, Unit::Instructions) { "fewer" } else { "as fast" };
         let (text, is_met) = match goal {
-            Goal::Speedup(times) => (format!("{times}x as fast"), theirs >= self.ours * times),
+            Goal::Speedup(times) => (format!("{times}x {better}"), theirs >= self.ours * times),
             Goal::Within(times) => (format!("within {times}x"), self.ours <= theirs * times),
             Goal::Under(limit) => (format!("under {}", self.unit.show(limit)), self.ours < limit),
+            Goal::AtMost(limit) => {
+                (format!("at most {}", self.unit.show(limit)), self.ours <= limit)
+            }
+            Goal::AtLeast(limit) => {
+                (format!("at least {}", self.unit.show(limit)), self.ours >= limit)
+            }
+            Goal::NoLower => ("no lower".into(), self.ours >= theirs),
         };
         (text, if is_met { "met" } else { "MISSED" })
     }
@@ -70,6 +94,9 @@ impl Unit {
     fn show(self, figure: f64) -> String {
         match self {
             Self::Bytes => format!("{:.1} MB", figure / 1e6),
+            Self::Instructions | Self::Number if figure >= 1000.0 => format!("{figure:.0}"),
+            Self::Instructions | Self::Number => ((figure * 10.0).round() / 10.0).to_string(),
+            Self::PerSecond => format!("{:.1} million/s", figure / 1e6),
             Self::Seconds if figure >= 1.0 => format!("{figure:.2} s"),
             Self::Seconds if figure >= 1e-3 => format!("{:.1} ms", figure * 1e3),
             Self::Seconds if figure >= 1e-6 => format!("{:.1} µs", figure * 1e6),

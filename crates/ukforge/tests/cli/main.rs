@@ -3,6 +3,7 @@
 mod compile;
 mod embedded;
 mod environment;
+mod iree;
 mod lookup;
 mod run;
 mod test;

@@ -2,10 +2,9 @@
 
 use anyhow::{Result, ensure};
 
-use crate::{
-    harness::{Module, Outcome},
-    matmul::tensor,
-    scattered,
+use crate::harness::{
+    Module, Outcome,
+    data::{floats, scattered},
 };
 
 pub(crate) struct Argmax {
@@ -18,8 +17,9 @@ pub(crate) struct Argmax {
 
 impl Argmax {
     fn name(&self) -> String {
-        let kind = if self.is_dynamic { "dynamic" } else { "static" };
-        format!("argmax_{}{}_{kind}", self.element, self.index)
+        let [rows, columns] = self.sizes;
+        let shape = if self.is_dynamic { "dynamic".into() } else { format!("{rows}x{columns}") };
+        format!("argmax_{}{}_{shape}", self.element, self.index)
     }
 
     pub(crate) fn mlir(&self) -> String {
@@ -66,11 +66,18 @@ impl Argmax {
     /// Long rows have their largest element several times.
     pub(crate) fn check(&self, module: &Module) -> Result<Outcome> {
         let values = scattered(4, self.sizes.iter().product(), 127);
-        let first_largest = |row: &[i32]| {
-            row.iter().position(|value| Some(value) == row.iter().max()).unwrap() as i64
+        self.check_on(module, &values.into_iter().map(|value| value as f32).collect::<Vec<_>>())
+    }
+
+    /// Expects NumPy's answer, in which the first NaN wins. The element type must hold `values`.
+    pub(crate) fn check_on(&self, module: &Module, values: &[f32]) -> Result<Outcome> {
+        let first_largest = |row: &[f32]| {
+            let largest = row.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+            let first_nan = row.iter().position(|value| value.is_nan());
+            first_nan.or(row.iter().position(|&value| value == largest)).unwrap() as i64
         };
         let expected: Vec<i64> = values.chunks(self.sizes[1]).map(first_largest).collect();
-        let outcome = module.call(&self.name(), &[tensor(&self.sizes, self.element, &values)])?;
+        let outcome = module.call(&self.name(), &[floats(&self.sizes, self.element, values)])?;
         let actual: Vec<i64> = match self.index {
             "i32" => outcome.results[0].values::<i32>().into_iter().map(i64::from).collect(),
             _ => outcome.results[0].values(),

@@ -4,11 +4,11 @@
 
 use anyhow::{Result, ensure};
 
-use crate::{argmax::Argmax, harness::Module, matmul::Matmul};
-
-const NO_UKERNELS: &str = "--iree-rocm-enable-ukernels=none";
-const DATA_TILING: [&str; 3] =
-    [NO_UKERNELS, "--iree-opt-data-tiling", "--iree-rocm-encoding-layout-resolver=data-tiling"];
+use crate::{
+    argmax::Argmax,
+    harness::{DATA_TILING, Module, NO_UKERNELS},
+    matmul::Matmul,
+};
 
 fn plain(arch: &str, elements: &[&'static str]) -> Result<()> {
     let matmul = |&element| Matmul { element, sizes: [32, 64, 256], is_dynamic: false };
@@ -30,8 +30,8 @@ fn data_tiled(arch: &str) -> Result<()> {
         Matmul { element: "i8", sizes: [130, 45, 150], is_dynamic: true },
         Matmul { element: "f16", sizes: [48, 32, 96], is_dynamic: false },
     ];
-    let module =
-        Module::compile(&matmuls.each_ref().map(Matmul::mlir).concat(), arch, &DATA_TILING)?;
+    let flags = [&DATA_TILING[..], &[NO_UKERNELS]].concat();
+    let module = Module::compile(&matmuls.each_ref().map(Matmul::mlir).concat(), arch, &flags)?;
     for matmul in matmuls {
         ensure!(matmul.check(&module)?.dispatches.len() > 1, "nothing was packed");
     }

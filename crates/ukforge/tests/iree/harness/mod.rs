@@ -3,18 +3,31 @@
 //! The compiler stops at the HAL dialect, where a function's host code says which dispatches run,
 //! with which grids, constants and bindings. `host` interprets that, so nothing here knows a kernel.
 
+pub(crate) mod data;
 mod host;
 mod syntax;
+mod ukernels;
 
 use std::{env, fs, process::Command, sync::LazyLock};
 
 use anyhow::{Context, Result, ensure};
 use bytemuck::Pod;
+pub(crate) use ukernels::attach;
 use ukforge_sim::{Program, Simulator, Statistics, Toolchain};
+
+pub(crate) const UKERNELS: &str = "--iree-rocm-enable-ukernels=all";
+pub(crate) const NO_UKERNELS: &str = "--iree-rocm-enable-ukernels=none";
+pub(crate) const DATA_TILING: [&str; 2] =
+    ["--iree-opt-data-tiling", "--iree-rocm-encoding-layout-resolver=data-tiling"];
 
 pub(crate) struct Module {
     host_code: String,
     programs: Vec<Program>,
+    /// The kernels' LLVM IR, just after their ukernels were linked in.
+    linked: String,
+    assembly: String,
+    #[allow(dead_code, reason = "for the benchmarks")]
+    pub(crate) code_objects: Vec<Vec<u8>>,
 }
 
 /// Dense, and row-major.
@@ -46,23 +59,43 @@ impl Module {
         static SIMULATOR: LazyLock<Simulator> =
             LazyLock::new(|| Simulator::new(Toolchain::find().unwrap()));
         let folder = tempfile::tempdir()?;
-        let (input, binaries) = (folder.path().join("input.mlir"), folder.path().join("binaries"));
+        let input = folder.path().join("input.mlir");
         fs::write(&input, mlir)?;
         let compiler = env::var_os("UKFORGE_TEST_IREE").unwrap_or("iree-compile".into());
+        let dump =
+            |what| format!("--iree-hal-dump-executable-{what}-to={}", folder.path().display());
         let output = Command::new(&compiler)
             .args(["--iree-hal-target-device=hip", &format!("--iree-rocm-target={arch}")])
             .args(["--compile-to=hal", "--mlir-elide-elementsattrs-if-larger=16"])
             // These two keep a function's dispatches in its own body. They change no kernel.
             .args(["--iree-hal-indirect-command-buffers=false", "--iree-hal-memoization=false"])
-            .arg(format!("--iree-hal-dump-executable-binaries-to={}", binaries.display()))
+            .args(["binaries", "intermediates"].map(dump))
             .args(flags)
             .arg(&input)
             .output()
             .with_context(|| format!("cannot run {compiler:?}; set UKFORGE_TEST_IREE"))?;
-        ensure!(output.status.success(), "{arch}: {}", String::from_utf8_lossy(&output.stderr));
-        let load = |file: fs::DirEntry| Ok(SIMULATOR.load(&fs::read(file.path())?)?);
-        let programs = fs::read_dir(binaries)?.map(|file| load(file?)).collect::<Result<_>>()?;
-        Ok(Self { host_code: String::from_utf8(output.stdout)?, programs })
+        // MLIR quotes source lines, and one may hold all the bitcode.
+        let log = String::from_utf8_lossy(&output.stderr);
+        let log: String = log.lines().take(12).map(|line| format!("{line:.400}\n")).collect();
+        ensure!(output.status.success() && !log.contains("warning"), "{arch}: {log}");
+        let dumped = |ending: &str| -> Result<Vec<Vec<u8>>> {
+            let paths = fs::read_dir(&folder)?.flatten().map(|file| file.path());
+            paths
+                .filter(|path| path.to_string_lossy().ends_with(ending))
+                .map(|path| Ok(fs::read(path)?))
+                .collect()
+        };
+        let code_objects = dumped(".hsaco")?;
+        Ok(Self {
+            host_code: String::from_utf8(output.stdout)?,
+            programs: code_objects
+                .iter()
+                .map(|code| SIMULATOR.load(code))
+                .collect::<Result<_, _>>()?,
+            linked: String::from_utf8(dumped(".linked.ll")?.concat())?,
+            assembly: String::from_utf8(dumped(".rocmasm")?.concat())?,
+            code_objects,
+        })
     }
 
     /// Calls a public function, with every check on. Any report is an error.
