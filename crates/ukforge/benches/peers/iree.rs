@@ -48,7 +48,10 @@ pub(crate) fn argmax(_: &Toolchain) -> Result<Vec<Row>> {
             let mlir = forms.each_ref().map(Argmax::mlir).concat();
             let ours = Module::compile(&attach(&mlir, arch, &[])?, arch, &[UKERNELS])?;
             let theirs = Module::compile(&mlir, arch, &[UKERNELS])?;
-            let codegen = Module::compile(&mlir, arch, &[NO_UKERNELS])?;
+            let mut codegen = Module::compile(&mlir, arch, &[NO_UKERNELS])?;
+            // On gfx1100 it has loads in flight to both halves of a register, one from LDS and
+            // one from memory, which the simulator reports.
+            codegen.has_checks = false;
             let per_row =
                 |module: &Module, is_ours, form: &Argmax, values: &[f32]| -> Result<f64> {
                     let outcome = form.check_on(module, &values[..ROWS * form.sizes[1]])?;

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use ukforge_sim::{Buffer, Program};
 
 use super::{
-    Outcome, Tensor,
+    Module, Outcome, Tensor,
     syntax::{self, Operation},
 };
 
@@ -47,15 +47,15 @@ enum Value {
 }
 
 struct Host<'a> {
-    programs: &'a [Program],
+    module: &'a Module,
     values: HashMap<String, Value>,
     buffers: Vec<Vec<u8>>,
     outcome: Outcome,
 }
 
-pub(super) fn run(programs: &[Program], body: &[Operation], inputs: &[Tensor]) -> Result<Outcome> {
+pub(super) fn run(module: &Module, body: &[Operation], inputs: &[Tensor]) -> Result<Outcome> {
     let outcome = Outcome { results: Vec::new(), dispatches: Vec::new() };
-    let mut host = Host { programs, values: HashMap::new(), buffers: Vec::new(), outcome };
+    let mut host = Host { module, values: HashMap::new(), buffers: Vec::new(), outcome };
     for (buffer, Tensor { shape, bytes }) in inputs.iter().cloned().enumerate() {
         let view = Value::View { buffer, range: 0..bytes.len(), shape };
         host.values.insert(format!("%arg{buffer}"), view);
@@ -125,7 +125,8 @@ impl Host<'_> {
     fn dispatch(&mut self, kernel: &str, text: &str) -> Result<()> {
         let Value::Kernel(kernel) = self.value(kernel)?.clone() else { bail!("no kernel") };
         let has_kernel = |program: &&Program| program.kernels().any(|name| name == kernel);
-        let program = self.programs.iter().find(has_kernel).context("no code object has it")?;
+        let program =
+            self.module.programs.iter().find(has_kernel).context("no code object has it")?;
         let &[x, y, z] = self.integers(syntax::list(text, "workgroups"))?.as_slice() else {
             bail!("the grid is not direct");
         };
@@ -144,7 +145,7 @@ impl Host<'_> {
         for constant in self.integers(syntax::list(text, "constants"))? {
             launch = launch.arg(constant as u32);
         }
-        self.outcome.dispatches.push((kernel, launch.run()?));
+        self.outcome.dispatches.push((kernel, launch.checks(self.module.has_checks).run()?));
         for (copy, before, buffer, range) in bindings {
             // Bindings may overlap, so only what changed goes back.
             let changes = before.into_iter().zip(copy.to_vec::<u8>());

@@ -26,6 +26,8 @@ pub(crate) struct Module {
     /// The kernels' LLVM IR, just after their ukernels were linked in.
     linked: String,
     assembly: String,
+    /// Whether the simulator's checks are on, as they are at first.
+    pub(crate) has_checks: bool,
     #[allow(dead_code, reason = "for the benchmarks")]
     pub(crate) code_objects: Vec<Vec<u8>>,
 }
@@ -94,13 +96,14 @@ impl Module {
                 .collect::<Result<_, _>>()?,
             linked: String::from_utf8(dumped(".linked.ll")?.concat())?,
             assembly: String::from_utf8(dumped(".rocmasm")?.concat())?,
+            has_checks: true,
             code_objects,
         })
     }
 
-    /// Calls a public function, with every check on. Any report is an error.
+    /// Calls a public function. Any report is an error.
     pub(crate) fn call(&self, function: &str, inputs: &[Tensor]) -> Result<Outcome> {
         let operations = syntax::function(&self.host_code, function)?;
-        host::run(&self.programs, &operations, inputs).with_context(|| format!("in @{function}"))
+        host::run(self, &operations, inputs).with_context(|| format!("in @{function}"))
     }
 }
