@@ -96,7 +96,7 @@ impl Unit {
             Self::Bytes => format!("{:.1} MB", figure / 1e6),
             Self::Instructions | Self::Number if figure >= 1000.0 => format!("{figure:.0}"),
             Self::Instructions | Self::Number => ((figure * 10.0).round() / 10.0).to_string(),
-            Self::PerSecond => format!("{:.1} million/s", figure / 1e6),
+            Self::PerSecond => format!("{:.2} million/s", figure / 1e6),
             Self::Seconds if figure >= 1.0 => format!("{figure:.2} s"),
             Self::Seconds if figure >= 1e-3 => format!("{:.1} ms", figure * 1e3),
             Self::Seconds if figure >= 1e-6 => format!("{:.1} µs", figure * 1e6),
