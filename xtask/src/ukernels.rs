@@ -1,7 +1,8 @@
 //! The project's own ukernels, built as a third party's would be.
 
 use std::{
-    fmt,
+    fmt, fs,
+    os::unix::fs::symlink,
     path::{Path, PathBuf},
 };
 
@@ -38,6 +39,21 @@ pub(crate) fn build() -> Result<()> {
         eprintln!("warning: no compile_commands.json: {error}");
     }
     println!("{}", build.run_with(progress(false))?);
+    link_licences()
+}
+
+/// `cargo package` takes only what is in a crate's folder, and follows links.
+fn link_licences() -> Result<()> {
+    for entry in fs::read_dir("crates/generated")? {
+        let folder = entry?.path();
+        let link = folder.join("LICENSE");
+        match (folder.join("Cargo.toml").exists(), link.symlink_metadata().is_ok()) {
+            (true, false) => symlink("../../../LICENSE", link)?,
+            // Its arch was removed.
+            (false, true) => fs::remove_file(link).and_then(|()| fs::remove_dir(folder))?,
+            _ => {}
+        }
+    }
     Ok(())
 }
 
