@@ -5,6 +5,8 @@
 //! code. Only `ffi` and `archive` read through raw pointers.
 //!
 //! A released function, and the number of an enum's value, never change: add new ones.
+//!
+#![doc = concat!("```c\n", include_str!("../examples/compile.c"), "```")]
 
 #![allow(unsafe_code, reason = "exports need `no_mangle`; all start with `ukforge_`")]
 

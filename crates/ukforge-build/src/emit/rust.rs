@@ -22,7 +22,8 @@ pub(super) fn crates(manifest: &Manifest, catalog: &Catalog, sink: &mut Sink<'_>
         let about = format!("The ukernels for {arch}, as LLVM bitcode");
         let manifest = cargo_toml(settings, arch.name(), &about, Toml::new(), Toml::new());
         sink.write(format!("{arch}/Cargo.toml"), manifest)?;
-        let source = crate_header(&about) + &arch_items(table, "");
+        let source =
+            crate_header(&about, settings, arch.name(), ARCH_EXAMPLE) + &arch_items(table, "");
         sink.write(format!("{arch}/lib.rs"), source)?;
     }
     let sources =
@@ -77,7 +78,8 @@ fn registry(
     features.insert("default".into(), archs.into());
 
     let about = "The ukernels of every arch whose feature is on; by default, all";
-    let source = crate_header(about) + &toc_item(&tables) + sources_item;
+    let header = crate_header(about, settings, "embedded", REGISTRY_EXAMPLE);
+    let source = header + &toc_item(&tables) + sources_item;
     let manifest = cargo_toml(settings, "embedded", about, dependencies, features);
     sink.write("embedded/Cargo.toml", manifest)?;
     sink.write("embedded/lib.rs", source)
@@ -111,7 +113,7 @@ fn cargo_toml(
     package.insert("name".into(), format!("{}-{suffix}", settings.prefix).into());
     package.insert("edition".into(), "2024".into());
     dependencies.insert("ukforge-toc".into(), settings.toc_dependency.clone());
-    let lib = toml::toml! { path = "lib.rs" test = false doctest = false };
+    let lib = toml::toml! { path = "lib.rs" test = false };
 
     let sections = [
         ("package", package),
@@ -126,9 +128,22 @@ fn cargo_toml(
     text
 }
 
-fn crate_header(about: &str) -> String {
+const ARCH_EXAMPLE: &str = r#"for ukernel in TOC.ukernels() {
+    println!("{}: {}", ukernel.name(), ukernel.signature());
+    assert!(ukernel.bitcode().starts_with(b"BC"));
+}"#;
+
+const REGISTRY_EXAMPLE: &str = r#"for ukernel in TOC.tables().flat_map(|table| table.ukernels()) {
+    let found = TOC.lookup(ukernel.target(), ukernel.name());
+    assert!(found.is_ok_and(|found| found.bitcode().starts_with(b"BC")));
+}"#;
+
+fn crate_header(about: &str, settings: &RustSettings, suffix: &str, example: &str) -> String {
+    let name = format!("{}-{suffix}", settings.prefix).replace('-', "_");
+    let example = example.replace('\n', "\n//! ");
     format!(
-        "// {STAMP}\n\n//! {about}.\n//!\n//! This crate is only data. It never knows anything but \
+        "// {STAMP}\n\n//! {about}.\n//!\n//! ```\n//! use {name}::TOC;\n//!\n//! {example}\n\
+         //! ```\n//!\n//! This crate is only data. It never knows anything but \
          `ukforge-toc`.\n\n#![no_std]\n#![cfg_attr(rustfmt, rustfmt::skip)]\n\n"
     )
 }
