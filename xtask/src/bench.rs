@@ -14,7 +14,7 @@ const USERS: [&str; 3] = ["cache-rebuild", "cache-command", "cache-in-process"];
 const IREE_VERSION: &str = "3.14.0";
 const IREE_USERS: [&str; 2] = ["iree-argmax", "iree-multi-mma"];
 
-pub(crate) fn run(shell: &Shell, cargo: &str, filters: &[String]) -> Result<()> {
+pub(crate) fn run(shell: &Shell, cargo: &str, filters: &[String], write: bool) -> Result<()> {
     let target = path::absolute(shell.var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))?;
     let selects = |names: &[&str]| {
         let selects_one = |filter: &String| names.iter().any(|name| name.contains(filter));
@@ -27,7 +27,8 @@ pub(crate) fn run(shell: &Shell, cargo: &str, filters: &[String]) -> Result<()> 
     if selects(&USERS) && !FILES.iter().all(|file| peers.join(file).exists()) {
         install(shell, &peers)?;
     }
-    let bench = cmd!(shell, "{cargo} bench --quiet -p ukforge -- {filters...}");
+    let write = write.then_some("--write");
+    let bench = cmd!(shell, "{cargo} bench --quiet -p ukforge -- {write...} {filters...}");
     Ok(bench.env("UKFORGE_BENCH_PEERS", peers).env("UKFORGE_CACHE", "").quiet().run()?)
 }
 

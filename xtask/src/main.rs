@@ -39,6 +39,9 @@ enum Task {
     Bench {
         /// Run only the benchmarks whose names contain one of these
         filters: Vec<String>,
+        /// Put their rows in docs/performance.md, and draw its chart again
+        #[arg(long)]
+        write: bool,
     },
 }
 
@@ -64,6 +67,6 @@ fn run(task: Task) -> Result<()> {
             Ok(cmd!(shell, "{cargo} update --quiet --workspace --offline").quiet().run()?)
         }
         Task::InstallCapi { prefix, profile } => capi::install(&shell, &cargo, &prefix, &profile),
-        Task::Bench { filters } => bench::run(&shell, &cargo, &filters),
+        Task::Bench { filters, write } => bench::run(&shell, &cargo, &filters, write),
     }
 }

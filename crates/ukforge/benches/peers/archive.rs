@@ -17,7 +17,7 @@ const UKERNELS: usize = 50;
 const BYTES_EACH: usize = 1_000_000;
 
 pub(crate) fn emit(toolchain: &Toolchain) -> Result<Vec<Row>> {
-    let folder = large_project(toolchain)?;
+    let folder = large_project(toolchain, UKERNELS, Emit::CSource)?;
     let path = |name: &str| folder.path().join(name);
     let ukforge = || -> Result<Command> {
         if path("packed").exists() {
@@ -68,20 +68,20 @@ pub(crate) fn emit(toolchain: &Toolchain) -> Result<Vec<Row>> {
     ])
 }
 
-/// Ukernels that each hold a table of noise, built with their C source.
-fn large_project(toolchain: &Toolchain) -> Result<TempDir> {
+/// Ukernels that each hold a table of noise, built into `built`.
+pub(crate) fn large_project(toolchain: &Toolchain, ukernels: usize, form: Emit) -> Result<TempDir> {
     let folder = TempDir::new()?;
     let sources = folder.path().join("ukernels");
     fs::create_dir(&sources)?;
     let noise = (0..BYTES_EACH as u32).map(|at| (at.wrapping_mul(0x9e37_79b9) >> 24) as u8);
     fs::write(sources.join("noise.bin"), noise.collect::<Vec<u8>>())?;
-    for index in 0..UKERNELS {
+    for index in 0..ukernels {
         let table = "static const unsigned char table[] = {\n#embed \"noise.bin\"\n};";
         let source = format!("{table}\nint look_up_{index}(int at) {{ return table[at]; }}\n");
         fs::write(sources.join(format!("{index}.c")), source)?;
     }
     fs::write(folder.path().join("arch.toml"), "[arch.gfx942]\n")?;
     let build = Build::new(folder.path().join("arch.toml")).out(folder.path().join("built"));
-    build.toolchain(toolchain.clone()).cache(Cache::off()).emit(Emit::CSource).run()?;
+    build.toolchain(toolchain.clone()).cache(Cache::off()).emit(form).run()?;
     Ok(folder)
 }

@@ -24,7 +24,7 @@ pub(crate) fn cold(toolchain: &Toolchain) -> Result<Vec<Row>> {
     let [resident, spawned, ninja] = medians(5, [&mut resident, &mut spawned, &mut ninja])?;
     let row = |name: &str, ours| Row::new(name, Unit::Seconds, ours).against("ninja", ninja);
     Ok(vec![
-        row(&format!("Cold build, {COMPILATIONS} compilations"), resident).goal(Goal::Speedup(2.5)),
+        row(&format!("Cold build, {COMPILATIONS} compilations"), resident).goal(Goal::Speedup(4.0)),
         row("Cold build, with clang spawned", spawned),
     ])
 }
@@ -63,7 +63,7 @@ pub(crate) fn from_cache(toolchain: &Toolchain) -> Result<Vec<Row>> {
     let row = |store: &Store, ours| {
         Row::new(format!("Rebuild from a full cache, {store}"), Unit::Seconds, ours)
             .against("ninja with ccache", ninja)
-            .goal(Goal::Speedup(5.0))
+            .goal(Goal::Speedup(10.0))
     };
     Ok(vec![row(&directory, in_directory), row(&database, in_database)])
 }
@@ -93,5 +93,5 @@ pub(crate) fn no_op(toolchain: &Toolchain) -> Result<Vec<Row>> {
     ensure!(written()? == before, "ukforge had work to do");
     ensure!(run(&mut theirs.ninja())?.contains("no work to do"), "ninja had work to do");
     let row = Row::new(format!("No-op build, {COMPILATIONS} outputs"), Unit::Seconds, ukforge);
-    Ok(vec![row.against("ninja", ninja).goal(Goal::Within(2.0))])
+    Ok(vec![row.against("ninja", ninja).goal(Goal::Within(1.0))])
 }

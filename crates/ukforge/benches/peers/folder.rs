@@ -48,10 +48,8 @@ impl Folder {
         let folder = Self { root: TempDir::new()?, clang: toolchain.clang().into(), compilations };
         write_headers(folder.root.path())?;
         let files = compilations / ARCHS.len();
-        for (index, source) in SOURCES.iter().cycle().take(files).enumerate() {
-            let function = source.replace("INDEX", &index.to_string());
-            let text = format!("#include <ukforge/device.h>\n\n{function}\n");
-            folder.write(format!("ukernels/{index}.c"), text)?;
+        for index in 0..files {
+            folder.write(format!("ukernels/{index}.c"), source([index]))?;
         }
         folder.write("arch.toml", ARCHS.map(|arch| format!("[arch.{arch}]\n")).concat())?;
         folder.write("build.ninja", ninja_file(files)?)?;
@@ -96,6 +94,14 @@ impl Folder {
     fn write(&self, name: impl AsRef<Path>, content: impl AsRef<[u8]>) -> Result<()> {
         write(&self.root.path().join(name), content.as_ref())
     }
+}
+
+/// A source with a different ukernel for each index.
+pub(crate) fn source(indices: impl IntoIterator<Item = usize>) -> String {
+    let function =
+        |index: usize| SOURCES[index % SOURCES.len()].replace("INDEX", &index.to_string());
+    let functions: Vec<String> = indices.into_iter().map(function).collect();
+    format!("#include <ukforge/device.h>\n\n{}\n", functions.join("\n"))
 }
 
 /// Puts the headers from inside ukforge in `include`, for a plain clang.

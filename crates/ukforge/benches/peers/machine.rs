@@ -11,8 +11,6 @@ pub(crate) fn describe(toolchain: &Toolchain) -> Result<String> {
     let processor = field("/proc/cpuinfo", "model name");
     let processor = processor.unwrap_or_else(|_| std::env::consts::ARCH.into());
     let gigabytes = size("/proc/meminfo", "MemTotal")? / 1e9;
-    let load = fs::read_to_string("/proc/loadavg")?;
-    let load = load.split(' ').next().unwrap_or_default();
     let diagnosis = toolchain.diagnose()?;
     let front_end = match diagnosis.front_end {
         FrontEnd::Spawned(reason) => format!("spawned, because {reason}"),
@@ -23,7 +21,7 @@ pub(crate) fn describe(toolchain: &Toolchain) -> Result<String> {
         printed.map_or_else(|_| "(not found)".into(), |text| text.trim().to_owned())
     };
     Ok(format!(
-        "Hardware:  {processor}, {} cores, {gigabytes:.0} GB, load average {load}\n\
+        "Hardware:  {processor}, {} cores, {gigabytes:.0} GB\n\
          Peers:     clang and LLVM {}, ninja {}, {}, {}, {}\n\
          Front end: {front_end}",
         cores(),
@@ -33,6 +31,10 @@ pub(crate) fn describe(toolchain: &Toolchain) -> Result<String> {
         package("hip-runtime-amd"),
         version("rustc"),
     ))
+}
+
+pub(crate) fn load_average() -> Result<String> {
+    Ok(fs::read_to_string("/proc/loadavg")?.split(' ').next().unwrap_or_default().into())
 }
 
 /// A file among the peers from conda-forge.

@@ -1,12 +1,14 @@
-//! Measures ukforge against its peers: `cargo xtask bench [FILTER...]`.
+//! Measures ukforge against its peers: `cargo xtask bench [--write] [FILTER...]`.
 //!
 //! To add a benchmark, write a function that returns its rows, and name it in [`BENCHMARKS`].
 
 mod archive;
 mod build;
 mod ccache;
+mod chart;
 mod compile;
 mod folder;
+mod growth;
 mod hiprtc;
 mod iree;
 mod link;
@@ -14,6 +16,7 @@ mod lookup;
 mod machine;
 mod measure;
 mod memory;
+mod page;
 mod report;
 mod saxpy;
 mod scale;
@@ -33,6 +36,7 @@ mod matmul;
 use std::env;
 
 use anyhow::{Context, Result, ensure};
+use page::Page;
 use report::Row;
 use ukforge_compiler::Toolchain;
 
@@ -51,6 +55,9 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("memory-worker-sources", memory::build_worker),
     ("memory-worker-kernels", memory::link_worker),
     ("memory-cli", memory::cli),
+    ("growth-pairs", growth::pairs),
+    ("growth-functions", growth::functions),
+    ("growth-toc", growth::toc),
     ("iree-argmax", iree::argmax),
     ("iree-multi-mma", iree::multi_mma),
     ("embedded-bytes", iree::embedded_bytes),
@@ -70,14 +77,23 @@ fn main() -> Result<()> {
     }
 
     let toolchain = Toolchain::find()?;
-    println!("{}", machine::describe(&toolchain)?);
-    let mut rows = Vec::new();
+    let machine = machine::describe(&toolchain)?;
+    println!("{machine}\nLoad:      {}", machine::load_average()?);
+    let writes = flags.iter().any(|flag| flag == "--write");
+    let mut page = writes.then(|| Page::open(&machine)).transpose()?;
+    let mut all = Vec::new();
     for (name, benchmark) in BENCHMARKS {
         if filters.is_empty() || filters.iter().any(|filter| name.contains(filter)) {
             eprintln!("Measuring {name}");
-            rows.extend(benchmark(&toolchain).with_context(|| format!("in {name}"))?);
+            let rows = benchmark(&toolchain).with_context(|| format!("in {name}"))?;
+            let lines: Vec<_> = rows.iter().map(|row| row.line(name)).collect();
+            // At once, so that an interrupted run keeps what it has measured.
+            if let Some(page) = &mut page {
+                page.record(name, &lines, &names)?;
+            }
+            all.extend(lines);
         }
     }
-    print!("\n{}", report::table(&rows));
+    print!("\n{}", report::table(&all, true));
     Ok(())
 }

@@ -84,7 +84,7 @@ impl Watch {
         self.jobs += 1;
         // Just before the round numbers, at which a worker may be replaced.
         if self.jobs % WARM_JOBS == WARM_JOBS - 1 {
-            self.samples.push(sample_worker());
+            self.samples.push(of_worker("VmRSS"));
         }
     }
 
@@ -97,7 +97,8 @@ impl Watch {
     }
 }
 
-fn sample_worker() -> Result<f64> {
+/// A size from the status of this process's only worker.
+pub(crate) fn of_worker(name: &str) -> Result<f64> {
     let status = |process: u32| format!("/proc/{process}/status");
     let own_id = process::id().to_string();
     let children: Vec<u32> = fs::read_dir("/proc")?
@@ -105,5 +106,5 @@ fn sample_worker() -> Result<f64> {
         .filter(|&process| field(&status(process), "PPid").is_ok_and(|parent| parent == own_id))
         .collect();
     ensure!(children.len() == 1, "expected one worker, found {children:?}");
-    size(&status(children[0]), "VmRSS")
+    size(&status(children[0]), name)
 }

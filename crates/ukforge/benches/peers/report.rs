@@ -1,5 +1,11 @@
 //! Results, their targets, and the Markdown table that shows them.
 
+const HEADER: [&str; 8] =
+    ["Benchmark", "What", "ukforge", "Peer", "Its figure", "Ratio", "Target", "Result"];
+
+/// A row's cells.
+pub(crate) type Line = [String; HEADER.len()];
+
 #[derive(Clone, Copy)]
 pub(crate) enum Unit {
     Seconds,
@@ -47,13 +53,14 @@ impl Row {
         Self { goal: Some(goal), ..self }
     }
 
-    fn cells(&self) -> [String; 7] {
+    pub(crate) fn line(&self, benchmark: &str) -> Line {
         let (peer, figure, ratio) = match &self.peer {
             Some((name, theirs)) => (name.clone(), self.unit.show(*theirs), self.ratio(*theirs)),
             None => Default::default(),
         };
         let (goal, verdict) = self.goal.map(|goal| self.judge(goal)).unwrap_or_default();
-        [self.name.clone(), self.unit.show(self.ours), peer, figure, ratio, goal, verdict.into()]
+        let ours = self.unit.show(self.ours);
+        [benchmark.into(), self.name.clone(), ours, peer, figure, ratio, goal, verdict.into()]
     }
 
     fn ratio(&self, theirs: f64) -> String {
@@ -105,17 +112,26 @@ impl Unit {
     }
 }
 
-pub(crate) fn table(rows: &[Row]) -> String {
-    let header = ["Benchmark", "ukforge", "Peer", "Its figure", "Ratio", "Target", "Result"];
-    let mut lines = vec![header.map(String::from)];
-    lines.extend(rows.iter().map(Row::cells));
-    let widths = std::array::from_fn(|column| {
-        lines.iter().map(|cells| cells[column].chars().count()).max().unwrap_or_default()
-    });
-    lines.insert(1, widths.map(|width| "-".repeat(width)));
-    let show = |cells: &[String; 7]| {
-        let cells = cells.iter().zip(widths).map(|(cell, width)| format!("| {cell:width$} "));
+/// A Markdown table. It is aligned for a terminal, but not for a file, where one wider cell would
+/// change every line.
+pub(crate) fn table(lines: &[Line], is_aligned: bool) -> String {
+    let header = HEADER.map(String::from);
+    let width = |column: usize| {
+        let cells = lines.iter().chain([&header]).map(|line| line[column].chars().count());
+        cells.max().filter(|_| is_aligned).unwrap_or_default()
+    };
+    let widths: [usize; HEADER.len()] = std::array::from_fn(width);
+    let rule = widths.map(|width| "-".repeat(width.max(3)));
+    let show = |line: &Line| {
+        let cells = line.iter().zip(widths).map(|(cell, width)| format!("| {cell:width$} "));
         cells.chain(["|\n".into()]).collect::<String>()
     };
-    lines.iter().map(show).collect()
+    [&header, &rule].into_iter().chain(lines).map(show).collect()
+}
+
+/// The lines of the [`table`] in `text`.
+pub(crate) fn parse(text: &str) -> Vec<Line> {
+    let rows = text.lines().filter_map(|row| row.strip_prefix('|')?.strip_suffix('|'));
+    let cells = |row: &str| row.split('|').map(|cell| cell.trim().into()).collect::<Vec<_>>();
+    rows.skip(2).filter_map(|row| cells(row).try_into().ok()).collect()
 }
