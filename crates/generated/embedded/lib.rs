@@ -2,6 +2,15 @@
 
 //! The ukernels of every arch whose feature is on; by default, all.
 //!
+//! ```
+//! use ukforge_embedded::TOC;
+//!
+//! for ukernel in TOC.tables().flat_map(|table| table.ukernels()) {
+//!     let found = TOC.lookup(ukernel.target(), ukernel.name());
+//!     assert!(found.is_ok_and(|found| found.bitcode().starts_with(b"BC")));
+//! }
+//! ```
+//!
 //! This crate is only data. It never knows anything but `ukforge-toc`.
 
 #![no_std]

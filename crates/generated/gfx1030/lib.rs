@@ -2,6 +2,15 @@
 
 //! The ukernels for gfx1030, as LLVM bitcode.
 //!
+//! ```
+//! use ukforge_gfx1030::TOC;
+//!
+//! for ukernel in TOC.ukernels() {
+//!     println!("{}: {}", ukernel.name(), ukernel.signature());
+//!     assert!(ukernel.bitcode().starts_with(b"BC"));
+//! }
+//! ```
+//!
 //! This crate is only data. It never knows anything but `ukforge-toc`.
 
 #![no_std]

@@ -2,6 +2,15 @@
 
 //! The ukernels for gfx1100, as LLVM bitcode.
 //!
+//! ```
+//! use ukforge_gfx1100::TOC;
+//!
+//! for ukernel in TOC.ukernels() {
+//!     println!("{}: {}", ukernel.name(), ukernel.signature());
+//!     assert!(ukernel.bitcode().starts_with(b"BC"));
+//! }
+//! ```
+//!
 //! This crate is only data. It never knows anything but `ukforge-toc`.
 
 #![no_std]
@@ -68,7 +77,7 @@ static UKERNELS: [Ukernel; 9] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"9817afc2777b405ee6d649d469d32b4b0e4a4d2bc7ad6bdb06d6e4c61b11f4f0"),
+        generated::hash(b"ee17e0fc390601a696cd0263f8f6e89e116e900844925539de4ca962096e6613"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -76,7 +85,7 @@ static UKERNELS: [Ukernel; 9] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"3a1cea1d129b05e9f21648acbbeccdd43f9465a3604eafe217cb43151f8041bb"),
+        generated::hash(b"70408fd8a21637138fe13708b9f1061baee406735c9c361e98aa8b5d577c2b3c"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -84,7 +93,7 @@ static UKERNELS: [Ukernel; 9] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar3_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"cbd528512c4afbe80fb254057ace0316940db8d4de5cc5b70887b8a6d05df594"),
+        generated::hash(b"b0cc2d8b0b1ba9a0fcae10f93b94c6f9cece8cf5443cbae5a730210c48029d9a"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar3_i32_16x16x16_i8.bc")) }.0,
     ),
 ];

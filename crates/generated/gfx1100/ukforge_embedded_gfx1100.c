@@ -26,21 +26,21 @@ static const union { uint8_t bytes[9172]; uint64_t aligned; } bitcode_5 = {{
 #include "gfx1100/uk_amdgpu_argmax_f32i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[9760]; uint64_t aligned; } bitcode_6 = {{
+static const union { uint8_t bytes[9736]; uint64_t aligned; } bitcode_6 = {{
 #include "gfx1100/uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_6[] = {
   {"uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9932]; uint64_t aligned; } bitcode_7 = {{
+static const union { uint8_t bytes[9908]; uint64_t aligned; } bitcode_7 = {{
 #include "gfx1100/uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_7[] = {
   {"uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9944]; uint64_t aligned; } bitcode_8 = {{
+static const union { uint8_t bytes[9916]; uint64_t aligned; } bitcode_8 = {{
 #include "gfx1100/uk_amdgpu_multi_mma_wmmar3_i32_16x16x16_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_8[] = {
@@ -67,14 +67,14 @@ static const ukforge_archive_entry entries[] = {
    bitcode_5.bytes, 9172, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
    {195,109,51,84,90,116,163,201,16,110,210,224,23,143,73,213,159,242,20,177,254,206,95,22,141,178,70,62,47,29,118,245}},
   {"uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_6.bytes, 9760, queries_6, 1, 32, 22, 1, 8,
-   {152,23,175,194,119,123,64,94,230,214,73,212,105,211,43,75,14,74,77,43,199,173,107,219,6,214,228,198,27,17,244,240}},
+   bitcode_6.bytes, 9736, queries_6, 1, 32, 22, 1, 8,
+   {238,23,224,252,57,6,1,166,150,205,2,99,248,246,232,158,17,110,144,8,68,146,85,57,222,76,169,98,9,110,102,19}},
   {"uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_7.bytes, 9932, queries_7, 1, 32, 22, 1, 8,
-   {58,28,234,29,18,155,5,233,242,22,72,172,187,236,205,212,63,148,101,163,96,78,175,226,23,203,67,21,31,128,65,187}},
+   bitcode_7.bytes, 9908, queries_7, 1, 32, 22, 1, 8,
+   {112,64,143,216,162,22,55,19,143,225,55,8,185,241,6,27,174,228,6,115,92,156,54,30,152,170,139,93,87,124,43,60}},
   {"uk_amdgpu_multi_mma_wmmar3_i32_16x16x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_8.bytes, 9944, queries_8, 1, 32, 22, 1, 8,
-   {203,213,40,81,44,74,251,232,15,178,84,5,122,206,3,22,148,13,184,212,222,92,197,183,8,135,184,166,208,93,245,148}},
+   bitcode_8.bytes, 9916, queries_8, 1, 32, 22, 1, 8,
+   {176,204,45,139,11,27,169,160,252,174,16,249,59,148,198,249,206,206,140,245,68,60,186,229,167,48,33,12,72,2,157,154}},
 };
 
 const ukforge_archive ukforge_embedded_gfx1100 = {

@@ -2,6 +2,15 @@
 
 //! The ukernels for gfx1201, as LLVM bitcode.
 //!
+//! ```
+//! use ukforge_gfx1201::TOC;
+//!
+//! for ukernel in TOC.ukernels() {
+//!     println!("{}: {}", ukernel.name(), ukernel.signature());
+//!     assert!(ukernel.bitcode().starts_with(b"BC"));
+//! }
+//! ```
+//!
 //! This crate is only data. It never knows anything but `ukforge-toc`.
 
 #![no_std]
@@ -68,7 +77,7 @@ static UKERNELS: [Ukernel; 13] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"a26cbc3424f81dc3ba99e2729886e076fb071f9f6edc3fe40a675d0bbd79b682"),
+        generated::hash(b"b4a9f185be5ef80625d37fcdb6e7774553f22d2dfdfe8a08abc49c2ae474b0ee"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -76,7 +85,7 @@ static UKERNELS: [Ukernel; 13] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"a7c1293c0daaa0a8a29f4576bd21f7f4c4ee559721234945afd4ec69382ffecc"),
+        generated::hash(b"f3f1ad5b876273923c4cc2d31636914fcdf0593a84b016023863dc5be5c4e509"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -84,7 +93,7 @@ static UKERNELS: [Ukernel; 13] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"53648acb91ad167e3a77f47338bea78cfadeff4875375fde94a41f89597c71c9"),
+        generated::hash(b"11dfd7c1a463fae243915f591f77c1adced95561c7b8597ad1313dc54481dc13"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -92,7 +101,7 @@ static UKERNELS: [Ukernel; 13] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"ee6b0a2bc4304bb9831a780738140083bb358cd8407769aa9bdccfb28787f137"),
+        generated::hash(b"5b3ff9da4b0faa01e02189681f7e8e6339f34a479e1c14d8db414280fbd245c7"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -100,7 +109,7 @@ static UKERNELS: [Ukernel; 13] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"43ec9dd52355eb08979f1c7464ca7e20c4bdf6c215005aa8ce8aa1ad88ccd88a"),
+        generated::hash(b"3cdcc39ea85517046d5eccf5d22bd4d8a857f8be6417dfe8d0e9fa34f14360a0"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -108,7 +117,7 @@ static UKERNELS: [Ukernel; 13] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"574302b5b165cc42e7d04c2c8b9c9251c3840470fec65c976c55fde1adde6320"),
+        generated::hash(b"8208e64a3ec1975a60a67bef7deb5ad248ff37c95dfca548aa66287a7c018c78"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -116,7 +125,7 @@ static UKERNELS: [Ukernel; 13] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"0677518156e329a0d85ce4ac3d56ce8948e9f1ae571313458a939aa9e1019730"),
+        generated::hash(b"c7d554faca0f031d85bf331adc344c4c89d4ba0226a3635c8703637a9c505eff"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_i32_16x16x16_i8.bc")) }.0,
     ),
 ];

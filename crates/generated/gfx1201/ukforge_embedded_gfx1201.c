@@ -26,49 +26,49 @@ static const union { uint8_t bytes[9172]; uint64_t aligned; } bitcode_5 = {{
 #include "gfx1201/uk_amdgpu_argmax_f32i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[9760]; uint64_t aligned; } bitcode_6 = {{
+static const union { uint8_t bytes[9736]; uint64_t aligned; } bitcode_6 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_6[] = {
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9932]; uint64_t aligned; } bitcode_7 = {{
+static const union { uint8_t bytes[9908]; uint64_t aligned; } bitcode_7 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_7[] = {
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9892]; uint64_t aligned; } bitcode_8 = {{
+static const union { uint8_t bytes[9868]; uint64_t aligned; } bitcode_8 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_8[] = {
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9912]; uint64_t aligned; } bitcode_9 = {{
+static const union { uint8_t bytes[9888]; uint64_t aligned; } bitcode_9 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_9[] = {
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9884]; uint64_t aligned; } bitcode_10 = {{
+static const union { uint8_t bytes[9860]; uint64_t aligned; } bitcode_10 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_10[] = {
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9912]; uint64_t aligned; } bitcode_11 = {{
+static const union { uint8_t bytes[9888]; uint64_t aligned; } bitcode_11 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_11[] = {
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9900]; uint64_t aligned; } bitcode_12 = {{
+static const union { uint8_t bytes[9876]; uint64_t aligned; } bitcode_12 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_i32_16x16x16_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_12[] = {
@@ -95,26 +95,26 @@ static const ukforge_archive_entry entries[] = {
    bitcode_5.bytes, 9172, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
    {58,202,58,232,34,12,7,236,113,226,117,230,57,146,15,117,208,133,174,145,165,222,38,181,73,151,211,134,45,40,24,45}},
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_6.bytes, 9760, queries_6, 1, 32, 22, 1, 8,
-   {162,108,188,52,36,248,29,195,186,153,226,114,152,134,224,118,251,7,31,159,110,220,63,228,10,103,93,11,189,121,182,130}},
+   bitcode_6.bytes, 9736, queries_6, 1, 32, 22, 1, 8,
+   {180,169,241,133,190,94,248,6,37,211,127,205,182,231,119,69,83,242,45,45,253,254,138,8,171,196,156,42,228,116,176,238}},
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_7.bytes, 9932, queries_7, 1, 32, 22, 1, 8,
-   {167,193,41,60,13,170,160,168,162,159,69,118,189,33,247,244,196,238,85,151,33,35,73,69,175,212,236,105,56,47,254,204}},
+   bitcode_7.bytes, 9908, queries_7, 1, 32, 22, 1, 8,
+   {243,241,173,91,135,98,115,146,60,76,194,211,22,54,145,79,205,240,89,58,132,176,22,2,56,99,220,91,229,196,229,9}},
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_8.bytes, 9892, queries_8, 1, 32, 22, 1, 8,
-   {83,100,138,203,145,173,22,126,58,119,244,115,56,190,167,140,250,222,255,72,117,55,95,222,148,164,31,137,89,124,113,201}},
+   bitcode_8.bytes, 9868, queries_8, 1, 32, 22, 1, 8,
+   {17,223,215,193,164,99,250,226,67,145,95,89,31,119,193,173,206,217,85,97,199,184,89,122,209,49,61,197,68,129,220,19}},
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_9.bytes, 9912, queries_9, 1, 32, 22, 1, 8,
-   {238,107,10,43,196,48,75,185,131,26,120,7,56,20,0,131,187,53,140,216,64,119,105,170,155,220,207,178,135,135,241,55}},
+   bitcode_9.bytes, 9888, queries_9, 1, 32, 22, 1, 8,
+   {91,63,249,218,75,15,170,1,224,33,137,104,31,126,142,99,57,243,74,71,158,28,20,216,219,65,66,128,251,210,69,199}},
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_10.bytes, 9884, queries_10, 1, 32, 22, 1, 8,
-   {67,236,157,213,35,85,235,8,151,159,28,116,100,202,126,32,196,189,246,194,21,0,90,168,206,138,161,173,136,204,216,138}},
+   bitcode_10.bytes, 9860, queries_10, 1, 32, 22, 1, 8,
+   {60,220,195,158,168,85,23,4,109,94,204,245,210,43,212,216,168,87,248,190,100,23,223,232,208,233,250,52,241,67,96,160}},
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_11.bytes, 9912, queries_11, 1, 32, 22, 1, 8,
-   {87,67,2,181,177,101,204,66,231,208,76,44,139,156,146,81,195,132,4,112,254,198,92,151,108,85,253,225,173,222,99,32}},
+   bitcode_11.bytes, 9888, queries_11, 1, 32, 22, 1, 8,
+   {130,8,230,74,62,193,151,90,96,166,123,239,125,235,90,210,72,255,55,201,93,252,165,72,170,102,40,122,124,1,140,120}},
   {"uk_amdgpu_multi_mma_wmmar4_i32_16x16x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_12.bytes, 9900, queries_12, 1, 32, 22, 1, 8,
-   {6,119,81,129,86,227,41,160,216,92,228,172,61,86,206,137,72,233,241,174,87,19,19,69,138,147,154,169,225,1,151,48}},
+   bitcode_12.bytes, 9876, queries_12, 1, 32, 22, 1, 8,
+   {199,213,84,250,202,15,3,29,133,191,51,26,220,52,76,76,137,212,186,2,38,163,99,92,135,3,99,122,156,80,94,255}},
 };
 
 const ukforge_archive ukforge_embedded_gfx1201 = {

@@ -2,6 +2,15 @@
 
 //! The ukernels for gfx908, as LLVM bitcode.
 //!
+//! ```
+//! use ukforge_gfx908::TOC;
+//!
+//! for ukernel in TOC.ukernels() {
+//!     println!("{}: {}", ukernel.name(), ukernel.signature());
+//!     assert!(ukernel.bitcode().starts_with(b"BC"));
+//! }
+//! ```
+//!
 //! This crate is only data. It never knows anything but `ukforge-toc`.
 
 #![no_std]
@@ -68,7 +77,7 @@ static UKERNELS: [Ukernel; 15] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"ef1f3927236213729305f1df77422a64733fabb6987ce1d9a3b85a1f703a84c4"),
+        generated::hash(b"13b6ab274bb0af4bfebaa53f08737873e941418110f08350cdd3f3815310054d"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -76,7 +85,7 @@ static UKERNELS: [Ukernel; 15] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"c7fb7ca8e08239aebc98f0c4013afafd6c49b2694eebb08c2fdb03d7373e7fa8"),
+        generated::hash(b"870b4e2b047a3bc23471d865c1766f50a4e38727a9e32d9facb398d7a0d37082"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -84,7 +93,7 @@ static UKERNELS: [Ukernel; 15] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"0f3d1d2b959b2a6d38a492ad3d62eb812fa9e175d9d801a9ecaf01cf3e52e11b"),
+        generated::hash(b"d26633485a79c908dcaf665084916b4dc3bb92fc08bfe4abbf5a83dfce6d2f18"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -92,7 +101,7 @@ static UKERNELS: [Ukernel; 15] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"d8e1003dfd4268d403e169bd22fcb6bb76c1d708d03b8b888f147ebd564eb780"),
+        generated::hash(b"163434fbcdef790489875fd46e74b05867077df967e40b87f1c0ea9feb18a08f"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -100,7 +109,7 @@ static UKERNELS: [Ukernel; 15] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"bf62a915ac5b991032f228bc637e9559ed80ef0b48b8ee168014ca433b8ea505"),
+        generated::hash(b"b8a942e50e9a61148f687a998f4cdaa2d9c2373c477b6d4aebaa2ecb92a4071d"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -108,7 +117,7 @@ static UKERNELS: [Ukernel; 15] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"bff0af20a8fe34f1a451b595e91b88dc9c00980eab5c9e416e3781234e12da00"),
+        generated::hash(b"a6a265f74025441aa3936b9f98a5a43e0964b74dd4ef7d2e49d2a7909b1881ba"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -116,7 +125,7 @@ static UKERNELS: [Ukernel; 15] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"0edbdd66c1c27e6778188003fc21a6f4fe6aeaf4a46f91c05db6247b2fda021a"),
+        generated::hash(b"367d40a6693654d925f63d622ad1ff86123e957a787420c683ada2d09826f4a4"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8.bc")) }.0,
     ),
     Ukernel::generated(
@@ -124,7 +133,7 @@ static UKERNELS: [Ukernel; 15] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"16ff697615a896508e6c3020e844de0e4a5b51bc062b8ae404525e0a480c463e"),
+        generated::hash(b"8a3abb3a3c41bc1e181a41d54fd16bf6a11621683c3ef67efa1ea9a2d1e3cfa6"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8.bc")) }.0,
     ),
     Ukernel::generated(

@@ -26,56 +26,56 @@ static const union { uint8_t bytes[9420]; uint64_t aligned; } bitcode_5 = {{
 #include "gfx908/uk_amdgpu_argmax_f32i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[9700]; uint64_t aligned; } bitcode_6 = {{
+static const union { uint8_t bytes[9680]; uint64_t aligned; } bitcode_6 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_6[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9888]; uint64_t aligned; } bitcode_7 = {{
+static const union { uint8_t bytes[9864]; uint64_t aligned; } bitcode_7 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_7[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9856]; uint64_t aligned; } bitcode_8 = {{
+static const union { uint8_t bytes[9832]; uint64_t aligned; } bitcode_8 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_8[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10356]; uint64_t aligned; } bitcode_9 = {{
+static const union { uint8_t bytes[10332]; uint64_t aligned; } bitcode_9 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_9[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10368]; uint64_t aligned; } bitcode_10 = {{
+static const union { uint8_t bytes[10312]; uint64_t aligned; } bitcode_10 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_10[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10344]; uint64_t aligned; } bitcode_11 = {{
+static const union { uint8_t bytes[10324]; uint64_t aligned; } bitcode_11 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_11[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9844]; uint64_t aligned; } bitcode_12 = {{
+static const union { uint8_t bytes[9820]; uint64_t aligned; } bitcode_12 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_12[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10308]; uint64_t aligned; } bitcode_13 = {{
+static const union { uint8_t bytes[10288]; uint64_t aligned; } bitcode_13 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_13[] = {
@@ -106,29 +106,29 @@ static const ukforge_archive_entry entries[] = {
    bitcode_5.bytes, 9420, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
    {84,93,65,0,228,89,251,48,116,46,227,238,98,220,17,215,253,116,254,70,247,79,135,193,28,148,173,138,237,115,44,149}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_6.bytes, 9700, queries_6, 1, 64, 22, 1, 8,
-   {239,31,57,39,35,98,19,114,147,5,241,223,119,66,42,100,115,63,171,182,152,124,225,217,163,184,90,31,112,58,132,196}},
+   bitcode_6.bytes, 9680, queries_6, 1, 64, 22, 1, 8,
+   {19,182,171,39,75,176,175,75,254,186,165,63,8,115,120,115,233,65,65,129,16,240,131,80,205,211,243,129,83,16,5,77}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_7.bytes, 9888, queries_7, 1, 64, 22, 1, 8,
-   {199,251,124,168,224,130,57,174,188,152,240,196,1,58,250,253,108,73,178,105,78,235,176,140,47,219,3,215,55,62,127,168}},
+   bitcode_7.bytes, 9864, queries_7, 1, 64, 22, 1, 8,
+   {135,11,78,43,4,122,59,194,52,113,216,101,193,118,111,80,164,227,135,39,169,227,45,159,172,179,152,215,160,211,112,130}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_8.bytes, 9856, queries_8, 1, 64, 22, 1, 8,
-   {15,61,29,43,149,155,42,109,56,164,146,173,61,98,235,129,47,169,225,117,217,216,1,169,236,175,1,207,62,82,225,27}},
+   bitcode_8.bytes, 9832, queries_8, 1, 64, 22, 1, 8,
+   {210,102,51,72,90,121,201,8,220,175,102,80,132,145,107,77,195,187,146,252,8,191,228,171,191,90,131,223,206,109,47,24}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_9.bytes, 10356, queries_9, 1, 64, 22, 1, 8,
-   {216,225,0,61,253,66,104,212,3,225,105,189,34,252,182,187,118,193,215,8,208,59,139,136,143,20,126,189,86,78,183,128}},
+   bitcode_9.bytes, 10332, queries_9, 1, 64, 22, 1, 8,
+   {22,52,52,251,205,239,121,4,137,135,95,212,110,116,176,88,103,7,125,249,103,228,11,135,241,192,234,159,235,24,160,143}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_10.bytes, 10368, queries_10, 1, 64, 22, 1, 8,
-   {191,98,169,21,172,91,153,16,50,242,40,188,99,126,149,89,237,128,239,11,72,184,238,22,128,20,202,67,59,142,165,5}},
+   bitcode_10.bytes, 10312, queries_10, 1, 64, 22, 1, 8,
+   {184,169,66,229,14,154,97,20,143,104,122,153,143,76,218,162,217,194,55,60,71,123,109,74,235,170,46,203,146,164,7,29}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_11.bytes, 10344, queries_11, 1, 64, 22, 1, 8,
-   {191,240,175,32,168,254,52,241,164,81,181,149,233,27,136,220,156,0,152,14,171,92,158,65,110,55,129,35,78,18,218,0}},
+   bitcode_11.bytes, 10324, queries_11, 1, 64, 22, 1, 8,
+   {166,162,101,247,64,37,68,26,163,147,107,159,152,165,164,62,9,100,183,77,212,239,125,46,73,210,167,144,155,24,129,186}},
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_12.bytes, 9844, queries_12, 1, 64, 22, 1, 8,
-   {14,219,221,102,193,194,126,103,120,24,128,3,252,33,166,244,254,106,234,244,164,111,145,192,93,182,36,123,47,218,2,26}},
+   bitcode_12.bytes, 9820, queries_12, 1, 64, 22, 1, 8,
+   {54,125,64,166,105,54,84,217,37,246,61,98,42,209,255,134,18,62,149,122,120,116,32,198,131,173,162,208,152,38,244,164}},
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_13.bytes, 10308, queries_13, 1, 64, 22, 1, 8,
-   {22,255,105,118,21,168,150,80,142,108,48,32,232,68,222,14,74,91,81,188,6,43,138,228,4,82,94,10,72,12,70,62}},
+   bitcode_13.bytes, 10288, queries_13, 1, 64, 22, 1, 8,
+   {138,58,187,58,60,65,188,30,24,26,65,213,79,209,107,246,161,22,33,104,60,62,246,126,250,30,169,162,209,227,207,166}},
   {"uk_amdgpu_wave_sum_f32", "float (float)",
    bitcode_14.bytes, 4192, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
    {156,220,236,28,110,246,231,72,104,230,148,155,207,162,233,42,161,211,207,35,54,233,218,69,94,133,229,161,227,161,24,31}},

@@ -2,6 +2,15 @@
 
 //! The ukernels for gfx90a, as LLVM bitcode.
 //!
+//! ```
+//! use ukforge_gfx90a::TOC;
+//!
+//! for ukernel in TOC.ukernels() {
+//!     println!("{}: {}", ukernel.name(), ukernel.signature());
+//!     assert!(ukernel.bitcode().starts_with(b"BC"));
+//! }
+//! ```
+//!
 //! This crate is only data. It never knows anything but `ukforge-toc`.
 
 #![no_std]
@@ -68,7 +77,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"609c4cba758e8d20d45a6a5d392f3a6c40a216bb379fe203f6d356c7c867f3cc"),
+        generated::hash(b"aa998362c8144bbc0b8f653bebe91e2868c6ed1a944ac4b520dfab667600acfb"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -76,7 +85,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"fc06cbf5e5ca5fb1c382d5da2379cebece4e1b8f63726c01c4f9200a3bcff918"),
+        generated::hash(b"7dd2a8740d4acbf4339fd5247d3259c1788286ee02f55635935f5d9d48699bfb"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -84,7 +93,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"79cfcf7ead107ffd916ef8e5653ed8bf4ceaf7aa2aaeef7651bf3b0e901d1654"),
+        generated::hash(b"c2fb5c978fa7cd25542aeffd3f66070aa4f365bfcd0e2b3fe5e35afad4f79af2"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -92,7 +101,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"f73b6fdd3179d802a077f5715c18c13fcce6ce3f194a4848286a153951cbf4c8"),
+        generated::hash(b"6568b19553d0d5e125d5848a695e86b3bc6dedf1bbf081a0757d8bcc39d359a6"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -100,7 +109,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"b5cc8d26631538642da408995a9d1a82bd0b2bffee52928ce71b43c9e44d3382"),
+        generated::hash(b"20b47d448af03696d7beaee015b63e195749344662311863160d374d83701da7"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -108,7 +117,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"6d5e846120da2ddb1fdb4ab797820804b93cf5bbf79d6a44b623d8c7d4300435"),
+        generated::hash(b"22e0a50e151d3a20f549f829aef1f4ea4948d5f85775161e52acd2b12ad6f7ce"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -116,7 +125,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"6ae4934e1cf96ca9b5248516b2407f1ab971911dc1e5aa61d24df4d1585f655e"),
+        generated::hash(b"131f6f9c9ff03a581085fb8c51b2d871b793a025ebc3eb630e3fb7624352eb97"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -124,7 +133,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"96f3a0337ddd984879233904b2296b64a5c94038dfdf2a43eaa7d36e9b38ebc6"),
+        generated::hash(b"a7c1e8c9ccba54aa0cf59059bcb4d54f006a5d2d0036c3f0f1879b35c58e3262"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -132,7 +141,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"9dd225d03a00ecceb226f021154042656837ad4533bd0813f320c5a06496f5ac"),
+        generated::hash(b"863f138f00f83fd81ecdc9067879b8cabd6fa91a3f32fdca264763f87c353dd9"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc")) }.0,
     ),
     Ukernel::generated(
@@ -140,7 +149,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"ad8db68f66546c220beff5509e355d5b7c68497edde509d7e59625c8bd802bf1"),
+        generated::hash(b"5b2d70fcbe4904ac082cc3e5d3561e4d49d2d4aab184249a64266c079bb60b6a"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8.bc")) }.0,
     ),
     Ukernel::generated(
@@ -148,7 +157,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"e2b31599c92bc1edd4e69749c306d687ddf59516ae2baba5ca329a0b8c7f2e06"),
+        generated::hash(b"29308703c9cfefaca7a694e937c4aed708b73ac5253a916f68aef0b087f173eb"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8.bc")) }.0,
     ),
     Ukernel::generated(

@@ -26,77 +26,77 @@ static const union { uint8_t bytes[9428]; uint64_t aligned; } bitcode_5 = {{
 #include "gfx90a/uk_amdgpu_argmax_f32i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[9576]; uint64_t aligned; } bitcode_6 = {{
+static const union { uint8_t bytes[9552]; uint64_t aligned; } bitcode_6 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_6[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9732]; uint64_t aligned; } bitcode_7 = {{
+static const union { uint8_t bytes[9712]; uint64_t aligned; } bitcode_7 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_7[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10532]; uint64_t aligned; } bitcode_8 = {{
+static const union { uint8_t bytes[10512]; uint64_t aligned; } bitcode_8 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_8[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10500]; uint64_t aligned; } bitcode_9 = {{
+static const union { uint8_t bytes[10480]; uint64_t aligned; } bitcode_9 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_9[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[11000]; uint64_t aligned; } bitcode_10 = {{
+static const union { uint8_t bytes[10976]; uint64_t aligned; } bitcode_10 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_10[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[11016]; uint64_t aligned; } bitcode_11 = {{
+static const union { uint8_t bytes[10984]; uint64_t aligned; } bitcode_11 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_11[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10244]; uint64_t aligned; } bitcode_12 = {{
+static const union { uint8_t bytes[10216]; uint64_t aligned; } bitcode_12 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_12[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10236]; uint64_t aligned; } bitcode_13 = {{
+static const union { uint8_t bytes[10180]; uint64_t aligned; } bitcode_13 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_13[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9740]; uint64_t aligned; } bitcode_14 = {{
+static const union { uint8_t bytes[9716]; uint64_t aligned; } bitcode_14 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc.inc"
 }};
 static const ukforge_archive_query queries_14[] = {
   {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10488]; uint64_t aligned; } bitcode_15 = {{
+static const union { uint8_t bytes[10468]; uint64_t aligned; } bitcode_15 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_15[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10952]; uint64_t aligned; } bitcode_16 = {{
+static const union { uint8_t bytes[10928]; uint64_t aligned; } bitcode_16 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_16[] = {
@@ -127,38 +127,38 @@ static const ukforge_archive_entry entries[] = {
    bitcode_5.bytes, 9428, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
    {186,101,2,247,93,223,135,87,72,46,127,254,167,98,54,147,219,229,49,59,228,185,59,219,160,5,110,168,190,249,198,204}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_6.bytes, 9576, queries_6, 1, 64, 22, 1, 8,
-   {96,156,76,186,117,142,141,32,212,90,106,93,57,47,58,108,64,162,22,187,55,159,226,3,246,211,86,199,200,103,243,204}},
+   bitcode_6.bytes, 9552, queries_6, 1, 64, 22, 1, 8,
+   {170,153,131,98,200,20,75,188,11,143,101,59,235,233,30,40,104,198,237,26,148,74,196,181,32,223,171,102,118,0,172,251}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_7.bytes, 9732, queries_7, 1, 64, 22, 1, 8,
-   {252,6,203,245,229,202,95,177,195,130,213,218,35,121,206,190,206,78,27,143,99,114,108,1,196,249,32,10,59,207,249,24}},
+   bitcode_7.bytes, 9712, queries_7, 1, 64, 22, 1, 8,
+   {125,210,168,116,13,74,203,244,51,159,213,36,125,50,89,193,120,130,134,238,2,245,86,53,147,95,93,157,72,105,155,251}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_8.bytes, 10532, queries_8, 1, 64, 22, 1, 8,
-   {121,207,207,126,173,16,127,253,145,110,248,229,101,62,216,191,76,234,247,170,42,174,239,118,81,191,59,14,144,29,22,84}},
+   bitcode_8.bytes, 10512, queries_8, 1, 64, 22, 1, 8,
+   {194,251,92,151,143,167,205,37,84,42,239,253,63,102,7,10,164,243,101,191,205,14,43,63,229,227,90,250,212,247,154,242}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_9.bytes, 10500, queries_9, 1, 64, 22, 1, 8,
-   {247,59,111,221,49,121,216,2,160,119,245,113,92,24,193,63,204,230,206,63,25,74,72,72,40,106,21,57,81,203,244,200}},
+   bitcode_9.bytes, 10480, queries_9, 1, 64, 22, 1, 8,
+   {101,104,177,149,83,208,213,225,37,213,132,138,105,94,134,179,188,109,237,241,187,240,129,160,117,125,139,204,57,211,89,166}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_10.bytes, 11000, queries_10, 1, 64, 22, 1, 8,
-   {181,204,141,38,99,21,56,100,45,164,8,153,90,157,26,130,189,11,43,255,238,82,146,140,231,27,67,201,228,77,51,130}},
+   bitcode_10.bytes, 10976, queries_10, 1, 64, 22, 1, 8,
+   {32,180,125,68,138,240,54,150,215,190,174,224,21,182,62,25,87,73,52,70,98,49,24,99,22,13,55,77,131,112,29,167}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_11.bytes, 11016, queries_11, 1, 64, 22, 1, 8,
-   {109,94,132,97,32,218,45,219,31,219,74,183,151,130,8,4,185,60,245,187,247,157,106,68,182,35,216,199,212,48,4,53}},
+   bitcode_11.bytes, 10984, queries_11, 1, 64, 22, 1, 8,
+   {34,224,165,14,21,29,58,32,245,73,248,41,174,241,244,234,73,72,213,248,87,117,22,30,82,172,210,177,42,214,247,206}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_12.bytes, 10244, queries_12, 1, 64, 22, 1, 8,
-   {106,228,147,78,28,249,108,169,181,36,133,22,178,64,127,26,185,113,145,29,193,229,170,97,210,77,244,209,88,95,101,94}},
+   bitcode_12.bytes, 10216, queries_12, 1, 64, 22, 1, 8,
+   {19,31,111,156,159,240,58,88,16,133,251,140,81,178,216,113,183,147,160,37,235,195,235,99,14,63,183,98,67,82,235,151}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_13.bytes, 10236, queries_13, 1, 64, 22, 1, 8,
-   {150,243,160,51,125,221,152,72,121,35,57,4,178,41,107,100,165,201,64,56,223,223,42,67,234,167,211,110,155,56,235,198}},
+   bitcode_13.bytes, 10180, queries_13, 1, 64, 22, 1, 8,
+   {167,193,232,201,204,186,84,170,12,245,144,89,188,180,213,79,0,106,93,45,0,54,195,240,241,135,155,53,197,142,50,98}},
   {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_14.bytes, 9740, queries_14, 1, 64, 22, 1, 8,
-   {157,210,37,208,58,0,236,206,178,38,240,33,21,64,66,101,104,55,173,69,51,189,8,19,243,32,197,160,100,150,245,172}},
+   bitcode_14.bytes, 9716, queries_14, 1, 64, 22, 1, 8,
+   {134,63,19,143,0,248,63,216,30,205,201,6,120,121,184,202,189,111,169,26,63,50,253,202,38,71,99,248,124,53,61,217}},
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_15.bytes, 10488, queries_15, 1, 64, 22, 1, 8,
-   {173,141,182,143,102,84,108,34,11,239,245,80,158,53,93,91,124,104,73,126,221,229,9,215,229,150,37,200,189,128,43,241}},
+   bitcode_15.bytes, 10468, queries_15, 1, 64, 22, 1, 8,
+   {91,45,112,252,190,73,4,172,8,44,195,229,211,86,30,77,73,210,212,170,177,132,36,154,100,38,108,7,155,182,11,106}},
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_16.bytes, 10952, queries_16, 1, 64, 22, 1, 8,
-   {226,179,21,153,201,43,193,237,212,230,151,73,195,6,214,135,221,245,149,22,174,43,171,165,202,50,154,11,140,127,46,6}},
+   bitcode_16.bytes, 10928, queries_16, 1, 64, 22, 1, 8,
+   {41,48,135,3,201,207,239,172,167,166,148,233,55,196,174,215,8,183,58,197,37,58,145,111,104,174,240,176,135,241,115,235}},
   {"uk_amdgpu_wave_sum_f32", "float (float)",
    bitcode_17.bytes, 4220, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
    {119,254,58,101,140,75,156,151,90,194,18,69,6,243,157,125,198,65,187,74,112,31,49,138,88,53,196,2,158,125,12,61}},

@@ -2,6 +2,15 @@
 
 //! The ukernels for gfx942, as LLVM bitcode.
 //!
+//! ```
+//! use ukforge_gfx942::TOC;
+//!
+//! for ukernel in TOC.ukernels() {
+//!     println!("{}: {}", ukernel.name(), ukernel.signature());
+//!     assert!(ukernel.bitcode().starts_with(b"BC"));
+//! }
+//! ```
+//!
 //! This crate is only data. It never knows anything but `ukforge-toc`.
 
 #![no_std]
@@ -68,7 +77,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"9c3d5f9b01c77aa3929e694660a2d3ba3f96347775fae1482dbf06f1b4ab3889"),
+        generated::hash(b"244a384bd1d98b1b14c2f027f9375f4cbae36869c330e17aaeb2cfaa72326e2b"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -76,7 +85,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"7a8189ac07f338089c63d53a38bd1f59f1568d7bd5e2cabc83fa5312ac9e85d9"),
+        generated::hash(b"54b445e539dfa5a62b84bb37d75752b6d5fb206d113c7b26ac9672f28c2d79f4"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -84,7 +93,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"88d4721d4e0fb01b4f2e643dbbee018cc577878329d7850117f1e34440cb47f9"),
+        generated::hash(b"b30439648772202a6153c8c7e905d5303416bb6ee25ef11ef088b3cb5c61c836"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz.bc")) }.0,
     ),
     Ukernel::generated(
@@ -92,7 +101,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"d442b801909d158fa2190fdfc96ea1723d4a5af028472b2104ee9d07effcea79"),
+        generated::hash(b"20844197b594535d140ccfd19d1526f4c3cb4dceae9ab2c15cfcb31174e12b7c"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_f8e5m2fnuz.bc")) }.0,
     ),
     Ukernel::generated(
@@ -100,7 +109,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"1e69c44c4ada53e6816c9d5490ceb0a5e7f772e219d363f559c488d4df3fe9b7"),
+        generated::hash(b"acc67ce184a3a2ef05189b25dc021d3eea618d76d01c9022e7714952f6b94ac7"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz.bc")) }.0,
     ),
     Ukernel::generated(
@@ -108,7 +117,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"e046f29f4ae6bc4c55eb470071e3aba964711c034dc243f6e8fe25ceb9d71eb0"),
+        generated::hash(b"532a3afdb581be0c024660cc357e1682fd432d07712b9d1c99bca202c11f3b9c"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_f8e4m3fnuz.bc")) }.0,
     ),
     Ukernel::generated(
@@ -116,7 +125,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"57b2ce15d23c42b5fb35082ed4859c526b7f7bfa96557753bcc82396b67fb1b1"),
+        generated::hash(b"7bd938b77609e975c425aaecc69c35397bb1febf66c23278498725c38a44dd3a"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -124,7 +133,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"70560ac38da8895918c3f3a7f48255fd39938bb16ae73a21825ad236d8f2f013"),
+        generated::hash(b"ac02feac9bdb88dad5f14e3e0cfe9a152a46e34782e45245e07353d62bf3942e"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz.bc")) }.0,
     ),
     Ukernel::generated(
@@ -132,7 +141,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"56489652ff9ede42dada0c811067e1ace423cb9128be4a20376e656bb6d0d489"),
+        generated::hash(b"fe5348650e606716b14affebc8be4213f9bd6dc7023a0b8a0290a056ebd2d1b7"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_f8e5m2fnuz.bc")) }.0,
     ),
     Ukernel::generated(
@@ -140,7 +149,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"d94b95953cc5fe2a4fc751495f967d67d54541e5d543ae590acc29ff9a04ece3"),
+        generated::hash(b"45eddbd25e27b7fc312c32dd784bb4715e3a5372af58a82fde4ebdf0978df6a9"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz.bc")) }.0,
     ),
     Ukernel::generated(
@@ -148,7 +157,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"51dbfda088fde6509f1a113208c8ed7f3f74e9c2bee615b210a5b27801e01ac7"),
+        generated::hash(b"02d59a37066f1ad2c773bfaa8a934a500d2de7688337a6d1d4180b9550250702"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_f8e4m3fnuz.bc")) }.0,
     ),
     Ukernel::generated(
@@ -156,7 +165,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"803538dac38acf9adc43efc4621c80201abc85a301b2f7959f308d81f1f417a8"),
+        generated::hash(b"1c0faf6636fbe6ec5df1e433413c8756e1d254e07c653cb4fecf459cc01d96d0"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -164,7 +173,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"8a4e7bfa36be89becce9e054b27aed9800be4ddfab91df6e2c08047168bd0f3e"),
+        generated::hash(b"518202e29f8af8cc266fbb0e7c36cc6db65c5751fe7209a6f56395af10da8e44"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -172,7 +181,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"bbb7b8f652159aef72188a0788db92b3c927daa421a1f0204f2d7d1efc70b32b"),
+        generated::hash(b"3bb90620aa5d1c1608068807f5d88c0c3abc06a0a9d01263a36bb45f87ee70fb"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -180,7 +189,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"79819774421ec515207602251a2273578aab5bbea6a6d043c422b2434ec573a2"),
+        generated::hash(b"5aceeab5a949f34f956b652450389139852500a7c41697ea35eb85e83e751e40"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc")) }.0,
     ),
     Ukernel::generated(
@@ -188,7 +197,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"b044a8017496d880dcd64e78c88a3054750da5416da410bddaa06fcf2b72e7bc"),
+        generated::hash(b"64badb0a59abbe814831c2a50958e33ca7a140e8b92ba34db2dd354201a39c80"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8.bc")) }.0,
     ),
     Ukernel::generated(
@@ -196,7 +205,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"582777027eeaa436e6e7d3f788ec88898e58ccf21ae4c0ee23796f4f2ee9259a"),
+        generated::hash(b"324fa65d6b30c4e046e3d12dc3ca77a35148ab285a0c4f5e2a71690939a312b0"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8.bc")) }.0,
     ),
     Ukernel::generated(

@@ -26,119 +26,119 @@ static const union { uint8_t bytes[9428]; uint64_t aligned; } bitcode_5 = {{
 #include "gfx942/uk_amdgpu_argmax_f32i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[9572]; uint64_t aligned; } bitcode_6 = {{
+static const union { uint8_t bytes[9548]; uint64_t aligned; } bitcode_6 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_6[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[19072]; uint64_t aligned; } bitcode_7 = {{
+static const union { uint8_t bytes[25296]; uint64_t aligned; } bitcode_7 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_7[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9752]; uint64_t aligned; } bitcode_8 = {{
+static const union { uint8_t bytes[9728]; uint64_t aligned; } bitcode_8 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_8[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9784]; uint64_t aligned; } bitcode_9 = {{
+static const union { uint8_t bytes[9760]; uint64_t aligned; } bitcode_9 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_f8e5m2fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_9[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9752]; uint64_t aligned; } bitcode_10 = {{
+static const union { uint8_t bytes[9728]; uint64_t aligned; } bitcode_10 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_10[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9784]; uint64_t aligned; } bitcode_11 = {{
+static const union { uint8_t bytes[9760]; uint64_t aligned; } bitcode_11 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_f8e4m3fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_11[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10532]; uint64_t aligned; } bitcode_12 = {{
+static const union { uint8_t bytes[10512]; uint64_t aligned; } bitcode_12 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_12[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10224]; uint64_t aligned; } bitcode_13 = {{
+static const union { uint8_t bytes[10200]; uint64_t aligned; } bitcode_13 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_13[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10256]; uint64_t aligned; } bitcode_14 = {{
+static const union { uint8_t bytes[10232]; uint64_t aligned; } bitcode_14 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_f8e5m2fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_14[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10224]; uint64_t aligned; } bitcode_15 = {{
+static const union { uint8_t bytes[10200]; uint64_t aligned; } bitcode_15 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_15[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10256]; uint64_t aligned; } bitcode_16 = {{
+static const union { uint8_t bytes[10232]; uint64_t aligned; } bitcode_16 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_f8e4m3fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_16[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[11000]; uint64_t aligned; } bitcode_17 = {{
+static const union { uint8_t bytes[10976]; uint64_t aligned; } bitcode_17 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_17[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10244]; uint64_t aligned; } bitcode_18 = {{
+static const union { uint8_t bytes[10212]; uint64_t aligned; } bitcode_18 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_18[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10232]; uint64_t aligned; } bitcode_19 = {{
+static const union { uint8_t bytes[10176]; uint64_t aligned; } bitcode_19 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_19[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9736]; uint64_t aligned; } bitcode_20 = {{
+static const union { uint8_t bytes[9712]; uint64_t aligned; } bitcode_20 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc.inc"
 }};
 static const ukforge_archive_query queries_20[] = {
   {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[18968]; uint64_t aligned; } bitcode_21 = {{
+static const union { uint8_t bytes[25132]; uint64_t aligned; } bitcode_21 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_21[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10180]; uint64_t aligned; } bitcode_22 = {{
+static const union { uint8_t bytes[10160]; uint64_t aligned; } bitcode_22 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_22[] = {
@@ -169,56 +169,56 @@ static const ukforge_archive_entry entries[] = {
    bitcode_5.bytes, 9428, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
    {171,28,134,119,17,171,95,39,108,44,19,125,49,156,35,163,238,1,156,112,143,223,174,213,132,227,224,156,113,145,222,108}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_6.bytes, 9572, queries_6, 1, 64, 22, 1, 8,
-   {156,61,95,155,1,199,122,163,146,158,105,70,96,162,211,186,63,150,52,119,117,250,225,72,45,191,6,241,180,171,56,137}},
+   bitcode_6.bytes, 9548, queries_6, 1, 64, 22, 1, 8,
+   {36,74,56,75,209,217,139,27,20,194,240,39,249,55,95,76,186,227,104,105,195,48,225,122,174,178,207,170,114,50,110,43}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_7.bytes, 19072, queries_7, 1, 64, 22, 1, 8,
-   {122,129,137,172,7,243,56,8,156,99,213,58,56,189,31,89,241,86,141,123,213,226,202,188,131,250,83,18,172,158,133,217}},
+   bitcode_7.bytes, 25296, queries_7, 1, 64, 22, 1, 8,
+   {84,180,69,229,57,223,165,166,43,132,187,55,215,87,82,182,213,251,32,109,17,60,123,38,172,150,114,242,140,45,121,244}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_8.bytes, 9752, queries_8, 1, 64, 22, 1, 8,
-   {136,212,114,29,78,15,176,27,79,46,100,61,187,238,1,140,197,119,135,131,41,215,133,1,23,241,227,68,64,203,71,249}},
+   bitcode_8.bytes, 9728, queries_8, 1, 64, 22, 1, 8,
+   {179,4,57,100,135,114,32,42,97,83,200,199,233,5,213,48,52,22,187,110,226,94,241,30,240,136,179,203,92,97,200,54}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_f8e5m2fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_9.bytes, 9784, queries_9, 1, 64, 22, 1, 8,
-   {212,66,184,1,144,157,21,143,162,25,15,223,201,110,161,114,61,74,90,240,40,71,43,33,4,238,157,7,239,252,234,121}},
+   bitcode_9.bytes, 9760, queries_9, 1, 64, 22, 1, 8,
+   {32,132,65,151,181,148,83,93,20,12,207,209,157,21,38,244,195,203,77,206,174,154,178,193,92,252,179,17,116,225,43,124}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_10.bytes, 9752, queries_10, 1, 64, 22, 1, 8,
-   {30,105,196,76,74,218,83,230,129,108,157,84,144,206,176,165,231,247,114,226,25,211,99,245,89,196,136,212,223,63,233,183}},
+   bitcode_10.bytes, 9728, queries_10, 1, 64, 22, 1, 8,
+   {172,198,124,225,132,163,162,239,5,24,155,37,220,2,29,62,234,97,141,118,208,28,144,34,231,113,73,82,246,185,74,199}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_f8e4m3fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_11.bytes, 9784, queries_11, 1, 64, 22, 1, 8,
-   {224,70,242,159,74,230,188,76,85,235,71,0,113,227,171,169,100,113,28,3,77,194,67,246,232,254,37,206,185,215,30,176}},
+   bitcode_11.bytes, 9760, queries_11, 1, 64, 22, 1, 8,
+   {83,42,58,253,181,129,190,12,2,70,96,204,53,126,22,130,253,67,45,7,113,43,157,28,153,188,162,2,193,31,59,156}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_12.bytes, 10532, queries_12, 1, 64, 22, 1, 8,
-   {87,178,206,21,210,60,66,181,251,53,8,46,212,133,156,82,107,127,123,250,150,85,119,83,188,200,35,150,182,127,177,177}},
+   bitcode_12.bytes, 10512, queries_12, 1, 64, 22, 1, 8,
+   {123,217,56,183,118,9,233,117,196,37,170,236,198,156,53,57,123,177,254,191,102,194,50,120,73,135,37,195,138,68,221,58}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_13.bytes, 10224, queries_13, 1, 64, 22, 1, 8,
-   {112,86,10,195,141,168,137,89,24,195,243,167,244,130,85,253,57,147,139,177,106,231,58,33,130,90,210,54,216,242,240,19}},
+   bitcode_13.bytes, 10200, queries_13, 1, 64, 22, 1, 8,
+   {172,2,254,172,155,219,136,218,213,241,78,62,12,254,154,21,42,70,227,71,130,228,82,69,224,115,83,214,43,243,148,46}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_f8e5m2fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_14.bytes, 10256, queries_14, 1, 64, 22, 1, 8,
-   {86,72,150,82,255,158,222,66,218,218,12,129,16,103,225,172,228,35,203,145,40,190,74,32,55,110,101,107,182,208,212,137}},
+   bitcode_14.bytes, 10232, queries_14, 1, 64, 22, 1, 8,
+   {254,83,72,101,14,96,103,22,177,74,255,235,200,190,66,19,249,189,109,199,2,58,11,138,2,144,160,86,235,210,209,183}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_15.bytes, 10224, queries_15, 1, 64, 22, 1, 8,
-   {217,75,149,149,60,197,254,42,79,199,81,73,95,150,125,103,213,69,65,229,213,67,174,89,10,204,41,255,154,4,236,227}},
+   bitcode_15.bytes, 10200, queries_15, 1, 64, 22, 1, 8,
+   {69,237,219,210,94,39,183,252,49,44,50,221,120,75,180,113,94,58,83,114,175,88,168,47,222,78,189,240,151,141,246,169}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_f8e4m3fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_16.bytes, 10256, queries_16, 1, 64, 22, 1, 8,
-   {81,219,253,160,136,253,230,80,159,26,17,50,8,200,237,127,63,116,233,194,190,230,21,178,16,165,178,120,1,224,26,199}},
+   bitcode_16.bytes, 10232, queries_16, 1, 64, 22, 1, 8,
+   {2,213,154,55,6,111,26,210,199,115,191,170,138,147,74,80,13,45,231,104,131,55,166,209,212,24,11,149,80,37,7,2}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_17.bytes, 11000, queries_17, 1, 64, 22, 1, 8,
-   {128,53,56,218,195,138,207,154,220,67,239,196,98,28,128,32,26,188,133,163,1,178,247,149,159,48,141,129,241,244,23,168}},
+   bitcode_17.bytes, 10976, queries_17, 1, 64, 22, 1, 8,
+   {28,15,175,102,54,251,230,236,93,241,228,51,65,60,135,86,225,210,84,224,124,101,60,180,254,207,69,156,192,29,150,208}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_18.bytes, 10244, queries_18, 1, 64, 22, 1, 8,
-   {138,78,123,250,54,190,137,190,204,233,224,84,178,122,237,152,0,190,77,223,171,145,223,110,44,8,4,113,104,189,15,62}},
+   bitcode_18.bytes, 10212, queries_18, 1, 64, 22, 1, 8,
+   {81,130,2,226,159,138,248,204,38,111,187,14,124,54,204,109,182,92,87,81,254,114,9,166,245,99,149,175,16,218,142,68}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_19.bytes, 10232, queries_19, 1, 64, 22, 1, 8,
-   {187,183,184,246,82,21,154,239,114,24,138,7,136,219,146,179,201,39,218,164,33,161,240,32,79,45,125,30,252,112,179,43}},
+   bitcode_19.bytes, 10176, queries_19, 1, 64, 22, 1, 8,
+   {59,185,6,32,170,93,28,22,8,6,136,7,245,216,140,12,58,188,6,160,169,208,18,99,163,107,180,95,135,238,112,251}},
   {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_20.bytes, 9736, queries_20, 1, 64, 22, 1, 8,
-   {121,129,151,116,66,30,197,21,32,118,2,37,26,34,115,87,138,171,91,190,166,166,208,67,196,34,178,67,78,197,115,162}},
+   bitcode_20.bytes, 9712, queries_20, 1, 64, 22, 1, 8,
+   {90,206,234,181,169,73,243,79,149,107,101,36,80,56,145,57,133,37,0,167,196,22,151,234,53,235,133,232,62,117,30,64}},
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_21.bytes, 18968, queries_21, 1, 64, 22, 1, 8,
-   {176,68,168,1,116,150,216,128,220,214,78,120,200,138,48,84,117,13,165,65,109,164,16,189,218,160,111,207,43,114,231,188}},
+   bitcode_21.bytes, 25132, queries_21, 1, 64, 22, 1, 8,
+   {100,186,219,10,89,171,190,129,72,49,194,165,9,88,227,60,167,161,64,232,185,43,163,77,178,221,53,66,1,163,156,128}},
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_22.bytes, 10180, queries_22, 1, 64, 22, 1, 8,
-   {88,39,119,2,126,234,164,54,230,231,211,247,136,236,136,137,142,88,204,242,26,228,192,238,35,121,111,79,46,233,37,154}},
+   bitcode_22.bytes, 10160, queries_22, 1, 64, 22, 1, 8,
+   {50,79,166,93,107,48,196,224,70,227,209,45,195,202,119,163,81,72,171,40,90,12,79,94,42,113,105,9,57,163,18,176}},
   {"uk_amdgpu_wave_sum_f32", "float (float)",
    bitcode_23.bytes, 4220, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
    {179,40,119,53,59,35,92,187,2,104,193,157,211,238,48,216,5,38,220,82,68,227,197,118,109,77,44,31,144,69,199,57}},

@@ -2,6 +2,15 @@
 
 //! The ukernels for gfx950, as LLVM bitcode.
 //!
+//! ```
+//! use ukforge_gfx950::TOC;
+//!
+//! for ukernel in TOC.ukernels() {
+//!     println!("{}: {}", ukernel.name(), ukernel.signature());
+//!     assert!(ukernel.bitcode().starts_with(b"BC"));
+//! }
+//! ```
+//!
 //! This crate is only data. It never knows anything but `ukforge-toc`.
 
 #![no_std]
@@ -68,7 +77,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"e9cca33f943249e74df4e390af90d5c3b981cd83c3a9a2286c7807ae72109962"),
+        generated::hash(b"74f6197bb53f857a76384b21fc5227feeada8569cb0279e5a75f82dbcab250fc"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -76,7 +85,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"e362e2a6290f9e5865800535b0d4f933ef8e07a5c194f0fd7b132235d909ebf8"),
+        generated::hash(b"e3a926dda0749c232bb40f8e55011c8568fca811fdf436dca1e8e1323ffb5949"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -84,7 +93,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"3b9726d8108c4eca91de9e05e53d751c2e70e9177c37a0ce3547ad3cb5456198"),
+        generated::hash(b"b625deca4ffbf450b7a8fc810ef3202adc483f64317393a897fbfec25dc0dd05"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -92,7 +101,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"20cc4711871c0ccd44ad3a328d47a3a48849f4d8afa9d8b235fd1b6f1f8a138f"),
+        generated::hash(b"5afa6ec508029f8e6b3c0a341a12965049fb35ad784cbb5d9154ab51cbb95f26"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -100,7 +109,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"b56fc5d95e23c3a3ad6be4c4937375376fe005b421245bef1f6cc1e32ae4d5cd"),
+        generated::hash(b"ac04718393c3a73e341a899dcd656a0cf83e357340d7c38aecbc8ebcf1d33a6e"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -108,7 +117,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"198e7bf722a60e22c9a843cf8d3223225faa01d582263023aac3508b85905269"),
+        generated::hash(b"e327276744edc555115cc56480e7f5d59be0c0143e5d8bb431cdb56ad32e4c5b"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -116,7 +125,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"92b2e03b513aabc2d84469224dc91d6e301f7373348ebe4696fbfc51b3fe87ac"),
+        generated::hash(b"3ef4bdfbfb7cf854ec777fa5f14db8a069a6bb95b9cb1c151b199cbbb745d5a9"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -124,7 +133,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"f3f68f629e81af0aafe22369058ff53b577e0d20ceae3c32bdf27b96102dc5c3"),
+        generated::hash(b"e3c84120f57fa1cc4a26d7cfaa58d448b987108b21afd6fcfe7c5122bcc5e824"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -132,7 +141,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"ce6de90484b4fcb309f15cc3c69e2c90da10667d541794679d34208af1d89c54"),
+        generated::hash(b"be7b1d7bdde28886e0c620c6ae986bc3c202da1a6a3067b91f6b635a5ee18055"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -140,7 +149,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"c04934546e54af2e21758eccfc0d100574a2ff14ba439e301d98cb93c14ba289"),
+        generated::hash(b"3a9365f18385b78c23963bc7c6a80ce3672bde73e2318af640413b87ba301159"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -148,7 +157,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"c91bbb506f07631cb4542f4cb9b44513394e158b3e7affa7b40cd21b4e007b6d"),
+        generated::hash(b"e53a898690b342dbca12cfd93e55031406e965fe708d94f22673b81fa583889b"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -156,7 +165,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"0effc96c80cfeef61a0734ffca3c7ff3772379d8c077f3daf71b9af0243dd401"),
+        generated::hash(b"0d56531d170fb217c0d03d6dffe5a94800cce00cd1509b9a0c9b3fbb995649e6"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -164,7 +173,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"489b61584a24410d1174c7d56f7519c7349c24979f04c318ae3a22ccae9371be"),
+        generated::hash(b"d1f2703f861899c4d355d522de76bbb8fde4a857164c3d19276e93f6e18ff7a2"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -172,7 +181,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"34a072ccfec47a3329cd1093a44615c4b949fac9eb66c65a69a00335b8d95583"),
+        generated::hash(b"ab157436b118e642fa193eb8c8e5a65cce121043887702f44565d7a26791d13d"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -180,7 +189,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"685a5e07e9a0ed3dba5d1f75550836a3a6061d87484782031fff9bd0ae13229e"),
+        generated::hash(b"582caef14fb61114690c55c93953db2da60d43464a550ee825f9fa08809122d8"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -188,7 +197,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"5bc45befd40320e195ebb99f7297e864f7e46585e8e631cbd0a61fd103c2105c"),
+        generated::hash(b"964e37ed1d0d907b4136ee176b60bb9fb5ed3aed42290e3b3f3fcb6cbc437256"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -196,7 +205,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"0a5e384cb03b67fcbc4096a76cd7438ffa122ddbf37bbd2e6797b9c8270489f6"),
+        generated::hash(b"5c8ab63670e036032b007ca93904f0547bace456792cda1f4e3763bd0e78e19d"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -204,7 +213,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"3ec39d2a6cda57693bcf1b8eb0d37f46d087d82773cbf873c9030431e7ad5017"),
+        generated::hash(b"89bb289c95f16069b8f5abb955d0552cfc280105b2bd88501e88de212a7c9a4e"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -212,7 +221,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"9df21c2a84027e2b51715a58b0824f878a4abf354d28fea608ef6221898f49b8"),
+        generated::hash(b"e4c76b9a8076ecf0fd65e144a48207e20eddd9af3c23c437db17f92001bb13f4"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -220,7 +229,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"f750e2687377b8626e36c8bf2e901e9bffc4b962b3ae8ebfc61f926aa9fc9f40"),
+        generated::hash(b"a7e631168b7e54b1e78503f7d99ab1942b75b8ad268bfdd465bb335980c0151a"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -228,7 +237,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"41e73a7ee700cc55924dc53676d9ca07366d9a60fcca8f9fdab789f8f3ee1a9a"),
+        generated::hash(b"2e67e08b217bd67f36baa259f889b6db93c8ca40b428aab2824a07c37c3ce341"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -236,7 +245,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"6ede58c63e4a8d0271da991f162c61eedc4ebf615ce303bb08cc864148400fc0"),
+        generated::hash(b"e3d6c2a20eb55b31a3ea92671dd568a8e25b17f59b4220562fdbde7b2dac4330"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -244,7 +253,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"2a3240146896e8c19e6f8118a618aa9677a0828cc77a27481a58ad12e9a4cef3"),
+        generated::hash(b"a17486e64a038e513790a205eb9467df04e8b3b699f5f2c619e69e856528a861"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -252,7 +261,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"5e8e77b7b97e01d37d3fd9f8fdb5fc6f2383dd89d789ddfbfad053aedeb70513"),
+        generated::hash(b"099ae3aa98c7952d96ff3f85a1c667fcb2b106e070e7604413c4bddf84a0fa74"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -260,7 +269,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"e6547058bda9afc135c7bc7d00f072df15c4accf5fc94dbfee96c50648b9903e"),
+        generated::hash(b"646cd891346fd784cabcf5638f56c4ec5c50a8cac84bcc8b9428212d7ee15eee"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -268,7 +277,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"86e3c86865c7df0e2b96f7a1c03153b060c959e8c0d5e6645ba286f6dcbc67c9"),
+        generated::hash(b"21cbaf53f011008fea4ddfce739333ef74ae5009de21dddaf87910f3e4bf91aa"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -276,7 +285,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"4b3a5e815f290aa883f118b556f9b5d76e76779a9b7613ed99b9e540472f3bf3"),
+        generated::hash(b"d4b2ec7bb13067810f33bddff38916cbb2209dad1ecbd8179073d82b02404462"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc")) }.0,
     ),
     Ukernel::generated(
@@ -284,7 +293,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"20b37e27d558af83517be4e18375b72194d2771ae89068624b9a9befb95fbf41"),
+        generated::hash(b"11ba4c4be62e207d6630b84b234128611b2ce63664f5c2226f4e94b977905ef0"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8.bc")) }.0,
     ),
     Ukernel::generated(
@@ -292,7 +301,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"b5c17985c74a8fd17929dbae022332e3a81578ab1ac987a930b4d41c2572e978"),
+        generated::hash(b"d5c542755364c189e83e572677392c167a8b8c97739b324bec76e453b8f3221b"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8.bc")) }.0,
     ),
     Ukernel::generated(
@@ -300,7 +309,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"4925df391fd13f5bf6b5505c76e330f934fe4c6d30b2899f5618f04d4b88ad6c"),
+        generated::hash(b"46a18a631e886b9056e3f9b7ff2d2fc84e71dd2206c8c2e90cf62dbf3c9581a4"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8.bc")) }.0,
     ),
     Ukernel::generated(
@@ -308,7 +317,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_32x32x32_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"81954f1cf31671ee67e7806319793f798c9dae93f7e34a7f10ca919ebaf7baf1"),
+        generated::hash(b"926ae59340ee99af60b50be8c55a106c3a80b0fa6ee45928b062a1d4bafbd747"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_32x32x32_i8.bc")) }.0,
     ),
     Ukernel::generated(

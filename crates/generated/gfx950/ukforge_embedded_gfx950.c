@@ -26,217 +26,217 @@ static const union { uint8_t bytes[9428]; uint64_t aligned; } bitcode_5 = {{
 #include "gfx950/uk_amdgpu_argmax_f32i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[9676]; uint64_t aligned; } bitcode_6 = {{
+static const union { uint8_t bytes[9656]; uint64_t aligned; } bitcode_6 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_6[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9868]; uint64_t aligned; } bitcode_7 = {{
+static const union { uint8_t bytes[9848]; uint64_t aligned; } bitcode_7 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_7[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9844]; uint64_t aligned; } bitcode_8 = {{
+static const union { uint8_t bytes[9824]; uint64_t aligned; } bitcode_8 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_8[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9868]; uint64_t aligned; } bitcode_9 = {{
+static const union { uint8_t bytes[9848]; uint64_t aligned; } bitcode_9 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_9[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9748]; uint64_t aligned; } bitcode_10 = {{
+static const union { uint8_t bytes[9724]; uint64_t aligned; } bitcode_10 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_10[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9732]; uint64_t aligned; } bitcode_11 = {{
+static const union { uint8_t bytes[9712]; uint64_t aligned; } bitcode_11 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_11[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9788]; uint64_t aligned; } bitcode_12 = {{
+static const union { uint8_t bytes[9768]; uint64_t aligned; } bitcode_12 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_12[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9784]; uint64_t aligned; } bitcode_13 = {{
+static const union { uint8_t bytes[9764]; uint64_t aligned; } bitcode_13 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_13[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9748]; uint64_t aligned; } bitcode_14 = {{
+static const union { uint8_t bytes[9724]; uint64_t aligned; } bitcode_14 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_14[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9772]; uint64_t aligned; } bitcode_15 = {{
+static const union { uint8_t bytes[9748]; uint64_t aligned; } bitcode_15 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_15[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9744]; uint64_t aligned; } bitcode_16 = {{
+static const union { uint8_t bytes[9720]; uint64_t aligned; } bitcode_16 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_16[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9772]; uint64_t aligned; } bitcode_17 = {{
+static const union { uint8_t bytes[9748]; uint64_t aligned; } bitcode_17 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_17[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10532]; uint64_t aligned; } bitcode_18 = {{
+static const union { uint8_t bytes[10512]; uint64_t aligned; } bitcode_18 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_18[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10288]; uint64_t aligned; } bitcode_19 = {{
+static const union { uint8_t bytes[10236]; uint64_t aligned; } bitcode_19 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_19[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10284]; uint64_t aligned; } bitcode_20 = {{
+static const union { uint8_t bytes[10232]; uint64_t aligned; } bitcode_20 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_20[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10220]; uint64_t aligned; } bitcode_21 = {{
+static const union { uint8_t bytes[10196]; uint64_t aligned; } bitcode_21 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_21[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10244]; uint64_t aligned; } bitcode_22 = {{
+static const union { uint8_t bytes[10220]; uint64_t aligned; } bitcode_22 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_22[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10216]; uint64_t aligned; } bitcode_23 = {{
+static const union { uint8_t bytes[10192]; uint64_t aligned; } bitcode_23 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_23[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10244]; uint64_t aligned; } bitcode_24 = {{
+static const union { uint8_t bytes[10220]; uint64_t aligned; } bitcode_24 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_24[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[11000]; uint64_t aligned; } bitcode_25 = {{
+static const union { uint8_t bytes[10976]; uint64_t aligned; } bitcode_25 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_25[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10316]; uint64_t aligned; } bitcode_26 = {{
+static const union { uint8_t bytes[10296]; uint64_t aligned; } bitcode_26 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_26[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10332]; uint64_t aligned; } bitcode_27 = {{
+static const union { uint8_t bytes[10312]; uint64_t aligned; } bitcode_27 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_27[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10312]; uint64_t aligned; } bitcode_28 = {{
+static const union { uint8_t bytes[10292]; uint64_t aligned; } bitcode_28 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_28[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10332]; uint64_t aligned; } bitcode_29 = {{
+static const union { uint8_t bytes[10312]; uint64_t aligned; } bitcode_29 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_29[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10244]; uint64_t aligned; } bitcode_30 = {{
+static const union { uint8_t bytes[10216]; uint64_t aligned; } bitcode_30 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_30[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10236]; uint64_t aligned; } bitcode_31 = {{
+static const union { uint8_t bytes[10180]; uint64_t aligned; } bitcode_31 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_31[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9740]; uint64_t aligned; } bitcode_32 = {{
+static const union { uint8_t bytes[9716]; uint64_t aligned; } bitcode_32 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc.inc"
 }};
 static const ukforge_archive_query queries_32[] = {
   {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9724]; uint64_t aligned; } bitcode_33 = {{
+static const union { uint8_t bytes[9700]; uint64_t aligned; } bitcode_33 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_33[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9772]; uint64_t aligned; } bitcode_34 = {{
+static const union { uint8_t bytes[9748]; uint64_t aligned; } bitcode_34 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_34[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10180]; uint64_t aligned; } bitcode_35 = {{
+static const union { uint8_t bytes[10164]; uint64_t aligned; } bitcode_35 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_35[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10228]; uint64_t aligned; } bitcode_36 = {{
+static const union { uint8_t bytes[10212]; uint64_t aligned; } bitcode_36 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_i32_32x32x32_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_36[] = {
@@ -267,98 +267,98 @@ static const ukforge_archive_entry entries[] = {
    bitcode_5.bytes, 9428, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
    {61,219,57,69,173,245,67,113,77,163,135,207,119,198,211,216,36,25,64,32,96,20,59,49,156,36,62,199,64,124,190,145}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_6.bytes, 9676, queries_6, 1, 64, 22, 1, 8,
-   {233,204,163,63,148,50,73,231,77,244,227,144,175,144,213,195,185,129,205,131,195,169,162,40,108,120,7,174,114,16,153,98}},
+   bitcode_6.bytes, 9656, queries_6, 1, 64, 22, 1, 8,
+   {116,246,25,123,181,63,133,122,118,56,75,33,252,82,39,254,234,218,133,105,203,2,121,229,167,95,130,219,202,178,80,252}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_7.bytes, 9868, queries_7, 1, 64, 22, 1, 8,
-   {227,98,226,166,41,15,158,88,101,128,5,53,176,212,249,51,239,142,7,165,193,148,240,253,123,19,34,53,217,9,235,248}},
+   bitcode_7.bytes, 9848, queries_7, 1, 64, 22, 1, 8,
+   {227,169,38,221,160,116,156,35,43,180,15,142,85,1,28,133,104,252,168,17,253,244,54,220,161,232,225,50,63,251,89,73}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_8.bytes, 9844, queries_8, 1, 64, 22, 1, 8,
-   {59,151,38,216,16,140,78,202,145,222,158,5,229,61,117,28,46,112,233,23,124,55,160,206,53,71,173,60,181,69,97,152}},
+   bitcode_8.bytes, 9824, queries_8, 1, 64, 22, 1, 8,
+   {182,37,222,202,79,251,244,80,183,168,252,129,14,243,32,42,220,72,63,100,49,115,147,168,151,251,254,194,93,192,221,5}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_9.bytes, 9868, queries_9, 1, 64, 22, 1, 8,
-   {32,204,71,17,135,28,12,205,68,173,58,50,141,71,163,164,136,73,244,216,175,169,216,178,53,253,27,111,31,138,19,143}},
+   bitcode_9.bytes, 9848, queries_9, 1, 64, 22, 1, 8,
+   {90,250,110,197,8,2,159,142,107,60,10,52,26,18,150,80,73,251,53,173,120,76,187,93,145,84,171,81,203,185,95,38}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_10.bytes, 9748, queries_10, 1, 64, 22, 1, 8,
-   {181,111,197,217,94,35,195,163,173,107,228,196,147,115,117,55,111,224,5,180,33,36,91,239,31,108,193,227,42,228,213,205}},
+   bitcode_10.bytes, 9724, queries_10, 1, 64, 22, 1, 8,
+   {172,4,113,131,147,195,167,62,52,26,137,157,205,101,106,12,248,62,53,115,64,215,195,138,236,188,142,188,241,211,58,110}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_11.bytes, 9732, queries_11, 1, 64, 22, 1, 8,
-   {25,142,123,247,34,166,14,34,201,168,67,207,141,50,35,34,95,170,1,213,130,38,48,35,170,195,80,139,133,144,82,105}},
+   bitcode_11.bytes, 9712, queries_11, 1, 64, 22, 1, 8,
+   {227,39,39,103,68,237,197,85,17,92,197,100,128,231,245,213,155,224,192,20,62,93,139,180,49,205,181,106,211,46,76,91}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_12.bytes, 9788, queries_12, 1, 64, 22, 1, 8,
-   {146,178,224,59,81,58,171,194,216,68,105,34,77,201,29,110,48,31,115,115,52,142,190,70,150,251,252,81,179,254,135,172}},
+   bitcode_12.bytes, 9768, queries_12, 1, 64, 22, 1, 8,
+   {62,244,189,251,251,124,248,84,236,119,127,165,241,77,184,160,105,166,187,149,185,203,28,21,27,25,156,187,183,69,213,169}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_13.bytes, 9784, queries_13, 1, 64, 22, 1, 8,
-   {243,246,143,98,158,129,175,10,175,226,35,105,5,143,245,59,87,126,13,32,206,174,60,50,189,242,123,150,16,45,197,195}},
+   bitcode_13.bytes, 9764, queries_13, 1, 64, 22, 1, 8,
+   {227,200,65,32,245,127,161,204,74,38,215,207,170,88,212,72,185,135,16,139,33,175,214,252,254,124,81,34,188,197,232,36}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_14.bytes, 9748, queries_14, 1, 64, 22, 1, 8,
-   {206,109,233,4,132,180,252,179,9,241,92,195,198,158,44,144,218,16,102,125,84,23,148,103,157,52,32,138,241,216,156,84}},
+   bitcode_14.bytes, 9724, queries_14, 1, 64, 22, 1, 8,
+   {190,123,29,123,221,226,136,134,224,198,32,198,174,152,107,195,194,2,218,26,106,48,103,185,31,107,99,90,94,225,128,85}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_15.bytes, 9772, queries_15, 1, 64, 22, 1, 8,
-   {192,73,52,84,110,84,175,46,33,117,142,204,252,13,16,5,116,162,255,20,186,67,158,48,29,152,203,147,193,75,162,137}},
+   bitcode_15.bytes, 9748, queries_15, 1, 64, 22, 1, 8,
+   {58,147,101,241,131,133,183,140,35,150,59,199,198,168,12,227,103,43,222,115,226,49,138,246,64,65,59,135,186,48,17,89}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_16.bytes, 9744, queries_16, 1, 64, 22, 1, 8,
-   {201,27,187,80,111,7,99,28,180,84,47,76,185,180,69,19,57,78,21,139,62,122,255,167,180,12,210,27,78,0,123,109}},
+   bitcode_16.bytes, 9720, queries_16, 1, 64, 22, 1, 8,
+   {229,58,137,134,144,179,66,219,202,18,207,217,62,85,3,20,6,233,101,254,112,141,148,242,38,115,184,31,165,131,136,155}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_17.bytes, 9772, queries_17, 1, 64, 22, 1, 8,
-   {14,255,201,108,128,207,238,246,26,7,52,255,202,60,127,243,119,35,121,216,192,119,243,218,247,27,154,240,36,61,212,1}},
+   bitcode_17.bytes, 9748, queries_17, 1, 64, 22, 1, 8,
+   {13,86,83,29,23,15,178,23,192,208,61,109,255,229,169,72,0,204,224,12,209,80,155,154,12,155,63,187,153,86,73,230}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_18.bytes, 10532, queries_18, 1, 64, 22, 1, 8,
-   {72,155,97,88,74,36,65,13,17,116,199,213,111,117,25,199,52,156,36,151,159,4,195,24,174,58,34,204,174,147,113,190}},
+   bitcode_18.bytes, 10512, queries_18, 1, 64, 22, 1, 8,
+   {209,242,112,63,134,24,153,196,211,85,213,34,222,118,187,184,253,228,168,87,22,76,61,25,39,110,147,246,225,143,247,162}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_19.bytes, 10288, queries_19, 1, 64, 22, 1, 8,
-   {52,160,114,204,254,196,122,51,41,205,16,147,164,70,21,196,185,73,250,201,235,102,198,90,105,160,3,53,184,217,85,131}},
+   bitcode_19.bytes, 10236, queries_19, 1, 64, 22, 1, 8,
+   {171,21,116,54,177,24,230,66,250,25,62,184,200,229,166,92,206,18,16,67,136,119,2,244,69,101,215,162,103,145,209,61}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_20.bytes, 10284, queries_20, 1, 64, 22, 1, 8,
-   {104,90,94,7,233,160,237,61,186,93,31,117,85,8,54,163,166,6,29,135,72,71,130,3,31,255,155,208,174,19,34,158}},
+   bitcode_20.bytes, 10232, queries_20, 1, 64, 22, 1, 8,
+   {88,44,174,241,79,182,17,20,105,12,85,201,57,83,219,45,166,13,67,70,74,85,14,232,37,249,250,8,128,145,34,216}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_21.bytes, 10220, queries_21, 1, 64, 22, 1, 8,
-   {91,196,91,239,212,3,32,225,149,235,185,159,114,151,232,100,247,228,101,133,232,230,49,203,208,166,31,209,3,194,16,92}},
+   bitcode_21.bytes, 10196, queries_21, 1, 64, 22, 1, 8,
+   {150,78,55,237,29,13,144,123,65,54,238,23,107,96,187,159,181,237,58,237,66,41,14,59,63,63,203,108,188,67,114,86}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_22.bytes, 10244, queries_22, 1, 64, 22, 1, 8,
-   {10,94,56,76,176,59,103,252,188,64,150,167,108,215,67,143,250,18,45,219,243,123,189,46,103,151,185,200,39,4,137,246}},
+   bitcode_22.bytes, 10220, queries_22, 1, 64, 22, 1, 8,
+   {92,138,182,54,112,224,54,3,43,0,124,169,57,4,240,84,123,172,228,86,121,44,218,31,78,55,99,189,14,120,225,157}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_23.bytes, 10216, queries_23, 1, 64, 22, 1, 8,
-   {62,195,157,42,108,218,87,105,59,207,27,142,176,211,127,70,208,135,216,39,115,203,248,115,201,3,4,49,231,173,80,23}},
+   bitcode_23.bytes, 10192, queries_23, 1, 64, 22, 1, 8,
+   {137,187,40,156,149,241,96,105,184,245,171,185,85,208,85,44,252,40,1,5,178,189,136,80,30,136,222,33,42,124,154,78}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_24.bytes, 10244, queries_24, 1, 64, 22, 1, 8,
-   {157,242,28,42,132,2,126,43,81,113,90,88,176,130,79,135,138,74,191,53,77,40,254,166,8,239,98,33,137,143,73,184}},
+   bitcode_24.bytes, 10220, queries_24, 1, 64, 22, 1, 8,
+   {228,199,107,154,128,118,236,240,253,101,225,68,164,130,7,226,14,221,217,175,60,35,196,55,219,23,249,32,1,187,19,244}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_25.bytes, 11000, queries_25, 1, 64, 22, 1, 8,
-   {247,80,226,104,115,119,184,98,110,54,200,191,46,144,30,155,255,196,185,98,179,174,142,191,198,31,146,106,169,252,159,64}},
+   bitcode_25.bytes, 10976, queries_25, 1, 64, 22, 1, 8,
+   {167,230,49,22,139,126,84,177,231,133,3,247,217,154,177,148,43,117,184,173,38,139,253,212,101,187,51,89,128,192,21,26}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_26.bytes, 10316, queries_26, 1, 64, 22, 1, 8,
-   {65,231,58,126,231,0,204,85,146,77,197,54,118,217,202,7,54,109,154,96,252,202,143,159,218,183,137,248,243,238,26,154}},
+   bitcode_26.bytes, 10296, queries_26, 1, 64, 22, 1, 8,
+   {46,103,224,139,33,123,214,127,54,186,162,89,248,137,182,219,147,200,202,64,180,40,170,178,130,74,7,195,124,60,227,65}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_27.bytes, 10332, queries_27, 1, 64, 22, 1, 8,
-   {110,222,88,198,62,74,141,2,113,218,153,31,22,44,97,238,220,78,191,97,92,227,3,187,8,204,134,65,72,64,15,192}},
+   bitcode_27.bytes, 10312, queries_27, 1, 64, 22, 1, 8,
+   {227,214,194,162,14,181,91,49,163,234,146,103,29,213,104,168,226,91,23,245,155,66,32,86,47,219,222,123,45,172,67,48}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_28.bytes, 10312, queries_28, 1, 64, 22, 1, 8,
-   {42,50,64,20,104,150,232,193,158,111,129,24,166,24,170,150,119,160,130,140,199,122,39,72,26,88,173,18,233,164,206,243}},
+   bitcode_28.bytes, 10292, queries_28, 1, 64, 22, 1, 8,
+   {161,116,134,230,74,3,142,81,55,144,162,5,235,148,103,223,4,232,179,182,153,245,242,198,25,230,158,133,101,40,168,97}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_29.bytes, 10332, queries_29, 1, 64, 22, 1, 8,
-   {94,142,119,183,185,126,1,211,125,63,217,248,253,181,252,111,35,131,221,137,215,137,221,251,250,208,83,174,222,183,5,19}},
+   bitcode_29.bytes, 10312, queries_29, 1, 64, 22, 1, 8,
+   {9,154,227,170,152,199,149,45,150,255,63,133,161,198,103,252,178,177,6,224,112,231,96,68,19,196,189,223,132,160,250,116}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_30.bytes, 10244, queries_30, 1, 64, 22, 1, 8,
-   {230,84,112,88,189,169,175,193,53,199,188,125,0,240,114,223,21,196,172,207,95,201,77,191,238,150,197,6,72,185,144,62}},
+   bitcode_30.bytes, 10216, queries_30, 1, 64, 22, 1, 8,
+   {100,108,216,145,52,111,215,132,202,188,245,99,143,86,196,236,92,80,168,202,200,75,204,139,148,40,33,45,126,225,94,238}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_31.bytes, 10236, queries_31, 1, 64, 22, 1, 8,
-   {134,227,200,104,101,199,223,14,43,150,247,161,192,49,83,176,96,201,89,232,192,213,230,100,91,162,134,246,220,188,103,201}},
+   bitcode_31.bytes, 10180, queries_31, 1, 64, 22, 1, 8,
+   {33,203,175,83,240,17,0,143,234,77,223,206,115,147,51,239,116,174,80,9,222,33,221,218,248,121,16,243,228,191,145,170}},
   {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_32.bytes, 9740, queries_32, 1, 64, 22, 1, 8,
-   {75,58,94,129,95,41,10,168,131,241,24,181,86,249,181,215,110,118,119,154,155,118,19,237,153,185,229,64,71,47,59,243}},
+   bitcode_32.bytes, 9716, queries_32, 1, 64, 22, 1, 8,
+   {212,178,236,123,177,48,103,129,15,51,189,223,243,137,22,203,178,32,157,173,30,203,216,23,144,115,216,43,2,64,68,98}},
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_33.bytes, 9724, queries_33, 1, 64, 22, 1, 8,
-   {32,179,126,39,213,88,175,131,81,123,228,225,131,117,183,33,148,210,119,26,232,144,104,98,75,154,155,239,185,95,191,65}},
+   bitcode_33.bytes, 9700, queries_33, 1, 64, 22, 1, 8,
+   {17,186,76,75,230,46,32,125,102,48,184,75,35,65,40,97,27,44,230,54,100,245,194,34,111,78,148,185,119,144,94,240}},
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_34.bytes, 9772, queries_34, 1, 64, 22, 1, 8,
-   {181,193,121,133,199,74,143,209,121,41,219,174,2,35,50,227,168,21,120,171,26,201,135,169,48,180,212,28,37,114,233,120}},
+   bitcode_34.bytes, 9748, queries_34, 1, 64, 22, 1, 8,
+   {213,197,66,117,83,100,193,137,232,62,87,38,119,57,44,22,122,139,140,151,115,155,50,75,236,118,228,83,184,243,34,27}},
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_35.bytes, 10180, queries_35, 1, 64, 22, 1, 8,
-   {73,37,223,57,31,209,63,91,246,181,80,92,118,227,48,249,52,254,76,109,48,178,137,159,86,24,240,77,75,136,173,108}},
+   bitcode_35.bytes, 10164, queries_35, 1, 64, 22, 1, 8,
+   {70,161,138,99,30,136,107,144,86,227,249,183,255,45,47,200,78,113,221,34,6,200,194,233,12,246,45,191,60,149,129,164}},
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x32_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_36.bytes, 10228, queries_36, 1, 64, 22, 1, 8,
-   {129,149,79,28,243,22,113,238,103,231,128,99,25,121,63,121,140,157,174,147,247,227,74,127,16,202,145,158,186,247,186,241}},
+   bitcode_36.bytes, 10212, queries_36, 1, 64, 22, 1, 8,
+   {146,106,229,147,64,238,153,175,96,181,11,232,197,90,16,108,58,128,176,250,110,228,89,40,176,98,161,212,186,251,215,71}},
   {"uk_amdgpu_wave_sum_f32", "float (float)",
    bitcode_37.bytes, 4220, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
    {230,146,46,43,25,192,180,166,118,142,75,146,31,52,44,230,106,57,128,22,92,137,73,240,205,243,151,21,65,137,128,114}},

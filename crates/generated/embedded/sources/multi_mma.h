@@ -42,7 +42,8 @@ typedef struct {
   uk_u32 subgroups, users;
   // Which part this wave needs, and which of its users this wave is.
   uk_u32 subgroup, user;
-  const UK_GLOBAL Word *next;
+  // IREE may pass a buffer pointer as a generic one. It can only be offset and read, never cast.
+  const Word *next;
   // This lane's first piece in LDS, if `is_shared`.
   UK_LDS Piece *lds;
   bool is_shared;
@@ -103,16 +104,21 @@ UK_INLINE void share(Operand *x, UK_LDS uk_u8 *lds) {
   x->next += x->user * own_fragments(*x) * fragment_stride(*x);
 }
 
-// Starts to load the next step.
-UK_INLINE void fetch(Operand *x, Word *fetched) {
+// Starts to load the next step, and moves on by `stride` bytes.
+UK_INLINE void fetch(Operand *x, Word *fetched, uk_u64 stride) {
   FOR(fragment, own_fragments(*x)) {
-    const UK_GLOBAL Word *from = x->next + fragment * fragment_stride(*x);
+    const Word *from = x->next + fragment * fragment_stride(*x);
     // LLVM merges neighbouring words into wide loads.
     FOR(word, x->fragment_words) fetched[fragment * x->fragment_words + word] = from[word];
   }
-  x->next += step_stride(*x);
-  // Hides the step from LLVM, which would add it anew for each load.
-  __asm__("" : "+v"(x->next));
+  x->next = (const Word *)((const uk_u8 *)x->next + stride);
+}
+
+// If LLVM knew the stride, it would add it anew for each load.
+UK_INLINE uk_u64 hidden_stride(Operand x) {
+  uk_u64 bytes = step_stride(x) * sizeof(Word);
+  __asm__("" : "+v"(bytes));
+  return bytes;
 }
 
 UK_INLINE void publish(Operand x, const Word *fetched) {
@@ -175,8 +181,9 @@ UK_INLINE void exchange(Problem p, const Word *fetched_a, const Word *fetched_b,
 
 UK_INLINE void pipelined_loop(Intrinsic op, Tile tile, Problem p, Word *sums) {
   alignas(16) Word a[MOST_WORDS], b[MOST_WORDS], fetched_a[MOST_WORDS], fetched_b[MOST_WORDS];
-  fetch(&p.a, fetched_a);
-  fetch(&p.b, fetched_b);
+  uk_u64 a_stride = hidden_stride(p.a), b_stride = hidden_stride(p.b);
+  fetch(&p.a, fetched_a, a_stride);
+  fetch(&p.b, fetched_b, b_stride);
   // The caller may have used this LDS just before.
   if (p.a.is_shared || p.b.is_shared)
     uk_lds_barrier();
@@ -184,8 +191,8 @@ UK_INLINE void pipelined_loop(Intrinsic op, Tile tile, Problem p, Word *sums) {
   // If the loop were left from its middle, LLVM would copy all the sums in every step.
 #pragma nounroll
   for (uk_i32 step = 1; step < p.steps; ++step) {
-    fetch(&p.a, fetched_a);
-    fetch(&p.b, fetched_b);
+    fetch(&p.a, fetched_a, a_stride);
+    fetch(&p.b, fetched_b, b_stride);
     // To save registers, the scheduler would move these loads behind the arithmetic.
     __builtin_amdgcn_sched_barrier(0);
     multiply_step(op, tile, a, b, sums);
@@ -201,14 +208,14 @@ UK_INLINE void plain_loop(Intrinsic op, Tile tile, Problem p) {
 #pragma nounroll
   for (uk_u32 at = 0; at < tile.intrinsics_m * tile.intrinsics_n; ++at) {
     alignas(16) Word sums[16];
-    const UK_GLOBAL Word *a = p.a.next + at / tile.intrinsics_n * fragment_stride(p.a);
-    const UK_GLOBAL Word *b = p.b.next + at % tile.intrinsics_n * fragment_stride(p.b);
+    const Word *a = p.a.next + at / tile.intrinsics_n * fragment_stride(p.a);
+    const Word *b = p.b.next + at % tile.intrinsics_n * fragment_stride(p.b);
     load_sums(op, p.c, at, sums);
 #pragma nounroll
     for (uk_i32 step = 0; step < p.steps; ++step, a += step_stride(p.a), b += step_stride(p.b)) {
 #pragma nounroll
       for (uk_u32 word = 0; word < p.a.fragment_words; word += op.operand_words)
-        op.multiply((const Word *)(a + word), (const Word *)(b + word), sums);
+        op.multiply(a + word, b + word, sums);
     }
     store_sums(op, p.c, at, sums);
   }
@@ -224,9 +231,9 @@ UK_INLINE void multi_mma(Intrinsic op, Specialisation *special, Tile tile, const
   uk_u32 wave_m = wave / tile.subgroups_n, wave_n = wave % tile.subgroups_n;
   Problem p = {
       .a = {tile.intrinsics_m, words, tile.subgroups_m, tile.subgroups_n, wave_m, wave_n,
-            .next = (const UK_GLOBAL Word *)a},
+            .next = (const Word *)a},
       .b = {tile.intrinsics_n, words, tile.subgroups_n, tile.subgroups_m, wave_n, wave_m,
-            .next = (const UK_GLOBAL Word *)b},
+            .next = (const Word *)b},
       .c = c,
       .steps = steps,
   };

@@ -134,3 +134,23 @@ fn on_demand_serves_an_arch_that_is_not_embedded() {
     folder.ukforge("build").exits(0);
     assert!(folder.read("a.bc") == folder.read(&format!("ukforge-out/gfx1034/{ARGMAX}.bc")));
 }
+
+/// Of such a kernel's 128 registers, LLVM sets half aside as AGPRs.
+#[test]
+fn the_assembly_loop_fits_a_kernel_with_calls_or_with_no_optimisation() {
+    let folder = Folder::new();
+    let source = format!(
+        "#include <ukforge/device.h>
+        void {MMA}(void *, long, void *, long, void *, long, long, void *, long, int, int, int, int, int, int, int);
+        UK_KERNEL void k(void *a, void *b, void *c, int steps, void (*unknown)(void)) {{
+            UK_SHARED uk_u32x4 lds[1024];
+            unknown();
+            {MMA}(a, 0, b, 0, c, 0, 4, (void *)lds, 0, sizeof lds, steps, 4, 2, 4, 2, 2);
+        }}"
+    );
+    folder.write("k.c", &source);
+    for level in ["-O0", "-O3"] {
+        let run = folder.ukforge(&format!("compile --arch gfx942 k.c --emit asm -o - -- {level}"));
+        run.exits(0).prints("s_waitcnt lgkmcnt(4)");
+    }
+}

@@ -32,7 +32,7 @@ fn what_iree_can_call_is_attached_once() {
     assert_eq!(folder.read("out.mlir"), once);
 
     let run = folder.ukforge("iree attach --arch gfx908 in.mlir -o out.mlir");
-    run.exits(0).complains("--iree-rocdl-enable-buffer-instructions=false");
+    run.exits(0).complains("Attached");
 
     let only = "--only iree_uk_amdgpu_argmax_f16i32 --only uk_amdgpu_argmax_f16i32";
     folder.ukforge(&format!("iree attach --arch MI300X in.mlir -o out.mlir {only}")).exits(0);

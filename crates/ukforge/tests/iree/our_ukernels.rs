@@ -66,11 +66,7 @@ fn fixed(element: &'static str, sizes: [usize; 3]) -> Matmul {
 
 fn matmuls(arch: &str, cases: &[Case]) -> Result<()> {
     let mlir: String = cases.iter().map(|(matmul, ..)| matmul.mlir()).collect();
-    let mut flags =
-        [&DATA_TILING[..], &[UKERNELS, "--iree-input-demote-f64-to-f32=false"]].concat();
-    // For static shapes IREE would pass buffer pointers, which multi_mma cannot take.
-    let is_any_static = cases.iter().any(|(matmul, ..)| !matmul.is_dynamic);
-    flags.extend(is_any_static.then_some("--iree-rocdl-enable-buffer-instructions=false"));
+    let flags = [&DATA_TILING[..], &[UKERNELS, "--iree-input-demote-f64-to-f32=false"]].concat();
     let module = Module::compile(&attach(&mlir, arch, &[])?, arch, &flags)?;
     for (matmul, intrinsic, tile) in cases {
         let call = module.ukernel_call(&matmul.check(&module)?)?;

@@ -5,10 +5,6 @@ use ukforge_toc::{Arch, Ukernel};
 /// What turns the name of a built-in ukernel into IREE's name for it.
 pub(super) const PREFIX: &str = "iree_";
 
-/// LLVM aborts on a cast from one of IREE's buffer pointers to a global one.
-pub(super) const BUFFER_ADVICE: &str = "note: for data-tiled matmuls of static shapes, \
-    iree-compile needs --iree-rocdl-enable-buffer-instructions=false";
-
 const ARCHS: [&str; 12] = [
     "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1101", "gfx1103", "gfx1150", "gfx1151",
     "gfx1200", "gfx1201", "gfx1250",

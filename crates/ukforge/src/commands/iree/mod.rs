@@ -71,9 +71,6 @@ pub(crate) fn run(Arguments { action: Action::Attach(arguments) }: &Arguments) -
     output::write_file(&arguments.output, &attached)?;
     let plural = if objects.len() == 1 { "" } else { "s" };
     output::note(&format!("Attached {} ukernel{plural} for {}", objects.len(), target.arch()));
-    if objects.iter().any(|object| object.path.contains("multi_mma")) {
-        output::note(abi::BUFFER_ADVICE);
-    }
     Ok(())
 }
 
