@@ -62,18 +62,22 @@ impl Plan {
         plan.pool_of_arch.extend(entries.iter().map(|&(entry, pool)| (entry.target.arch(), pool)));
         let tool = format!("{} {WORKER_HASH} {}", env!("CARGO_PKG_VERSION"), device_headers_hash());
         let identities: Vec<String> = plan.pools.iter().map(|p| p.toolchain().stamp()).collect();
+        // A stamp has kilobytes, and hashing it for each unit would slow a build with nothing to do.
+        let arch_key = |&(entry, pool): &(&ArchEntry, usize)| {
+            let own = clang_arguments(entry.target);
+            Hash::of_parts([&tool, &identities[pool]].into_iter().chain(&own))
+        };
+        let arch_keys: Vec<Hash> = entries.iter().map(arch_key).collect();
 
         for &(ref file, group) in &sources.files {
             let only = group.and_then(|group| group.archs);
-            for &(entry, pool) in &entries {
+            for (&(entry, pool), arch_key) in entries.iter().zip(&arch_keys) {
                 if only.is_some_and(|only| !only.contains(entry.target.arch())) {
                     continue;
                 }
                 let arguments = arguments(manifest, entry, group);
-                let own = clang_arguments(entry.target);
-                let key =
-                    [&tool, &identities[pool], file].into_iter().chain(&own).chain(&arguments);
-                let key = Hash::of_parts(key);
+                let parts = [file].into_iter().chain(&arguments).map(String::as_bytes);
+                let key = Hash::of_parts(parts.chain([arch_key.0.as_slice()]));
                 let label =
                     group.map_or_else(|| file.clone(), |g| format!("{file} (group {})", g.name));
                 let (file, target) = (file.clone(), entry.target);
