@@ -1,0 +1,81 @@
+//! The keys and types of what each command prints.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::keeps;
+
+/// A label, the exit status and the arguments. They run in this order, in one folder.
+#[rustfmt::skip]
+const COMMANDS: &[(&str, i32, &str)] = &[
+    ("list", 0, "list --json"),
+    ("query", 0, "query --json --arch gfx942 uk_amdgpu_argmax_f32i32"),
+    ("query", 0, "query --json --arch gfx90a:xnack- --from built scale_query_factor --eval 2"),
+    ("query", 1, "query --json --arch gfx90a uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8"),
+    ("compile", 0, "compile --json --arch gfx942 k.c -o k.hsaco --why-miss -- -g"),
+    ("compile", 0, "compile --json --arch gfx942 k.c -o k.bc --emit bitcode"),
+    ("inspect code object", 0, "inspect --json k.hsaco"),
+    ("inspect bitcode", 0, "inspect --json k.bc"),
+    ("run", 0, "run --json k.hsaco --kernel spread --groups 1 --threads 64 out=y:256"),
+    ("run", 1, "run --json k.hsaco --kernel spread --groups 1 --threads 64 out=y:4"),
+    ("run", 1, "run --json k.hsaco --kernel race --groups 1 --threads 128 out=y:512"),
+    ("test", 1, "test --json --arch gfx90a"),
+    ("plan", 0, "plan"),
+    ("doctor", 0, "doctor --json"),
+    ("cache stats", 0, "cache --json stats"),
+    ("cache list", 0, "cache --json list"),
+    ("cache verify", 0, "cache --json verify"),
+    ("cache copy", 0, "cache --json copy other.db"),
+    ("cache prune", 0, "cache --json prune"),
+    ("cache clear", 0, "cache --json clear"),
+];
+
+const KERNELS: &str = "
+#include <ukforge/device.h>
+UK_SHARED volatile int shared[4096];
+float uk_amdgpu_wave_sum_f32(float);
+UK_KERNEL void sum(UK_GLOBAL float *x) { *x = uk_amdgpu_wave_sum_f32(x[uk_thread_id_x()]); }
+UK_KERNEL void spread(UK_GLOBAL int *out) {
+  shared[uk_thread_id_x() * 64] = 1;
+  out[uk_thread_id_x()] = shared[uk_thread_id_x() * 64];
+}
+UK_KERNEL void race(UK_GLOBAL int *out) {
+  shared[uk_thread_id_x() % 64] = uk_thread_id_x();
+  out[uk_thread_id_x()] = shared[uk_thread_id_x() % 64];
+}";
+
+#[test]
+fn each_command_keeps_its_keys_and_their_types() {
+    let folder = super::fixtures::copy("v1").env("UKFORGE_CACHE", "cache");
+    folder.write("k.c", KERNELS);
+    let wrong = "void reference(const T *x, T *y, int n, int factor) {}";
+    folder.write("ukernels/scale.test.c", wrong);
+    let mut found = BTreeSet::new();
+    for &(label, status, arguments) in COMMANDS {
+        let printed = folder.ukforge(arguments).exits(status).json();
+        describe(&format!("{label}: $"), &printed, &mut found);
+    }
+    keeps("json.txt", &found);
+}
+
+fn describe(path: &str, value: &Value, lines: &mut BTreeSet<String>) {
+    let kind = match value {
+        Value::Null => "null",
+        Value::Bool(_) => "boolean",
+        Value::Number(number) if number.is_f64() => "float",
+        Value::Number(_) => "integer",
+        Value::String(_) => "string",
+        Value::Array(items) => {
+            // What `doctor` finds to list depends on the machine.
+            let items = items.iter().filter(|_| !path.starts_with("doctor"));
+            items.for_each(|item| describe(&format!("{path}[]"), item, lines));
+            "array"
+        }
+        Value::Object(fields) => {
+            fields.iter().for_each(|(key, field)| describe(&format!("{path}.{key}"), field, lines));
+            "object"
+        }
+    };
+    lines.insert(format!("{path} {kind}"));
+}
