@@ -26,8 +26,7 @@ pub fn setup(build: &Build) -> Result<Setup> {
     let (manifest, selected) = build.load_manifest()?;
     let found = Sources::find(&manifest, &[])?;
     let plan = Plan::new(&manifest, &found, selected, build.toolchain.as_ref(), &Cache::off())?;
-    let (others, _) = sources::headers_and_folders(&manifest, &found)?;
-    let declarations = others.iter().filter(|file| is_test_file(file.as_ref(), "toml"));
+    let declarations = sources::declarations(&manifest, &found)?.into_iter();
     Ok(Setup {
         declarations: declarations.map(|file| build.manifest.with_file_name(file)).collect(),
         toolchains: plan.pools.iter().map(|pool| pool.toolchain().clone()).collect(),

@@ -151,15 +151,8 @@ pub(crate) fn headers_and_folders(
     manifest: &Manifest,
     sources: &Sources<'_>,
 ) -> Result<(BTreeSet<String>, BTreeSet<String>)> {
-    let (root, mut found) = (manifest.root(), Sources::default());
-    let beside_sources = sources.files.iter().filter_map(|(file, _)| Path::new(file).parent());
-    let include_dirs = manifest.include_dirs().map(Path::new).chain([DEFAULT_FOLDER.as_ref()]);
-    let mut headers = BTreeSet::new();
-    for folder in beside_sources.chain(include_dirs).collect::<BTreeSet<_>>() {
-        if root.join(folder).is_dir() {
-            headers.extend(found.walk(root, &root.join(folder))?);
-        }
-    }
+    let root = manifest.root();
+    let (mut headers, found) = walk_surroundings(manifest, sources)?;
     let names = |paths: &[PathBuf]| {
         paths.iter().filter_map(|path| relative(root, path).ok()).collect::<Vec<_>>()
     };
@@ -168,6 +161,31 @@ pub(crate) fn headers_and_folders(
         headers.remove(source);
     }
     Ok((headers, names(&found.folders).into_iter().chain(names(&sources.folders)).collect()))
+}
+
+/// The `.test.toml` files in those same folders, relative to the manifest.
+pub(crate) fn declarations(manifest: &Manifest, sources: &Sources<'_>) -> Result<BTreeSet<String>> {
+    let (_, found) = walk_surroundings(manifest, sources)?;
+    let files =
+        found.others.iter().filter(|path| has_extension(path, "toml") && is_of_a_test(path));
+    files.map(|path| relative(manifest.root(), path)).collect()
+}
+
+/// The C files in the folders of sources and headers, and what else is there.
+fn walk_surroundings(
+    manifest: &Manifest,
+    sources: &Sources<'_>,
+) -> Result<(BTreeSet<String>, Sources<'static>)> {
+    let (root, mut found) = (manifest.root(), Sources::default());
+    let beside_sources = sources.files.iter().filter_map(|(file, _)| Path::new(file).parent());
+    let include_dirs = manifest.include_dirs().map(Path::new).chain([DEFAULT_FOLDER.as_ref()]);
+    let mut files = BTreeSet::new();
+    for folder in beside_sources.chain(include_dirs).collect::<BTreeSet<_>>() {
+        if root.join(folder).is_dir() {
+            files.extend(found.walk(root, &root.join(folder))?);
+        }
+    }
+    Ok((files, found))
 }
 
 /// An element of a group's `sources`: a file, a folder or a glob.

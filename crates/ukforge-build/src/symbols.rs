@@ -20,6 +20,8 @@ pub(crate) fn check_names(entry: &Entry, arch: Arch) -> Result<()> {
         let is_plain = name.chars().all(|c| c.is_alphanumeric() || "_$.".contains(c));
         let problem = if !is_plain || name.is_empty() || name.starts_with('.') {
             "cannot name a file; use letters, digits, `_`, `$` and, after the start, `.`".into()
+        } else if name.starts_with("llvm.") {
+            "starts as LLVM's intrinsics do, so nothing could call it; rename it".into()
         } else if name.len() > LONGEST_NAME {
             format!("is longer than the limit of {LONGEST_NAME} bytes")
         } else {

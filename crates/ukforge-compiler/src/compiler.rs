@@ -170,7 +170,8 @@ impl Compiler {
     /// The functions in some bitcode or textual IR, and what they were built for. `name` is for
     /// messages.
     pub fn describe(&self, name: &str, module: &[u8]) -> Result<ModuleSummary, Error> {
-        let job = job::Describe { name: name.into(), module: module.to_vec() };
+        let module = crate::input::without_byte_order_mark(module.to_vec());
+        let job = job::Describe { name: name.into(), module };
         Ok(ModuleSummary::new(
             self.engine.workers().run(job).map_err(Error::job(name, None))?.output,
         ))

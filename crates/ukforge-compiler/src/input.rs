@@ -59,12 +59,7 @@ impl Input {
 
     /// LLVM bitcode or textual IR. `name` is for messages.
     pub fn ir(name: impl Into<PathBuf>, bytes: impl Into<Vec<u8>>) -> Self {
-        let mut bytes = bytes.into();
-        // Clang skips a byte order mark, and LLVM's parser does not.
-        if bytes.starts_with(b"\xef\xbb\xbf") {
-            bytes.drain(..3);
-        }
-        Self::new(name.into(), Language::Ir, Some(bytes))
+        Self::new(name.into(), Language::Ir, Some(without_byte_order_mark(bytes.into())))
     }
 
     /// Lets the source include `name`, such as `tile.h` or `lib/tile.h`, from memory. It is found
@@ -140,4 +135,18 @@ fn is_one_expression(text: &str) -> bool {
         _ => (!c.is_control()).then_some(depth),
     });
     depth == Some(0) && !text.trim().is_empty() && !text.contains("//") && !text.contains("/*")
+}
+
+/// LLVM's parser takes no byte order mark, nor the UTF-16 that PowerShell's `>` writes.
+pub(crate) fn without_byte_order_mark(ir: Vec<u8>) -> Vec<u8> {
+    let decode = |text: &[u8], unit: fn([u8; 2]) -> u16| {
+        let units: Vec<u16> = text.as_chunks().0.iter().copied().map(unit).collect();
+        String::from_utf16_lossy(&units).into_bytes()
+    };
+    match ir.as_slice() {
+        [0xef, 0xbb, 0xbf, text @ ..] => text.to_vec(),
+        [0xff, 0xfe, text @ ..] => decode(text, u16::from_le_bytes),
+        [0xfe, 0xff, text @ ..] => decode(text, u16::from_be_bytes),
+        _ => ir,
+    }
 }

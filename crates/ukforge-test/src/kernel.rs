@@ -4,7 +4,12 @@ use ukforge_compiler::{Compiler, Error, Input, Options};
 
 use crate::{cases::Job, declaration::Role, element::Element};
 
-pub(crate) const NAME: &str = "test";
+/// A generated kernel leaves the name `test` free for the ukernel.
+pub(crate) fn name(job: &Job<'_>) -> &'static str {
+    if job.declaration.kernel.is_some() { "test" } else { GENERATED }
+}
+
+const GENERATED: &str = "uk_test_kernel";
 
 pub(crate) fn compile(
     job: &Job<'_>,
@@ -77,7 +82,7 @@ fn generate(job: &Job<'_>, signature: &str) -> String {
     format!(
         "#include <ukforge/device.h>
 {returned} uk_test_ukernel({declared}) __asm__({symbol:?});
-UK_KERNEL void {NAME}({own}) {{
+UK_KERNEL void {GENERATED}({own}) {{
   [[maybe_unused]] uk_u32 thread = uk_workgroup_id_x() * __builtin_amdgcn_workgroup_size_x() + uk_thread_id_x();
   {store}uk_test_ukernel({passed});
 }}

@@ -78,7 +78,7 @@ impl Runner<'_> {
         });
         let buffers: Vec<Buffer> = buffers.collect();
         // The cores are busy with other kernels.
-        let mut launch = program.launch(kernel::NAME).jobs(NonZero::<usize>::MIN);
+        let mut launch = program.launch(kernel::name(job)).jobs(NonZero::<usize>::MIN);
         launch = launch.groups([case.groups, 1, 1]).threads([case.threads, 1, 1]);
         if let Some(limit) = case.instruction_limit {
             launch = launch.instruction_limit(limit);

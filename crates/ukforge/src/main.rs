@@ -4,6 +4,7 @@ mod arguments;
 mod commands;
 mod failure;
 mod fault;
+mod input;
 mod output;
 mod table;
 

@@ -75,6 +75,7 @@ fn stage(path: &Path, bytes: &[u8]) -> io::Result<Option<(NamedTempFile, PathBuf
     // The umask narrows this, as for any new file.
     let permissions = Permissions::from_mode(0o666);
     let mut partial = tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?;
-    partial.write_all(bytes)?;
+    // Written through the file, so that an error does not name what is about to be removed.
+    partial.as_file_mut().write_all(bytes)?;
     Ok(Some((partial, path)))
 }

@@ -4,6 +4,7 @@ use std::{
     collections::BTreeSet,
     fs::{self, File, TryLockError},
     io,
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
@@ -113,7 +114,16 @@ impl Transaction {
 
     /// Removes what is private to ukforge. Anything that stays does no harm.
     pub(crate) fn leave_no_state(self) {
-        let _ = fs::remove_dir_all(self.root.join(PRIVATE));
+        let Self { root, _staging: staging, _lock: lock, .. } = self;
+        drop(staging);
+        // Once the lock's file has gone, the next build may be using the folder.
+        let entries = fs::read_dir(root.join(PRIVATE)).into_iter().flatten().flatten();
+        let others = entries.map(|entry| entry.path()).filter(|path| !path.ends_with(LOCK));
+        for path in others.chain([root.join(LOCK)]) {
+            let _ = fs::remove_file(path);
+        }
+        let _ = fs::remove_dir(root.join(PRIVATE));
+        drop(lock);
     }
 
     fn write_staged(&self, name: &str, bytes: &[u8]) -> Result<PathBuf> {
@@ -145,21 +155,31 @@ impl Drop for StagingGuard {
     }
 }
 
+/// A stateless build removes the lock's file, and a lock on a removed file keeps nobody out.
 fn lock(root: &Path, on_wait: impl FnOnce()) -> Result<File> {
-    let (private, path) = (root.join(PRIVATE), root.join(LOCK));
-    if !path.exists() {
+    let (private, path, mut on_wait) = (root.join(PRIVATE), root.join(LOCK), Some(on_wait));
+    let identity = |file: io::Result<fs::Metadata>| file.ok().map(|file| (file.dev(), file.ino()));
+    loop {
         fs::create_dir_all(&private).map_err(cannot("create", root))?;
-        let ignore = private.join(".gitignore");
-        fs::write(&ignore, "*\n").map_err(cannot("write", &ignore))?;
+        let file = match File::options().create(true).append(true).open(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => continue,
+            opened => opened.map_err(cannot("open", &path))?,
+        };
+        // Any other error means that this file system has no locks, which is no reason not to build.
+        if let Err(TryLockError::WouldBlock) = file.try_lock() {
+            if let Some(on_wait) = on_wait.take() {
+                on_wait();
+            }
+            file.lock().map_err(cannot("lock", &path))?;
+        }
+        if identity(file.metadata()) == identity(fs::metadata(&path)) {
+            let ignore = private.join(".gitignore");
+            if !fs::metadata(&ignore).is_ok_and(|file| file.len() > 0) {
+                fs::write(&ignore, "*\n").map_err(cannot("write", &ignore))?;
+            }
+            return Ok(file);
+        }
     }
-    let file =
-        File::options().create(true).append(true).open(&path).map_err(cannot("open", &path))?;
-    // Any other error means that this file system has no locks, which is no reason not to build.
-    if let Err(TryLockError::WouldBlock) = file.try_lock() {
-        on_wait();
-        file.lock().map_err(cannot("lock", &path))?;
-    }
-    Ok(file)
 }
 
 fn create_folders<'a>(root: &Path, files: impl IntoIterator<Item = &'a String>) -> Result<()> {
@@ -213,4 +233,25 @@ fn with_interrupts_deferred<T>(action: impl FnOnce() -> T) -> T {
     // Neither call can fail with these arguments.
     let _ = before.and_then(|mask| mask.thread_set_mask());
     result
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{sync::mpsc, thread};
+
+    use super::*;
+
+    #[test]
+    fn a_build_that_waited_for_a_stateless_one_keeps_the_next_out() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().to_owned();
+        let (first, _) = Transaction::begin(&root, || {}).unwrap();
+        let (waits, is_waiting) = mpsc::channel();
+        let second = thread::spawn(move || lock(&root, || waits.send(()).unwrap()).unwrap());
+        is_waiting.recv().unwrap();
+        first.leave_no_state();
+        let _held = second.join().unwrap();
+        let third = File::open(folder.path().join(LOCK)).unwrap();
+        assert!(matches!(third.try_lock(), Err(TryLockError::WouldBlock)));
+    }
 }

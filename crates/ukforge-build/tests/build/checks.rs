@@ -30,6 +30,7 @@ fn a_source_that_would_fail_in_a_consumer_fails_here() {
         (r#"asm("s_nop 0"); void f(void) {}"#, &["assembly at file scope"]),
         (r#"void f(void) {} void g(void) __attribute__((alias("f")));"#, &["alias `g`"]),
         (r#"void f(void) asm("../up"); void f(void) {}"#, &["cannot name a file"]),
+        (r#"void f(void) asm("llvm.f"); void f(void) {}"#, &["intrinsics"]),
         ("void f(void) {} void F(void) {}", &["letter case"]),
         (&long_name, &["200 bytes"]),
     ];

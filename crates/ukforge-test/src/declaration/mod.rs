@@ -137,8 +137,9 @@ fn read_macros(variant: Item<'_>, parameters: &[String]) -> Result<Vec<(String, 
 
 fn default_reference(declaration: &Path) -> Result<PathBuf, Problem> {
     let path = declaration.with_extension("c");
-    if path.is_file() {
-        return Ok(path);
+    let spellings = [path.clone(), declaration.with_extension("C")];
+    if let Some(found) = spellings.into_iter().find(|path| path.is_file()) {
+        return Ok(found);
     }
     Err(missing(&format!("{}, with a function `reference`", path.display())))
 }

@@ -1,8 +1,8 @@
 //! Makes a program of a reference.
 
 use std::{
-    fs,
-    path::{Path, PathBuf},
+    fs::{self, File},
+    path::{self, Path, PathBuf},
     process::{Command, Stdio},
     sync::OnceLock,
 };
@@ -44,13 +44,16 @@ impl<'a> HostCompiler<'a> {
         variant: &Variant,
     ) -> Result<PathBuf, String> {
         let server = self.server.get_or_init(|| self.compile_server()).as_ref()?;
-        let header = self.write(&format!("reference-{number}.h"), &header(declaration, variant))?;
-        let calls = self.write(&format!("reference-{number}.c"), &calls(variant))?;
-        let program = calls.with_extension("");
+        let reference = &declaration.reference;
+        let text = [header(declaration, variant).into(), quoted(reference)?, calls(variant).into()];
+        let source = self.write(&format!("reference-{number}.c"), text.concat())?;
+        let program = source.with_extension("");
         let mut command = self.command(&program);
-        command.arg("-include").arg(header).arg("-include").arg(&declaration.reference);
-        run(command.arg(calls).arg(server).arg("-lm")).map_err(|log| {
-            format!("{} does not compile for the host:\n{log}", declaration.reference.display())
+        // Given as standard input, it finds its headers from the working directory.
+        command.stdin(File::open(source).map_err(|error| error.to_string())?);
+        command.current_dir(reference.with_file_name("."));
+        run(command.args(["-xc", "-", "-xnone"]).arg(server).arg("-lm")).map_err(|log| {
+            format!("{} does not compile for the host:\n{log}", reference.display())
         })?;
         Ok(program)
     }
@@ -62,7 +65,7 @@ impl<'a> HostCompiler<'a> {
             format!("const uint64_t uk_{}_as_f64[] = {{{values}}};\n", element.name)
         };
         let tables: String = Element::ALL.into_iter().filter(|e| e.is_fp8()).map(table).collect();
-        let source = self.write("server.c", &format!("{SERVER}{tables}"))?;
+        let source = self.write("server.c", format!("{SERVER}{tables}"))?;
         let object = source.with_extension("o");
         run(self.command(&object).arg("-c").arg(source)).map_err(|log| {
             format!("{} cannot compile for the host; install the C library's headers (libc6-dev):\n{log}", self.clang.display())
@@ -71,12 +74,12 @@ impl<'a> HostCompiler<'a> {
     }
 
     fn command(&self, output: &Path) -> Command {
-        let mut command = Command::new(self.clang);
+        let mut command = Command::new(path::absolute(self.clang).as_deref().unwrap_or(self.clang));
         command.args(FLAGS).arg("-o").arg(output).stdin(Stdio::null());
         command
     }
 
-    fn write(&self, name: &str, text: &str) -> Result<PathBuf, String> {
+    fn write(&self, name: &str, text: impl AsRef<[u8]>) -> Result<PathBuf, String> {
         let path = self.folder.join(name);
         fs::write(&path, text)
             .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
@@ -90,13 +93,28 @@ fn run(command: &mut Command) -> Result<(), String> {
     if output.status.success() { Ok(()) } else { Err(log()) }
 }
 
+/// The text of a file, under its own name in diagnostics. No `#include` can name every path.
+fn quoted(path: &Path) -> Result<Vec<u8>, String> {
+    let name = path.display().to_string();
+    let text = fs::read(path).map_err(|error| format!("cannot read {name}: {error}"))?;
+    if text.starts_with(b"\xff\xfe") || text.starts_with(b"\xfe\xff") {
+        return Err(format!("{name} is UTF-16; save it as UTF-8"));
+    }
+    let escaped: String = name.bytes().map(|byte| format!("\\{byte:03o}")).collect();
+    let text = text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&text);
+    // The first line break may follow a backslash.
+    Ok([format!("#line 1 \"{escaped}\"\n").as_bytes(), text, b"\n\n"].concat())
+}
+
 fn header(declaration: &Declaration, variant: &Variant) -> String {
     let fields = declaration.parameters().collect::<Vec<_>>().join(", ");
     let macros = variant.macros.iter();
     let macros: String = macros
         .map(|(name, value)| format!("#define {name} {}\n", value.text(Element::host_type)))
         .collect();
-    format!("{HEADER}static struct {{ uk_i64 {fields}; }} uk_test;\n{macros}")
+    format!(
+        "#line 1 \"reference.h\"\n{HEADER}static struct {{ uk_i64 {fields}; }} uk_test;\n{macros}"
+    )
 }
 
 /// What `server.c` needs to call the reference with the declared types.

@@ -1,4 +1,4 @@
-use std::{fs, path::PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::{Value, json};
@@ -6,7 +6,7 @@ use ukforge_compiler::{CodeObject, Compiler, Kernel, ModuleSummary, Toolchain};
 
 use crate::{
     failure::{Failure, Outcome},
-    output,
+    input, output,
     table::{row, table},
 };
 
@@ -23,8 +23,7 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(arguments: &Arguments) -> Outcome {
     let name = arguments.file.display().to_string();
-    let bytes = fs::read(&arguments.file)
-        .map_err(|e| Failure::Broken(format!("cannot read {name}: {e}")))?;
+    let bytes = input::read_file(&arguments.file)?;
     let is_text_ir = arguments.file.extension().is_some_and(|end| end.eq_ignore_ascii_case("ll"));
     let (text, json) = if is_text_ir || bytes.starts_with(b"BC\xc0\xde") {
         let module = Compiler::new(Toolchain::find()?, []).describe(&name, &bytes)?;

@@ -8,14 +8,17 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use clap::Args;
+use clap::{
+    Args,
+    builder::{OsStringValueParser, TypedValueParser},
+};
 use operand::{Loaded, Operand};
 use serde_json::json;
 use ukforge_sim::{Error, FaultKind, Simulator, Toolchain};
 
 use crate::{
     failure::{Failure, Outcome},
-    output,
+    input, output,
 };
 
 const AFTER_HELP: &str = "\
@@ -38,7 +41,7 @@ pub(crate) struct Arguments {
     #[arg(value_name = "CODE_OBJECT")]
     code_object: PathBuf,
     /// The kernel's arguments
-    #[arg(value_name = "ARG")]
+    #[arg(value_name = "ARG", value_parser = operand_parser())]
     operands: Vec<Operand>,
     /// The kernel [default: the only one]
     #[arg(long, value_name = "NAME")]
@@ -69,6 +72,10 @@ pub(crate) struct Arguments {
     json: bool,
 }
 
+fn operand_parser() -> impl TypedValueParser<Value = Operand> {
+    OsStringValueParser::new().try_map(|text| Operand::parse(&text))
+}
+
 fn parse_sides(text: &str) -> Result<[u32; 3], &'static str> {
     let mut sides = [1; 3];
     for (axis, side) in text.split(',').enumerate() {
@@ -83,7 +90,7 @@ pub(crate) fn run(arguments: &Arguments) -> Outcome {
     let path = &arguments.code_object;
     let unusable = |cause: String| Failure::Broken(format!("{}: {cause}", path.display()));
     refuse_overwrites(arguments)?;
-    let code_object = operand::read_file(path)?;
+    let code_object = input::read_file(path)?;
     let operands = arguments.operands.iter().map(Operand::load).collect::<Outcome<Vec<_>>>()?;
     let program = Simulator::new(Toolchain::find()?).load(&code_object);
     let program = program.map_err(|error| unusable(error.to_string()))?;
@@ -127,7 +134,7 @@ pub(crate) fn run(arguments: &Arguments) -> Outcome {
         }
         Err(error) => return Err(unusable(error.to_string())),
     };
-    output::write_files(&operands.iter().filter_map(Loaded::result).collect::<Vec<_>>())?;
+    output::write_files(&operands.iter().filter_map(Loaded::result).collect::<Outcome<Vec<_>>>()?)?;
     if arguments.json {
         output::print_json(&summary::json(kernel, &statistics, !arguments.no_checks))
     } else {

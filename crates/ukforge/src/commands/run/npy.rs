@@ -80,3 +80,17 @@ fn item_bytes(dtype: &str) -> Result<usize, String> {
         Some(bytes) => Ok(bytes),
     }
 }
+
+#[test]
+fn a_changed_header_is_refused_or_leaves_the_data_where_it_was() {
+    let file = [header("<f4", &[2, 3]).unwrap(), vec![0; 24]].concat();
+    assert_eq!(data_offset(&file), Ok(128));
+    for at in 0..128 {
+        assert!(data_offset(&file[..at]).is_err(), "{at}");
+        for byte in *b"\0\r 9-,'()\xff" {
+            let mut changed = file.clone();
+            changed[at] = byte;
+            assert_eq!(data_offset(&changed).unwrap_or(128), 128, "{at} {byte}");
+        }
+    }
+}

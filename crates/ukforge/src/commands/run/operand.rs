@@ -1,20 +1,20 @@
 //! A kernel's argument as the command line gives it.
 
 use std::{
-    fs::File,
-    io::Read,
+    ffi::OsStr,
+    hint,
+    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
-    str::FromStr,
 };
 
 use half::{bf16, f16};
 use ukforge_sim::{Argument, Buffer};
 
 use super::npy;
-use crate::failure::{Failure, Outcome};
-
-const MOST_BYTES: u64 = 2 << 30;
-const TOO_LARGE: &str = "it is larger than the limit of 2 GiB";
+use crate::{
+    failure::{Failure, Outcome},
+    input::{MOST_BYTES, TOO_LARGE, read_file, unreadable},
+};
 
 /// Each type's name, size and NumPy dtype. NumPy has no bf16, so its bits are saved.
 const TYPES: [(&str, usize, &str); 12] = [
@@ -49,20 +49,20 @@ pub(super) enum Loaded<'a> {
     Value(&'a [u8]),
 }
 
-impl FromStr for Operand {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        match text.split_once('=').ok_or("expected KIND=..., such as in=FILE or i32=7")? {
-            ("in", path) => file_name(path).map(Self::In),
-            ("inout", path) => file_name(path).map(Self::InOut),
-            ("out", rest) => parse_out(rest),
-            (name, number) => parse_value(name, number).map(Self::Value),
+impl Operand {
+    /// A file's name need not be UTF-8.
+    pub(super) fn parse(text: &OsStr) -> Result<Self, String> {
+        let mut parts = text.as_bytes().splitn(2, |&byte| byte == b'=');
+        let (kind, rest) =
+            parts.next().zip(parts.next()).ok_or("expected KIND=..., such as in=FILE or i32=7")?;
+        match String::from_utf8_lossy(kind).as_ref() {
+            "in" => file_name(rest).map(Self::In),
+            "inout" => file_name(rest).map(Self::InOut),
+            "out" => parse_out(rest),
+            name => parse_value(name, &String::from_utf8_lossy(rest)).map(Self::Value),
         }
     }
-}
 
-impl Operand {
     pub(super) fn written(&self) -> Option<&Path> {
         match self {
             Self::InOut(path) | Self::Out { path, .. } => Some(path),
@@ -73,7 +73,10 @@ impl Operand {
     pub(super) fn load(&self) -> Outcome<Loaded<'_>> {
         let (path, buffer, header) = match self {
             Self::Value(bytes) => return Ok(Loaded::Value(bytes)),
-            Self::Out { path, header, bytes } => (path, Buffer::zeroed(*bytes), header.clone()),
+            Self::Out { path, header, bytes } => {
+                check_memory(path, *bytes)?;
+                (path, Buffer::zeroed(*bytes), header.clone())
+            }
             Self::In(path) | Self::InOut(path) => {
                 let bytes = read_file(path)?;
                 // A pipe has no extension to go by.
@@ -81,6 +84,7 @@ impl Operand {
                 let start = if is_npy { npy::data_offset(&bytes) } else { Ok(0) };
                 let (header, data) =
                     bytes.split_at(start.map_err(|cause| unreadable(path, cause))?);
+                check_memory(path, data.len())?;
                 (path, Buffer::new(data), header.into())
             }
         };
@@ -102,41 +106,43 @@ impl Loaded<'_> {
     }
 
     /// The file to write after the run, and its content.
-    pub(super) fn result(&self) -> Option<(&Path, Vec<u8>)> {
+    pub(super) fn result(&self) -> Option<Outcome<(&Path, Vec<u8>)>> {
         let Self::Buffer { buffer, file: Some((path, header)) } = self else { return None };
-        Some((path, [header.clone(), buffer.to_vec()].concat()))
+        Some(check_memory(path, header.len() + buffer.len()).map(|()| {
+            let mut bytes = buffer.to_vec();
+            bytes.reserve_exact(header.len());
+            bytes.splice(..0, header.iter().copied());
+            (*path, bytes)
+        }))
     }
 }
 
-pub(super) fn read_file(path: &Path) -> Outcome<Vec<u8>> {
-    let file = File::open(path).map_err(|error| unreadable(path, error))?;
-    let mut bytes = Vec::new();
-    let is_large = file.metadata().is_ok_and(|file| file.len() > MOST_BYTES) || {
-        let read = file.take(MOST_BYTES + 1).read_to_end(&mut bytes);
-        read.map_err(|error| unreadable(path, error))? as u64 > MOST_BYTES
-    };
-    if is_large { Err(unreadable(path, TOO_LARGE)) } else { Ok(bytes) }
-}
-
-fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Failure {
-    Failure::Broken(format!("cannot read {}: {cause}", path.display()))
+/// Fails where allocating `bytes` would abort the process, as under `ulimit -v`.
+fn check_memory(path: &Path, bytes: usize) -> Outcome {
+    let mut trial = Vec::<u8>::new();
+    let reserved = trial.try_reserve_exact(bytes);
+    hint::black_box(trial);
+    reserved.map_err(|_| {
+        Failure::Broken(format!("out of memory for the {bytes} bytes of {}", path.display()))
+    })
 }
 
 fn is_named_npy(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"))
 }
 
-fn file_name(text: &str) -> Result<PathBuf, String> {
-    if matches!(text, "" | "-") {
+fn file_name(text: &[u8]) -> Result<PathBuf, String> {
+    if matches!(text, b"" | b"-") {
         Err("a buffer needs the name of a file".into())
     } else {
-        Ok(text.into())
+        Ok(OsStr::from_bytes(text).into())
     }
 }
 
-fn parse_out(text: &str) -> Result<Operand, String> {
+fn parse_out(text: &[u8]) -> Result<Operand, String> {
     let usage = "expected out=FILE:BYTES, or a shape and a type, such as out=FILE:4x8xf32";
-    let (path, size) = text.rsplit_once(':').ok_or(usage)?;
+    let colon = text.iter().rposition(|&byte| byte == b':').ok_or(usage)?;
+    let (path, size) = (&text[..colon], String::from_utf8_lossy(&text[colon + 1..]));
     let typed = if size.parse::<u64>().is_ok() { format!("{size}xu8") } else { size.into() };
     let mut parts = typed.split('x');
     let name = parts.next_back().unwrap_or_default();
