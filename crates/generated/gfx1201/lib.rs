@@ -2,6 +2,15 @@
 
 //! The ukernels for gfx1201, as LLVM bitcode.
 //!
+//! ```
+//! use ukforge_gfx1201::TOC;
+//!
+//! for ukernel in TOC.ukernels() {
+//!     println!("{}: {}", ukernel.name(), ukernel.signature());
+//!     assert!(ukernel.bitcode().starts_with(b"BC"));
+//! }
+//! ```
+//!
 //! This crate is only data. It never knows anything but `ukforge-toc`.
 
 #![no_std]
@@ -68,7 +77,7 @@ static UKERNELS: [Ukernel; 13] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"41ff7d4a7eed552dac5e77abb5726fedc2718dcf5c38305e695298213cb02148"),
+        generated::hash(b"b4a9f185be5ef80625d37fcdb6e7774553f22d2dfdfe8a08abc49c2ae474b0ee"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -76,7 +85,7 @@ static UKERNELS: [Ukernel; 13] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"c0b59974a8679e469e07361a150e8fdce26b9f173cc58932928367de2010a82c"),
+        generated::hash(b"f3f1ad5b876273923c4cc2d31636914fcdf0593a84b016023863dc5be5c4e509"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -84,7 +93,7 @@ static UKERNELS: [Ukernel; 13] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"3202f256a5068d9fd447f4cf4a076bfff6cbc588513ca46f14255c272aa52653"),
+        generated::hash(b"11dfd7c1a463fae243915f591f77c1adced95561c7b8597ad1313dc54481dc13"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -92,7 +101,7 @@ static UKERNELS: [Ukernel; 13] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"01f1ea9d0783f15538da7641788cc6d3b610f63c05fcbe4de27a1580c73735a5"),
+        generated::hash(b"5b3ff9da4b0faa01e02189681f7e8e6339f34a479e1c14d8db414280fbd245c7"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -100,7 +109,7 @@ static UKERNELS: [Ukernel; 13] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"d9df6d5cc5474fefd907ada084f53fcf09fcc2b3ab029ba0a391f6fd7b1ac7bb"),
+        generated::hash(b"3cdcc39ea85517046d5eccf5d22bd4d8a857f8be6417dfe8d0e9fa34f14360a0"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -108,7 +117,7 @@ static UKERNELS: [Ukernel; 13] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"8fb6fabb0a282cf4ea9dc062759825ee03ec3f044fdce48d749f0d467800c3cc"),
+        generated::hash(b"8208e64a3ec1975a60a67bef7deb5ad248ff37c95dfca548aa66287a7c018c78"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -116,7 +125,7 @@ static UKERNELS: [Ukernel; 13] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"4d6a9139d8e9627e0798ed9f39e0e4332917b7580658ae7488cb63096e61ee25"),
+        generated::hash(b"c7d554faca0f031d85bf331adc344c4c89d4ba0226a3635c8703637a9c505eff"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_i32_16x16x16_i8.bc")) }.0,
     ),
 ];

@@ -26,49 +26,49 @@ static const union { uint8_t bytes[9172]; uint64_t aligned; } bitcode_5 = {{
 #include "gfx1201/uk_amdgpu_argmax_f32i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[8940]; uint64_t aligned; } bitcode_6 = {{
+static const union { uint8_t bytes[9736]; uint64_t aligned; } bitcode_6 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_6[] = {
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9112]; uint64_t aligned; } bitcode_7 = {{
+static const union { uint8_t bytes[9908]; uint64_t aligned; } bitcode_7 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_7[] = {
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9076]; uint64_t aligned; } bitcode_8 = {{
+static const union { uint8_t bytes[9868]; uint64_t aligned; } bitcode_8 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_8[] = {
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9096]; uint64_t aligned; } bitcode_9 = {{
+static const union { uint8_t bytes[9888]; uint64_t aligned; } bitcode_9 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_9[] = {
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9068]; uint64_t aligned; } bitcode_10 = {{
+static const union { uint8_t bytes[9860]; uint64_t aligned; } bitcode_10 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_10[] = {
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9096]; uint64_t aligned; } bitcode_11 = {{
+static const union { uint8_t bytes[9888]; uint64_t aligned; } bitcode_11 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_11[] = {
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9084]; uint64_t aligned; } bitcode_12 = {{
+static const union { uint8_t bytes[9876]; uint64_t aligned; } bitcode_12 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_i32_16x16x16_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_12[] = {
@@ -95,26 +95,26 @@ static const ukforge_archive_entry entries[] = {
    bitcode_5.bytes, 9172, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
    {58,202,58,232,34,12,7,236,113,226,117,230,57,146,15,117,208,133,174,145,165,222,38,181,73,151,211,134,45,40,24,45}},
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_6.bytes, 8940, queries_6, 1, 32, 22, 1, 8,
-   {65,255,125,74,126,237,85,45,172,94,119,171,181,114,111,237,194,113,141,207,92,56,48,94,105,82,152,33,60,176,33,72}},
+   bitcode_6.bytes, 9736, queries_6, 1, 32, 22, 1, 8,
+   {180,169,241,133,190,94,248,6,37,211,127,205,182,231,119,69,83,242,45,45,253,254,138,8,171,196,156,42,228,116,176,238}},
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_7.bytes, 9112, queries_7, 1, 32, 22, 1, 8,
-   {192,181,153,116,168,103,158,70,158,7,54,26,21,14,143,220,226,107,159,23,60,197,137,50,146,131,103,222,32,16,168,44}},
+   bitcode_7.bytes, 9908, queries_7, 1, 32, 22, 1, 8,
+   {243,241,173,91,135,98,115,146,60,76,194,211,22,54,145,79,205,240,89,58,132,176,22,2,56,99,220,91,229,196,229,9}},
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_8.bytes, 9076, queries_8, 1, 32, 22, 1, 8,
-   {50,2,242,86,165,6,141,159,212,71,244,207,74,7,107,255,246,203,197,136,81,60,164,111,20,37,92,39,42,165,38,83}},
+   bitcode_8.bytes, 9868, queries_8, 1, 32, 22, 1, 8,
+   {17,223,215,193,164,99,250,226,67,145,95,89,31,119,193,173,206,217,85,97,199,184,89,122,209,49,61,197,68,129,220,19}},
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_9.bytes, 9096, queries_9, 1, 32, 22, 1, 8,
-   {1,241,234,157,7,131,241,85,56,218,118,65,120,140,198,211,182,16,246,60,5,252,190,77,226,122,21,128,199,55,53,165}},
+   bitcode_9.bytes, 9888, queries_9, 1, 32, 22, 1, 8,
+   {91,63,249,218,75,15,170,1,224,33,137,104,31,126,142,99,57,243,74,71,158,28,20,216,219,65,66,128,251,210,69,199}},
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_10.bytes, 9068, queries_10, 1, 32, 22, 1, 8,
-   {217,223,109,92,197,71,79,239,217,7,173,160,132,245,63,207,9,252,194,179,171,2,155,160,163,145,246,253,123,26,199,187}},
+   bitcode_10.bytes, 9860, queries_10, 1, 32, 22, 1, 8,
+   {60,220,195,158,168,85,23,4,109,94,204,245,210,43,212,216,168,87,248,190,100,23,223,232,208,233,250,52,241,67,96,160}},
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_11.bytes, 9096, queries_11, 1, 32, 22, 1, 8,
-   {143,182,250,187,10,40,44,244,234,157,192,98,117,152,37,238,3,236,63,4,79,220,228,141,116,159,13,70,120,0,195,204}},
+   bitcode_11.bytes, 9888, queries_11, 1, 32, 22, 1, 8,
+   {130,8,230,74,62,193,151,90,96,166,123,239,125,235,90,210,72,255,55,201,93,252,165,72,170,102,40,122,124,1,140,120}},
   {"uk_amdgpu_multi_mma_wmmar4_i32_16x16x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_12.bytes, 9084, queries_12, 1, 32, 22, 1, 8,
-   {77,106,145,57,216,233,98,126,7,152,237,159,57,224,228,51,41,23,183,88,6,88,174,116,136,203,99,9,110,97,238,37}},
+   bitcode_12.bytes, 9876, queries_12, 1, 32, 22, 1, 8,
+   {199,213,84,250,202,15,3,29,133,191,51,26,220,52,76,76,137,212,186,2,38,163,99,92,135,3,99,122,156,80,94,255}},
 };
 
 const ukforge_archive ukforge_embedded_gfx1201 = {

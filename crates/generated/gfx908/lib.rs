@@ -2,6 +2,15 @@
 
 //! The ukernels for gfx908, as LLVM bitcode.
 //!
+//! ```
+//! use ukforge_gfx908::TOC;
+//!
+//! for ukernel in TOC.ukernels() {
+//!     println!("{}: {}", ukernel.name(), ukernel.signature());
+//!     assert!(ukernel.bitcode().starts_with(b"BC"));
+//! }
+//! ```
+//!
 //! This crate is only data. It never knows anything but `ukforge-toc`.
 
 #![no_std]
@@ -68,7 +77,7 @@ static UKERNELS: [Ukernel; 15] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"2a43b1734de8930b8e81c390661aeba51857446f0b619db1db7b4fc35f09d12b"),
+        generated::hash(b"13b6ab274bb0af4bfebaa53f08737873e941418110f08350cdd3f3815310054d"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -76,7 +85,7 @@ static UKERNELS: [Ukernel; 15] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"9ce864ad28c427845fe79f61dd047e01e88817e2000b565b782fa702e3849af4"),
+        generated::hash(b"870b4e2b047a3bc23471d865c1766f50a4e38727a9e32d9facb398d7a0d37082"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -84,7 +93,7 @@ static UKERNELS: [Ukernel; 15] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"ffb1d84fcd0e9e8d0383d02ebbb7f5365badce6a9bef90719b0650a3f9dad6b2"),
+        generated::hash(b"d26633485a79c908dcaf665084916b4dc3bb92fc08bfe4abbf5a83dfce6d2f18"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -92,7 +101,7 @@ static UKERNELS: [Ukernel; 15] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"0cb431bb77e22ee6ebcb3b0578906977fafcea25472403a9b4040b7baaa5049f"),
+        generated::hash(b"163434fbcdef790489875fd46e74b05867077df967e40b87f1c0ea9feb18a08f"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -100,7 +109,7 @@ static UKERNELS: [Ukernel; 15] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"5c31c6d2b493b073207ce8998db383352c84539de315d17e49d574b1b04454fe"),
+        generated::hash(b"b8a942e50e9a61148f687a998f4cdaa2d9c2373c477b6d4aebaa2ecb92a4071d"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -108,7 +117,7 @@ static UKERNELS: [Ukernel; 15] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"11aad8090db24bf10ee36b3902cdbf85534fe8a3e20b586cdf02db92c0f4ae4d"),
+        generated::hash(b"a6a265f74025441aa3936b9f98a5a43e0964b74dd4ef7d2e49d2a7909b1881ba"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -116,7 +125,7 @@ static UKERNELS: [Ukernel; 15] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"1797ac2760bc51b53cc5efe8ad994d4764472ec68ab71200a2bab9117ebcb340"),
+        generated::hash(b"367d40a6693654d925f63d622ad1ff86123e957a787420c683ada2d09826f4a4"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8.bc")) }.0,
     ),
     Ukernel::generated(
@@ -124,7 +133,7 @@ static UKERNELS: [Ukernel; 15] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"f126b155c82a4935bdf10186f36a0acd1b9fa2758742836916d008172986c87a"),
+        generated::hash(b"8a3abb3a3c41bc1e181a41d54fd16bf6a11621683c3ef67efa1ea9a2d1e3cfa6"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8.bc")) }.0,
     ),
     Ukernel::generated(

@@ -26,56 +26,56 @@ static const union { uint8_t bytes[9420]; uint64_t aligned; } bitcode_5 = {{
 #include "gfx908/uk_amdgpu_argmax_f32i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[8884]; uint64_t aligned; } bitcode_6 = {{
+static const union { uint8_t bytes[9680]; uint64_t aligned; } bitcode_6 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_6[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9072]; uint64_t aligned; } bitcode_7 = {{
+static const union { uint8_t bytes[9864]; uint64_t aligned; } bitcode_7 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_7[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9044]; uint64_t aligned; } bitcode_8 = {{
+static const union { uint8_t bytes[9832]; uint64_t aligned; } bitcode_8 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_8[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9540]; uint64_t aligned; } bitcode_9 = {{
+static const union { uint8_t bytes[10332]; uint64_t aligned; } bitcode_9 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_9[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9548]; uint64_t aligned; } bitcode_10 = {{
+static const union { uint8_t bytes[10312]; uint64_t aligned; } bitcode_10 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_10[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9524]; uint64_t aligned; } bitcode_11 = {{
+static const union { uint8_t bytes[10324]; uint64_t aligned; } bitcode_11 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_11[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9032]; uint64_t aligned; } bitcode_12 = {{
+static const union { uint8_t bytes[9820]; uint64_t aligned; } bitcode_12 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_12[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9492]; uint64_t aligned; } bitcode_13 = {{
+static const union { uint8_t bytes[10288]; uint64_t aligned; } bitcode_13 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_13[] = {
@@ -106,29 +106,29 @@ static const ukforge_archive_entry entries[] = {
    bitcode_5.bytes, 9420, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
    {84,93,65,0,228,89,251,48,116,46,227,238,98,220,17,215,253,116,254,70,247,79,135,193,28,148,173,138,237,115,44,149}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_6.bytes, 8884, queries_6, 1, 64, 22, 1, 8,
-   {42,67,177,115,77,232,147,11,142,129,195,144,102,26,235,165,24,87,68,111,11,97,157,177,219,123,79,195,95,9,209,43}},
+   bitcode_6.bytes, 9680, queries_6, 1, 64, 22, 1, 8,
+   {19,182,171,39,75,176,175,75,254,186,165,63,8,115,120,115,233,65,65,129,16,240,131,80,205,211,243,129,83,16,5,77}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_7.bytes, 9072, queries_7, 1, 64, 22, 1, 8,
-   {156,232,100,173,40,196,39,132,95,231,159,97,221,4,126,1,232,136,23,226,0,11,86,91,120,47,167,2,227,132,154,244}},
+   bitcode_7.bytes, 9864, queries_7, 1, 64, 22, 1, 8,
+   {135,11,78,43,4,122,59,194,52,113,216,101,193,118,111,80,164,227,135,39,169,227,45,159,172,179,152,215,160,211,112,130}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_8.bytes, 9044, queries_8, 1, 64, 22, 1, 8,
-   {255,177,216,79,205,14,158,141,3,131,208,46,187,183,245,54,91,173,206,106,155,239,144,113,155,6,80,163,249,218,214,178}},
+   bitcode_8.bytes, 9832, queries_8, 1, 64, 22, 1, 8,
+   {210,102,51,72,90,121,201,8,220,175,102,80,132,145,107,77,195,187,146,252,8,191,228,171,191,90,131,223,206,109,47,24}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_9.bytes, 9540, queries_9, 1, 64, 22, 1, 8,
-   {12,180,49,187,119,226,46,230,235,203,59,5,120,144,105,119,250,252,234,37,71,36,3,169,180,4,11,123,170,165,4,159}},
+   bitcode_9.bytes, 10332, queries_9, 1, 64, 22, 1, 8,
+   {22,52,52,251,205,239,121,4,137,135,95,212,110,116,176,88,103,7,125,249,103,228,11,135,241,192,234,159,235,24,160,143}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_10.bytes, 9548, queries_10, 1, 64, 22, 1, 8,
-   {92,49,198,210,180,147,176,115,32,124,232,153,141,179,131,53,44,132,83,157,227,21,209,126,73,213,116,177,176,68,84,254}},
+   bitcode_10.bytes, 10312, queries_10, 1, 64, 22, 1, 8,
+   {184,169,66,229,14,154,97,20,143,104,122,153,143,76,218,162,217,194,55,60,71,123,109,74,235,170,46,203,146,164,7,29}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_11.bytes, 9524, queries_11, 1, 64, 22, 1, 8,
-   {17,170,216,9,13,178,75,241,14,227,107,57,2,205,191,133,83,79,232,163,226,11,88,108,223,2,219,146,192,244,174,77}},
+   bitcode_11.bytes, 10324, queries_11, 1, 64, 22, 1, 8,
+   {166,162,101,247,64,37,68,26,163,147,107,159,152,165,164,62,9,100,183,77,212,239,125,46,73,210,167,144,155,24,129,186}},
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_12.bytes, 9032, queries_12, 1, 64, 22, 1, 8,
-   {23,151,172,39,96,188,81,181,60,197,239,232,173,153,77,71,100,71,46,198,138,183,18,0,162,186,185,17,126,188,179,64}},
+   bitcode_12.bytes, 9820, queries_12, 1, 64, 22, 1, 8,
+   {54,125,64,166,105,54,84,217,37,246,61,98,42,209,255,134,18,62,149,122,120,116,32,198,131,173,162,208,152,38,244,164}},
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_13.bytes, 9492, queries_13, 1, 64, 22, 1, 8,
-   {241,38,177,85,200,42,73,53,189,241,1,134,243,106,10,205,27,159,162,117,135,66,131,105,22,208,8,23,41,134,200,122}},
+   bitcode_13.bytes, 10288, queries_13, 1, 64, 22, 1, 8,
+   {138,58,187,58,60,65,188,30,24,26,65,213,79,209,107,246,161,22,33,104,60,62,246,126,250,30,169,162,209,227,207,166}},
   {"uk_amdgpu_wave_sum_f32", "float (float)",
    bitcode_14.bytes, 4192, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
    {156,220,236,28,110,246,231,72,104,230,148,155,207,162,233,42,161,211,207,35,54,233,218,69,94,133,229,161,227,161,24,31}},

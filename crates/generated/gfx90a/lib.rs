@@ -2,6 +2,15 @@
 
 //! The ukernels for gfx90a, as LLVM bitcode.
 //!
+//! ```
+//! use ukforge_gfx90a::TOC;
+//!
+//! for ukernel in TOC.ukernels() {
+//!     println!("{}: {}", ukernel.name(), ukernel.signature());
+//!     assert!(ukernel.bitcode().starts_with(b"BC"));
+//! }
+//! ```
+//!
 //! This crate is only data. It never knows anything but `ukforge-toc`.
 
 #![no_std]
@@ -68,7 +77,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"0f080a1db44cf32358fd8e2ad805bb7473f9a895a1e3c484508e0df9cc771a31"),
+        generated::hash(b"aa998362c8144bbc0b8f653bebe91e2868c6ed1a944ac4b520dfab667600acfb"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -76,7 +85,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"af55289fd7ad4b8bc4559de646e3edc5b91d30ce206e161f4ceda665417f5ef7"),
+        generated::hash(b"7dd2a8740d4acbf4339fd5247d3259c1788286ee02f55635935f5d9d48699bfb"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -84,7 +93,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"278f891367fe27fc8d12fbf05c1293292691eb23378b8ed0642899e7e8b2118d"),
+        generated::hash(b"c2fb5c978fa7cd25542aeffd3f66070aa4f365bfcd0e2b3fe5e35afad4f79af2"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -92,7 +101,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"6a842abf3352daab8b5a17616f3ad1a11a0f05b35f36b534841c3b1d5c819ca2"),
+        generated::hash(b"6568b19553d0d5e125d5848a695e86b3bc6dedf1bbf081a0757d8bcc39d359a6"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -100,7 +109,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"8607371af7edada73b9a568ddb32acb2ded742387b57ccc25648164057e23af7"),
+        generated::hash(b"20b47d448af03696d7beaee015b63e195749344662311863160d374d83701da7"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -108,7 +117,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"37aa11cdf8ca00c0f32fe24e0a65798159550243dfea450df2e8594866c84936"),
+        generated::hash(b"22e0a50e151d3a20f549f829aef1f4ea4948d5f85775161e52acd2b12ad6f7ce"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -116,7 +125,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"eb5633f20e47eef76cc12a4411016d99677c2901e90683306cf9fc072a3b7aa3"),
+        generated::hash(b"131f6f9c9ff03a581085fb8c51b2d871b793a025ebc3eb630e3fb7624352eb97"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -124,7 +133,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"e2452b5b51a55005876ddd67fe90b9924391dfa90a2bbf012059c2e69cb609d9"),
+        generated::hash(b"a7c1e8c9ccba54aa0cf59059bcb4d54f006a5d2d0036c3f0f1879b35c58e3262"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -132,7 +141,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"9c36919624e6e87239d22d7ac2f1c1c4932d899c3878e5a5c9b2a4975fed4155"),
+        generated::hash(b"863f138f00f83fd81ecdc9067879b8cabd6fa91a3f32fdca264763f87c353dd9"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc")) }.0,
     ),
     Ukernel::generated(
@@ -140,7 +149,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"ae0492bce7b48b1a382ead720a5d0c1a7318ef7247af0501036d2588758b0985"),
+        generated::hash(b"5b2d70fcbe4904ac082cc3e5d3561e4d49d2d4aab184249a64266c079bb60b6a"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8.bc")) }.0,
     ),
     Ukernel::generated(
@@ -148,7 +157,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"0b8dd525b33a6c983827a3548838ad5d02ba40c64be80423ee04ba98e6634d26"),
+        generated::hash(b"29308703c9cfefaca7a694e937c4aed708b73ac5253a916f68aef0b087f173eb"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8.bc")) }.0,
     ),
     Ukernel::generated(

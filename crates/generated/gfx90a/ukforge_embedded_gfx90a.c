@@ -26,77 +26,77 @@ static const union { uint8_t bytes[9428]; uint64_t aligned; } bitcode_5 = {{
 #include "gfx90a/uk_amdgpu_argmax_f32i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[8892]; uint64_t aligned; } bitcode_6 = {{
+static const union { uint8_t bytes[9552]; uint64_t aligned; } bitcode_6 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_6[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9048]; uint64_t aligned; } bitcode_7 = {{
+static const union { uint8_t bytes[9712]; uint64_t aligned; } bitcode_7 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_7[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9652]; uint64_t aligned; } bitcode_8 = {{
+static const union { uint8_t bytes[10512]; uint64_t aligned; } bitcode_8 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_8[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9620]; uint64_t aligned; } bitcode_9 = {{
+static const union { uint8_t bytes[10480]; uint64_t aligned; } bitcode_9 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_9[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10116]; uint64_t aligned; } bitcode_10 = {{
+static const union { uint8_t bytes[10976]; uint64_t aligned; } bitcode_10 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_10[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10124]; uint64_t aligned; } bitcode_11 = {{
+static const union { uint8_t bytes[10984]; uint64_t aligned; } bitcode_11 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_11[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9556]; uint64_t aligned; } bitcode_12 = {{
+static const union { uint8_t bytes[10216]; uint64_t aligned; } bitcode_12 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_12[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9548]; uint64_t aligned; } bitcode_13 = {{
+static const union { uint8_t bytes[10180]; uint64_t aligned; } bitcode_13 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_13[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9052]; uint64_t aligned; } bitcode_14 = {{
+static const union { uint8_t bytes[9716]; uint64_t aligned; } bitcode_14 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc.inc"
 }};
 static const ukforge_archive_query queries_14[] = {
   {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9608]; uint64_t aligned; } bitcode_15 = {{
+static const union { uint8_t bytes[10468]; uint64_t aligned; } bitcode_15 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_15[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10064]; uint64_t aligned; } bitcode_16 = {{
+static const union { uint8_t bytes[10928]; uint64_t aligned; } bitcode_16 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_16[] = {
@@ -127,38 +127,38 @@ static const ukforge_archive_entry entries[] = {
    bitcode_5.bytes, 9428, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
    {186,101,2,247,93,223,135,87,72,46,127,254,167,98,54,147,219,229,49,59,228,185,59,219,160,5,110,168,190,249,198,204}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_6.bytes, 8892, queries_6, 1, 64, 22, 1, 8,
-   {15,8,10,29,180,76,243,35,88,253,142,42,216,5,187,116,115,249,168,149,161,227,196,132,80,142,13,249,204,119,26,49}},
+   bitcode_6.bytes, 9552, queries_6, 1, 64, 22, 1, 8,
+   {170,153,131,98,200,20,75,188,11,143,101,59,235,233,30,40,104,198,237,26,148,74,196,181,32,223,171,102,118,0,172,251}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_7.bytes, 9048, queries_7, 1, 64, 22, 1, 8,
-   {175,85,40,159,215,173,75,139,196,85,157,230,70,227,237,197,185,29,48,206,32,110,22,31,76,237,166,101,65,127,94,247}},
+   bitcode_7.bytes, 9712, queries_7, 1, 64, 22, 1, 8,
+   {125,210,168,116,13,74,203,244,51,159,213,36,125,50,89,193,120,130,134,238,2,245,86,53,147,95,93,157,72,105,155,251}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_8.bytes, 9652, queries_8, 1, 64, 22, 1, 8,
-   {39,143,137,19,103,254,39,252,141,18,251,240,92,18,147,41,38,145,235,35,55,139,142,208,100,40,153,231,232,178,17,141}},
+   bitcode_8.bytes, 10512, queries_8, 1, 64, 22, 1, 8,
+   {194,251,92,151,143,167,205,37,84,42,239,253,63,102,7,10,164,243,101,191,205,14,43,63,229,227,90,250,212,247,154,242}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_9.bytes, 9620, queries_9, 1, 64, 22, 1, 8,
-   {106,132,42,191,51,82,218,171,139,90,23,97,111,58,209,161,26,15,5,179,95,54,181,52,132,28,59,29,92,129,156,162}},
+   bitcode_9.bytes, 10480, queries_9, 1, 64, 22, 1, 8,
+   {101,104,177,149,83,208,213,225,37,213,132,138,105,94,134,179,188,109,237,241,187,240,129,160,117,125,139,204,57,211,89,166}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_10.bytes, 10116, queries_10, 1, 64, 22, 1, 8,
-   {134,7,55,26,247,237,173,167,59,154,86,141,219,50,172,178,222,215,66,56,123,87,204,194,86,72,22,64,87,226,58,247}},
+   bitcode_10.bytes, 10976, queries_10, 1, 64, 22, 1, 8,
+   {32,180,125,68,138,240,54,150,215,190,174,224,21,182,62,25,87,73,52,70,98,49,24,99,22,13,55,77,131,112,29,167}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_11.bytes, 10124, queries_11, 1, 64, 22, 1, 8,
-   {55,170,17,205,248,202,0,192,243,47,226,78,10,101,121,129,89,85,2,67,223,234,69,13,242,232,89,72,102,200,73,54}},
+   bitcode_11.bytes, 10984, queries_11, 1, 64, 22, 1, 8,
+   {34,224,165,14,21,29,58,32,245,73,248,41,174,241,244,234,73,72,213,248,87,117,22,30,82,172,210,177,42,214,247,206}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_12.bytes, 9556, queries_12, 1, 64, 22, 1, 8,
-   {235,86,51,242,14,71,238,247,108,193,42,68,17,1,109,153,103,124,41,1,233,6,131,48,108,249,252,7,42,59,122,163}},
+   bitcode_12.bytes, 10216, queries_12, 1, 64, 22, 1, 8,
+   {19,31,111,156,159,240,58,88,16,133,251,140,81,178,216,113,183,147,160,37,235,195,235,99,14,63,183,98,67,82,235,151}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_13.bytes, 9548, queries_13, 1, 64, 22, 1, 8,
-   {226,69,43,91,81,165,80,5,135,109,221,103,254,144,185,146,67,145,223,169,10,43,191,1,32,89,194,230,156,182,9,217}},
+   bitcode_13.bytes, 10180, queries_13, 1, 64, 22, 1, 8,
+   {167,193,232,201,204,186,84,170,12,245,144,89,188,180,213,79,0,106,93,45,0,54,195,240,241,135,155,53,197,142,50,98}},
   {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_14.bytes, 9052, queries_14, 1, 64, 22, 1, 8,
-   {156,54,145,150,36,230,232,114,57,210,45,122,194,241,193,196,147,45,137,156,56,120,229,165,201,178,164,151,95,237,65,85}},
+   bitcode_14.bytes, 9716, queries_14, 1, 64, 22, 1, 8,
+   {134,63,19,143,0,248,63,216,30,205,201,6,120,121,184,202,189,111,169,26,63,50,253,202,38,71,99,248,124,53,61,217}},
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_15.bytes, 9608, queries_15, 1, 64, 22, 1, 8,
-   {174,4,146,188,231,180,139,26,56,46,173,114,10,93,12,26,115,24,239,114,71,175,5,1,3,109,37,136,117,139,9,133}},
+   bitcode_15.bytes, 10468, queries_15, 1, 64, 22, 1, 8,
+   {91,45,112,252,190,73,4,172,8,44,195,229,211,86,30,77,73,210,212,170,177,132,36,154,100,38,108,7,155,182,11,106}},
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_16.bytes, 10064, queries_16, 1, 64, 22, 1, 8,
-   {11,141,213,37,179,58,108,152,56,39,163,84,136,56,173,93,2,186,64,198,75,232,4,35,238,4,186,152,230,99,77,38}},
+   bitcode_16.bytes, 10928, queries_16, 1, 64, 22, 1, 8,
+   {41,48,135,3,201,207,239,172,167,166,148,233,55,196,174,215,8,183,58,197,37,58,145,111,104,174,240,176,135,241,115,235}},
   {"uk_amdgpu_wave_sum_f32", "float (float)",
    bitcode_17.bytes, 4220, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
    {119,254,58,101,140,75,156,151,90,194,18,69,6,243,157,125,198,65,187,74,112,31,49,138,88,53,196,2,158,125,12,61}},

@@ -2,6 +2,15 @@
 
 //! The ukernels for gfx942, as LLVM bitcode.
 //!
+//! ```
+//! use ukforge_gfx942::TOC;
+//!
+//! for ukernel in TOC.ukernels() {
+//!     println!("{}: {}", ukernel.name(), ukernel.signature());
+//!     assert!(ukernel.bitcode().starts_with(b"BC"));
+//! }
+//! ```
+//!
 //! This crate is only data. It never knows anything but `ukforge-toc`.
 
 #![no_std]
@@ -68,7 +77,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"00db9e2d3795023a0e7669ab634b9931796c8a7e3323f549e3f1dae5ebed555b"),
+        generated::hash(b"244a384bd1d98b1b14c2f027f9375f4cbae36869c330e17aaeb2cfaa72326e2b"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -76,7 +85,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"bd081e0f0cc19f108c47d552af988b21962e6c3104b36d38c3a21e356aa2f7e0"),
+        generated::hash(b"54b445e539dfa5a62b84bb37d75752b6d5fb206d113c7b26ac9672f28c2d79f4"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -84,7 +93,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"d41ce261537aee569d9c32eeac46c1be96868310eeb329c74e312d89948dc5d3"),
+        generated::hash(b"b30439648772202a6153c8c7e905d5303416bb6ee25ef11ef088b3cb5c61c836"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz.bc")) }.0,
     ),
     Ukernel::generated(
@@ -92,7 +101,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"f88322db6eb778402351bdd6e100230838920a2febce2b6c0cdbe2f14a891c50"),
+        generated::hash(b"20844197b594535d140ccfd19d1526f4c3cb4dceae9ab2c15cfcb31174e12b7c"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_f8e5m2fnuz.bc")) }.0,
     ),
     Ukernel::generated(
@@ -100,7 +109,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"2f36016e5003e02665bf0aac66cd9cecde2373ae5b5a854f118a524fd92af2aa"),
+        generated::hash(b"acc67ce184a3a2ef05189b25dc021d3eea618d76d01c9022e7714952f6b94ac7"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz.bc")) }.0,
     ),
     Ukernel::generated(
@@ -108,7 +117,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"f75af2f1ebc45f7f7a3737916e704fad9c009a5616a4e79311b4fedc2888d09b"),
+        generated::hash(b"532a3afdb581be0c024660cc357e1682fd432d07712b9d1c99bca202c11f3b9c"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_f8e4m3fnuz.bc")) }.0,
     ),
     Ukernel::generated(
@@ -116,7 +125,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"69bcfd65ca37df004885668d7e55104c2c162bbb8fe55bd523cd0f3db246b000"),
+        generated::hash(b"7bd938b77609e975c425aaecc69c35397bb1febf66c23278498725c38a44dd3a"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -124,7 +133,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"88de76da1b766d88126c70a8011a36b1882880fb64d4075e966f0a6e3ad38d53"),
+        generated::hash(b"ac02feac9bdb88dad5f14e3e0cfe9a152a46e34782e45245e07353d62bf3942e"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz.bc")) }.0,
     ),
     Ukernel::generated(
@@ -132,7 +141,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"7f40a4298fc7886ed053a891713a73e35f8a56ca04d204ba86c4c8eb6b3cbabc"),
+        generated::hash(b"fe5348650e606716b14affebc8be4213f9bd6dc7023a0b8a0290a056ebd2d1b7"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_f8e5m2fnuz.bc")) }.0,
     ),
     Ukernel::generated(
@@ -140,7 +149,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"2e63249acb8d70691a7b5ef1961c2b9e325e4cb66bc21efea34adfb0c7158966"),
+        generated::hash(b"45eddbd25e27b7fc312c32dd784bb4715e3a5372af58a82fde4ebdf0978df6a9"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz.bc")) }.0,
     ),
     Ukernel::generated(
@@ -148,7 +157,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"9819c51006acf4e095397471cdfdb2d4255f6be2c6b7423c096496927471fbc3"),
+        generated::hash(b"02d59a37066f1ad2c773bfaa8a934a500d2de7688337a6d1d4180b9550250702"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_f8e4m3fnuz.bc")) }.0,
     ),
     Ukernel::generated(
@@ -156,7 +165,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"3d1ed362cee07f615e12ba74080c8c271930749e6ec0a08af0c3a96e89bf69ce"),
+        generated::hash(b"1c0faf6636fbe6ec5df1e433413c8756e1d254e07c653cb4fecf459cc01d96d0"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -164,7 +173,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"65d75a76763ae1f7881d658b4dc33fcf5a7ba87a3fec0ece01e1a4c0780da548"),
+        generated::hash(b"518202e29f8af8cc266fbb0e7c36cc6db65c5751fe7209a6f56395af10da8e44"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -172,7 +181,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"26c67d76736e70b34595896edf4cf30a77c683d42b43e44a7ccfd00497a9aaf5"),
+        generated::hash(b"3bb90620aa5d1c1608068807f5d88c0c3abc06a0a9d01263a36bb45f87ee70fb"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -180,7 +189,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"d2a6449171301643e1bd610136e316f6fd5ea3f690f723e14f9e46b8a42b1fb9"),
+        generated::hash(b"5aceeab5a949f34f956b652450389139852500a7c41697ea35eb85e83e751e40"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc")) }.0,
     ),
     Ukernel::generated(
@@ -188,7 +197,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"5897687582c78db961fe2faabcab45eb50028dedcb460150ff953a42402ce709"),
+        generated::hash(b"64badb0a59abbe814831c2a50958e33ca7a140e8b92ba34db2dd354201a39c80"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8.bc")) }.0,
     ),
     Ukernel::generated(
@@ -196,7 +205,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"5ea3fcf0915b806b1bd4e7c8c7a91106537508187eb8d0f5eb4916ef6a44f4e6"),
+        generated::hash(b"324fa65d6b30c4e046e3d12dc3ca77a35148ab285a0c4f5e2a71690939a312b0"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8.bc")) }.0,
     ),
     Ukernel::generated(

@@ -26,119 +26,119 @@ static const union { uint8_t bytes[9428]; uint64_t aligned; } bitcode_5 = {{
 #include "gfx942/uk_amdgpu_argmax_f32i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[8892]; uint64_t aligned; } bitcode_6 = {{
+static const union { uint8_t bytes[9548]; uint64_t aligned; } bitcode_6 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_6[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[18388]; uint64_t aligned; } bitcode_7 = {{
+static const union { uint8_t bytes[25296]; uint64_t aligned; } bitcode_7 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_7[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9072]; uint64_t aligned; } bitcode_8 = {{
+static const union { uint8_t bytes[9728]; uint64_t aligned; } bitcode_8 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_8[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9104]; uint64_t aligned; } bitcode_9 = {{
+static const union { uint8_t bytes[9760]; uint64_t aligned; } bitcode_9 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_f8e5m2fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_9[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9072]; uint64_t aligned; } bitcode_10 = {{
+static const union { uint8_t bytes[9728]; uint64_t aligned; } bitcode_10 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_10[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9104]; uint64_t aligned; } bitcode_11 = {{
+static const union { uint8_t bytes[9760]; uint64_t aligned; } bitcode_11 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_f8e4m3fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_11[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9644]; uint64_t aligned; } bitcode_12 = {{
+static const union { uint8_t bytes[10512]; uint64_t aligned; } bitcode_12 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_12[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9544]; uint64_t aligned; } bitcode_13 = {{
+static const union { uint8_t bytes[10200]; uint64_t aligned; } bitcode_13 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_13[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9576]; uint64_t aligned; } bitcode_14 = {{
+static const union { uint8_t bytes[10232]; uint64_t aligned; } bitcode_14 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_f8e5m2fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_14[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9544]; uint64_t aligned; } bitcode_15 = {{
+static const union { uint8_t bytes[10200]; uint64_t aligned; } bitcode_15 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_15[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9576]; uint64_t aligned; } bitcode_16 = {{
+static const union { uint8_t bytes[10232]; uint64_t aligned; } bitcode_16 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_f8e4m3fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_16[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10112]; uint64_t aligned; } bitcode_17 = {{
+static const union { uint8_t bytes[10976]; uint64_t aligned; } bitcode_17 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_17[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9560]; uint64_t aligned; } bitcode_18 = {{
+static const union { uint8_t bytes[10212]; uint64_t aligned; } bitcode_18 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_18[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9548]; uint64_t aligned; } bitcode_19 = {{
+static const union { uint8_t bytes[10176]; uint64_t aligned; } bitcode_19 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_19[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9056]; uint64_t aligned; } bitcode_20 = {{
+static const union { uint8_t bytes[9712]; uint64_t aligned; } bitcode_20 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc.inc"
 }};
 static const ukforge_archive_query queries_20[] = {
   {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[18284]; uint64_t aligned; } bitcode_21 = {{
+static const union { uint8_t bytes[25132]; uint64_t aligned; } bitcode_21 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_21[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9500]; uint64_t aligned; } bitcode_22 = {{
+static const union { uint8_t bytes[10160]; uint64_t aligned; } bitcode_22 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_22[] = {
@@ -169,56 +169,56 @@ static const ukforge_archive_entry entries[] = {
    bitcode_5.bytes, 9428, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
    {171,28,134,119,17,171,95,39,108,44,19,125,49,156,35,163,238,1,156,112,143,223,174,213,132,227,224,156,113,145,222,108}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_6.bytes, 8892, queries_6, 1, 64, 22, 1, 8,
-   {0,219,158,45,55,149,2,58,14,118,105,171,99,75,153,49,121,108,138,126,51,35,245,73,227,241,218,229,235,237,85,91}},
+   bitcode_6.bytes, 9548, queries_6, 1, 64, 22, 1, 8,
+   {36,74,56,75,209,217,139,27,20,194,240,39,249,55,95,76,186,227,104,105,195,48,225,122,174,178,207,170,114,50,110,43}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_7.bytes, 18388, queries_7, 1, 64, 22, 1, 8,
-   {189,8,30,15,12,193,159,16,140,71,213,82,175,152,139,33,150,46,108,49,4,179,109,56,195,162,30,53,106,162,247,224}},
+   bitcode_7.bytes, 25296, queries_7, 1, 64, 22, 1, 8,
+   {84,180,69,229,57,223,165,166,43,132,187,55,215,87,82,182,213,251,32,109,17,60,123,38,172,150,114,242,140,45,121,244}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_8.bytes, 9072, queries_8, 1, 64, 22, 1, 8,
-   {212,28,226,97,83,122,238,86,157,156,50,238,172,70,193,190,150,134,131,16,238,179,41,199,78,49,45,137,148,141,197,211}},
+   bitcode_8.bytes, 9728, queries_8, 1, 64, 22, 1, 8,
+   {179,4,57,100,135,114,32,42,97,83,200,199,233,5,213,48,52,22,187,110,226,94,241,30,240,136,179,203,92,97,200,54}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_f8e5m2fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_9.bytes, 9104, queries_9, 1, 64, 22, 1, 8,
-   {248,131,34,219,110,183,120,64,35,81,189,214,225,0,35,8,56,146,10,47,235,206,43,108,12,219,226,241,74,137,28,80}},
+   bitcode_9.bytes, 9760, queries_9, 1, 64, 22, 1, 8,
+   {32,132,65,151,181,148,83,93,20,12,207,209,157,21,38,244,195,203,77,206,174,154,178,193,92,252,179,17,116,225,43,124}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_10.bytes, 9072, queries_10, 1, 64, 22, 1, 8,
-   {47,54,1,110,80,3,224,38,101,191,10,172,102,205,156,236,222,35,115,174,91,90,133,79,17,138,82,79,217,42,242,170}},
+   bitcode_10.bytes, 9728, queries_10, 1, 64, 22, 1, 8,
+   {172,198,124,225,132,163,162,239,5,24,155,37,220,2,29,62,234,97,141,118,208,28,144,34,231,113,73,82,246,185,74,199}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_f8e4m3fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_11.bytes, 9104, queries_11, 1, 64, 22, 1, 8,
-   {247,90,242,241,235,196,95,127,122,55,55,145,110,112,79,173,156,0,154,86,22,164,231,147,17,180,254,220,40,136,208,155}},
+   bitcode_11.bytes, 9760, queries_11, 1, 64, 22, 1, 8,
+   {83,42,58,253,181,129,190,12,2,70,96,204,53,126,22,130,253,67,45,7,113,43,157,28,153,188,162,2,193,31,59,156}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_12.bytes, 9644, queries_12, 1, 64, 22, 1, 8,
-   {105,188,253,101,202,55,223,0,72,133,102,141,126,85,16,76,44,22,43,187,143,229,91,213,35,205,15,61,178,70,176,0}},
+   bitcode_12.bytes, 10512, queries_12, 1, 64, 22, 1, 8,
+   {123,217,56,183,118,9,233,117,196,37,170,236,198,156,53,57,123,177,254,191,102,194,50,120,73,135,37,195,138,68,221,58}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_13.bytes, 9544, queries_13, 1, 64, 22, 1, 8,
-   {136,222,118,218,27,118,109,136,18,108,112,168,1,26,54,177,136,40,128,251,100,212,7,94,150,111,10,110,58,211,141,83}},
+   bitcode_13.bytes, 10200, queries_13, 1, 64, 22, 1, 8,
+   {172,2,254,172,155,219,136,218,213,241,78,62,12,254,154,21,42,70,227,71,130,228,82,69,224,115,83,214,43,243,148,46}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_f8e5m2fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_14.bytes, 9576, queries_14, 1, 64, 22, 1, 8,
-   {127,64,164,41,143,199,136,110,208,83,168,145,113,58,115,227,95,138,86,202,4,210,4,186,134,196,200,235,107,60,186,188}},
+   bitcode_14.bytes, 10232, queries_14, 1, 64, 22, 1, 8,
+   {254,83,72,101,14,96,103,22,177,74,255,235,200,190,66,19,249,189,109,199,2,58,11,138,2,144,160,86,235,210,209,183}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_15.bytes, 9544, queries_15, 1, 64, 22, 1, 8,
-   {46,99,36,154,203,141,112,105,26,123,94,241,150,28,43,158,50,94,76,182,107,194,30,254,163,74,223,176,199,21,137,102}},
+   bitcode_15.bytes, 10200, queries_15, 1, 64, 22, 1, 8,
+   {69,237,219,210,94,39,183,252,49,44,50,221,120,75,180,113,94,58,83,114,175,88,168,47,222,78,189,240,151,141,246,169}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_f8e4m3fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_16.bytes, 9576, queries_16, 1, 64, 22, 1, 8,
-   {152,25,197,16,6,172,244,224,149,57,116,113,205,253,178,212,37,95,107,226,198,183,66,60,9,100,150,146,116,113,251,195}},
+   bitcode_16.bytes, 10232, queries_16, 1, 64, 22, 1, 8,
+   {2,213,154,55,6,111,26,210,199,115,191,170,138,147,74,80,13,45,231,104,131,55,166,209,212,24,11,149,80,37,7,2}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_17.bytes, 10112, queries_17, 1, 64, 22, 1, 8,
-   {61,30,211,98,206,224,127,97,94,18,186,116,8,12,140,39,25,48,116,158,110,192,160,138,240,195,169,110,137,191,105,206}},
+   bitcode_17.bytes, 10976, queries_17, 1, 64, 22, 1, 8,
+   {28,15,175,102,54,251,230,236,93,241,228,51,65,60,135,86,225,210,84,224,124,101,60,180,254,207,69,156,192,29,150,208}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_18.bytes, 9560, queries_18, 1, 64, 22, 1, 8,
-   {101,215,90,118,118,58,225,247,136,29,101,139,77,195,63,207,90,123,168,122,63,236,14,206,1,225,164,192,120,13,165,72}},
+   bitcode_18.bytes, 10212, queries_18, 1, 64, 22, 1, 8,
+   {81,130,2,226,159,138,248,204,38,111,187,14,124,54,204,109,182,92,87,81,254,114,9,166,245,99,149,175,16,218,142,68}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_19.bytes, 9548, queries_19, 1, 64, 22, 1, 8,
-   {38,198,125,118,115,110,112,179,69,149,137,110,223,76,243,10,119,198,131,212,43,67,228,74,124,207,208,4,151,169,170,245}},
+   bitcode_19.bytes, 10176, queries_19, 1, 64, 22, 1, 8,
+   {59,185,6,32,170,93,28,22,8,6,136,7,245,216,140,12,58,188,6,160,169,208,18,99,163,107,180,95,135,238,112,251}},
   {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_20.bytes, 9056, queries_20, 1, 64, 22, 1, 8,
-   {210,166,68,145,113,48,22,67,225,189,97,1,54,227,22,246,253,94,163,246,144,247,35,225,79,158,70,184,164,43,31,185}},
+   bitcode_20.bytes, 9712, queries_20, 1, 64, 22, 1, 8,
+   {90,206,234,181,169,73,243,79,149,107,101,36,80,56,145,57,133,37,0,167,196,22,151,234,53,235,133,232,62,117,30,64}},
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_21.bytes, 18284, queries_21, 1, 64, 22, 1, 8,
-   {88,151,104,117,130,199,141,185,97,254,47,170,188,171,69,235,80,2,141,237,203,70,1,80,255,149,58,66,64,44,231,9}},
+   bitcode_21.bytes, 25132, queries_21, 1, 64, 22, 1, 8,
+   {100,186,219,10,89,171,190,129,72,49,194,165,9,88,227,60,167,161,64,232,185,43,163,77,178,221,53,66,1,163,156,128}},
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_22.bytes, 9500, queries_22, 1, 64, 22, 1, 8,
-   {94,163,252,240,145,91,128,107,27,212,231,200,199,169,17,6,83,117,8,24,126,184,208,245,235,73,22,239,106,68,244,230}},
+   bitcode_22.bytes, 10160, queries_22, 1, 64, 22, 1, 8,
+   {50,79,166,93,107,48,196,224,70,227,209,45,195,202,119,163,81,72,171,40,90,12,79,94,42,113,105,9,57,163,18,176}},
   {"uk_amdgpu_wave_sum_f32", "float (float)",
    bitcode_23.bytes, 4220, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
    {179,40,119,53,59,35,92,187,2,104,193,157,211,238,48,216,5,38,220,82,68,227,197,118,109,77,44,31,144,69,199,57}},

@@ -2,6 +2,15 @@
 
 //! The ukernels for gfx950, as LLVM bitcode.
 //!
+//! ```
+//! use ukforge_gfx950::TOC;
+//!
+//! for ukernel in TOC.ukernels() {
+//!     println!("{}: {}", ukernel.name(), ukernel.signature());
+//!     assert!(ukernel.bitcode().starts_with(b"BC"));
+//! }
+//! ```
+//!
 //! This crate is only data. It never knows anything but `ukforge-toc`.
 
 #![no_std]
@@ -68,7 +77,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"26160107af37a08a2d6105b855b4b0f365b3e7f65ab5018b1049800339cfdde4"),
+        generated::hash(b"74f6197bb53f857a76384b21fc5227feeada8569cb0279e5a75f82dbcab250fc"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -76,7 +85,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"b70909df467d8b813f9911b5093b6819259fe0619f08351883a78b32cc4f5a13"),
+        generated::hash(b"e3a926dda0749c232bb40f8e55011c8568fca811fdf436dca1e8e1323ffb5949"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -84,7 +93,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"97753b825eb805a05351163ab7c9c2c0119d054933b774957b695147d28c20b4"),
+        generated::hash(b"b625deca4ffbf450b7a8fc810ef3202adc483f64317393a897fbfec25dc0dd05"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -92,7 +101,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"59732d8c11e0eb3506c95da0502238e29288af72f0f74f4571736468072ebb26"),
+        generated::hash(b"5afa6ec508029f8e6b3c0a341a12965049fb35ad784cbb5d9154ab51cbb95f26"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -100,7 +109,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"e78488c8ddb376d83ed64fc9fb7a9aa239354fc4416b760e79177778fdb914be"),
+        generated::hash(b"ac04718393c3a73e341a899dcd656a0cf83e357340d7c38aecbc8ebcf1d33a6e"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -108,7 +117,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"e009a940785c02026f5c4a4f4e03f129353c5d27421f948e6bf00eb4e402afef"),
+        generated::hash(b"e327276744edc555115cc56480e7f5d59be0c0143e5d8bb431cdb56ad32e4c5b"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -116,7 +125,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"3242d4018a7659fa1738d20ff0fe6349162836f2b834f80449bdfe9d9d9ea48d"),
+        generated::hash(b"3ef4bdfbfb7cf854ec777fa5f14db8a069a6bb95b9cb1c151b199cbbb745d5a9"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -124,7 +133,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"850e834bee24f5c7589b8262db057ef4e1434da7a17f306f3af5c5e359345f76"),
+        generated::hash(b"e3c84120f57fa1cc4a26d7cfaa58d448b987108b21afd6fcfe7c5122bcc5e824"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -132,7 +141,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"3e98ce3c103f944c951f6b98249feb8b4d4fffa884b06ed3ee2f47723dfebf19"),
+        generated::hash(b"be7b1d7bdde28886e0c620c6ae986bc3c202da1a6a3067b91f6b635a5ee18055"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -140,7 +149,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"f8066ea7adc7fe296b3455de628b3cba5b39b50c0c1fa8904314c4f1f5595b64"),
+        generated::hash(b"3a9365f18385b78c23963bc7c6a80ce3672bde73e2318af640413b87ba301159"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -148,7 +157,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"f2792d49faaed85f332e7e5bcbcd3326dab3e91cfeae01f216c9c74f2ef46c02"),
+        generated::hash(b"e53a898690b342dbca12cfd93e55031406e965fe708d94f22673b81fa583889b"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -156,7 +165,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"41ca2ce9cd6a26a896615111115367bc59f76c809e0f0fb9540d058858812c06"),
+        generated::hash(b"0d56531d170fb217c0d03d6dffe5a94800cce00cd1509b9a0c9b3fbb995649e6"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -164,7 +173,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"187db0a4e8beba7b04b9d2b056d5a5ca13b773380d125601b2ed0728fbeeed94"),
+        generated::hash(b"d1f2703f861899c4d355d522de76bbb8fde4a857164c3d19276e93f6e18ff7a2"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -172,7 +181,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"30d49e52b213553a61c89184006bc4f67fa694dd135e3903a7ceddb72543f138"),
+        generated::hash(b"ab157436b118e642fa193eb8c8e5a65cce121043887702f44565d7a26791d13d"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -180,7 +189,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"97c6e47fd5b52509a5db71a4ecb4db99f7d02169e95a5df7b6f2c217bed93fcb"),
+        generated::hash(b"582caef14fb61114690c55c93953db2da60d43464a550ee825f9fa08809122d8"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -188,7 +197,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"03907481d7b4184f5d6288d35d47f5939a248e270a27f816f2c75d8dc971f29b"),
+        generated::hash(b"964e37ed1d0d907b4136ee176b60bb9fb5ed3aed42290e3b3f3fcb6cbc437256"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -196,7 +205,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"bf8e53e5dcdeb611f197a7048731f573f1db723197b65fc81fc481a030d83b61"),
+        generated::hash(b"5c8ab63670e036032b007ca93904f0547bace456792cda1f4e3763bd0e78e19d"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -204,7 +213,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"12a7943f5bd5d9743367381c9a6bb89e248a705ef6429a0fbc71fb1ce516b94d"),
+        generated::hash(b"89bb289c95f16069b8f5abb955d0552cfc280105b2bd88501e88de212a7c9a4e"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -212,7 +221,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"0642caa0f099f9ee547504ec85ce86daaa44b720a465902d1328d4531d93f9dc"),
+        generated::hash(b"e4c76b9a8076ecf0fd65e144a48207e20eddd9af3c23c437db17f92001bb13f4"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -220,7 +229,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"f4422b0cd62a0415ca8a52b837da082c97d5b0453265a20b61e239ee15abeb3b"),
+        generated::hash(b"a7e631168b7e54b1e78503f7d99ab1942b75b8ad268bfdd465bb335980c0151a"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -228,7 +237,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"142d5ea1e6788234f9137499e8aedb37f4cfdfe8d5c75e1271b9bcf7e12afb96"),
+        generated::hash(b"2e67e08b217bd67f36baa259f889b6db93c8ca40b428aab2824a07c37c3ce341"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -236,7 +245,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"77115c844ad6a87bf255786962f71cacc4aa19dc936705fc2806fa8231cb0663"),
+        generated::hash(b"e3d6c2a20eb55b31a3ea92671dd568a8e25b17f59b4220562fdbde7b2dac4330"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -244,7 +253,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"499c4b4952df881d12cc99e219701d00dce7b927027a23bc2eb9ce64e30c44ef"),
+        generated::hash(b"a17486e64a038e513790a205eb9467df04e8b3b699f5f2c619e69e856528a861"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -252,7 +261,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"eb42659f6b35281dca16ffd772647915be1d9ed5a8bc2db400be9c29512d6cfe"),
+        generated::hash(b"099ae3aa98c7952d96ff3f85a1c667fcb2b106e070e7604413c4bddf84a0fa74"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -260,7 +269,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"b3f33a8b3c09845aaf41405056d27e6c2fc4368e8dc0e3b2d99d94b540f98ec4"),
+        generated::hash(b"646cd891346fd784cabcf5638f56c4ec5c50a8cac84bcc8b9428212d7ee15eee"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -268,7 +277,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"6f502505bdf3734c18b3614a689c914cb3cd7f823485273ddc9ae4bca44a8dcc"),
+        generated::hash(b"21cbaf53f011008fea4ddfce739333ef74ae5009de21dddaf87910f3e4bf91aa"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -276,7 +285,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"d3e9532b5e7c7c91015c7999414e57ab7fae0f3acd81b2711e9da6009b955610"),
+        generated::hash(b"d4b2ec7bb13067810f33bddff38916cbb2209dad1ecbd8179073d82b02404462"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc")) }.0,
     ),
     Ukernel::generated(
@@ -284,7 +293,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"f64dda59c3f9bad11bff45619190193f72ce084983b70c5bf65bfdc575ad97fb"),
+        generated::hash(b"11ba4c4be62e207d6630b84b234128611b2ce63664f5c2226f4e94b977905ef0"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8.bc")) }.0,
     ),
     Ukernel::generated(
@@ -292,7 +301,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"cbbbf666e398c6b436a514c7f22fd084231b6e72e2891886d8e30be756034be5"),
+        generated::hash(b"d5c542755364c189e83e572677392c167a8b8c97739b324bec76e453b8f3221b"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8.bc")) }.0,
     ),
     Ukernel::generated(
@@ -300,7 +309,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"c2f4da5f53a4acf77c8fc1cc3134915cc8145a13cf11512f00313cddbfa2c19d"),
+        generated::hash(b"46a18a631e886b9056e3f9b7ff2d2fc84e71dd2206c8c2e90cf62dbf3c9581a4"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8.bc")) }.0,
     ),
     Ukernel::generated(
@@ -308,7 +317,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_32x32x32_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"5b968f2cbe7f269ca57d68dec756ef2a5d9e710a2cf22321d9fe11907e2d282e"),
+        generated::hash(b"926ae59340ee99af60b50be8c55a106c3a80b0fa6ee45928b062a1d4bafbd747"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_32x32x32_i8.bc")) }.0,
     ),
     Ukernel::generated(

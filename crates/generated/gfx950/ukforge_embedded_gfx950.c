@@ -26,217 +26,217 @@ static const union { uint8_t bytes[9428]; uint64_t aligned; } bitcode_5 = {{
 #include "gfx950/uk_amdgpu_argmax_f32i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[8988]; uint64_t aligned; } bitcode_6 = {{
+static const union { uint8_t bytes[9656]; uint64_t aligned; } bitcode_6 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_6[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9180]; uint64_t aligned; } bitcode_7 = {{
+static const union { uint8_t bytes[9848]; uint64_t aligned; } bitcode_7 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_7[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9156]; uint64_t aligned; } bitcode_8 = {{
+static const union { uint8_t bytes[9824]; uint64_t aligned; } bitcode_8 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_8[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9180]; uint64_t aligned; } bitcode_9 = {{
+static const union { uint8_t bytes[9848]; uint64_t aligned; } bitcode_9 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_9[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9064]; uint64_t aligned; } bitcode_10 = {{
+static const union { uint8_t bytes[9724]; uint64_t aligned; } bitcode_10 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_10[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9048]; uint64_t aligned; } bitcode_11 = {{
+static const union { uint8_t bytes[9712]; uint64_t aligned; } bitcode_11 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_11[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9100]; uint64_t aligned; } bitcode_12 = {{
+static const union { uint8_t bytes[9768]; uint64_t aligned; } bitcode_12 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_12[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9096]; uint64_t aligned; } bitcode_13 = {{
+static const union { uint8_t bytes[9764]; uint64_t aligned; } bitcode_13 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_13[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9064]; uint64_t aligned; } bitcode_14 = {{
+static const union { uint8_t bytes[9724]; uint64_t aligned; } bitcode_14 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_14[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9088]; uint64_t aligned; } bitcode_15 = {{
+static const union { uint8_t bytes[9748]; uint64_t aligned; } bitcode_15 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_15[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9060]; uint64_t aligned; } bitcode_16 = {{
+static const union { uint8_t bytes[9720]; uint64_t aligned; } bitcode_16 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_16[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9088]; uint64_t aligned; } bitcode_17 = {{
+static const union { uint8_t bytes[9748]; uint64_t aligned; } bitcode_17 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_17[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9652]; uint64_t aligned; } bitcode_18 = {{
+static const union { uint8_t bytes[10512]; uint64_t aligned; } bitcode_18 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_18[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9596]; uint64_t aligned; } bitcode_19 = {{
+static const union { uint8_t bytes[10236]; uint64_t aligned; } bitcode_19 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_19[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9592]; uint64_t aligned; } bitcode_20 = {{
+static const union { uint8_t bytes[10232]; uint64_t aligned; } bitcode_20 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_20[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9532]; uint64_t aligned; } bitcode_21 = {{
+static const union { uint8_t bytes[10196]; uint64_t aligned; } bitcode_21 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_21[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9556]; uint64_t aligned; } bitcode_22 = {{
+static const union { uint8_t bytes[10220]; uint64_t aligned; } bitcode_22 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_22[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9528]; uint64_t aligned; } bitcode_23 = {{
+static const union { uint8_t bytes[10192]; uint64_t aligned; } bitcode_23 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_23[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9556]; uint64_t aligned; } bitcode_24 = {{
+static const union { uint8_t bytes[10220]; uint64_t aligned; } bitcode_24 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_24[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10116]; uint64_t aligned; } bitcode_25 = {{
+static const union { uint8_t bytes[10976]; uint64_t aligned; } bitcode_25 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_25[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9628]; uint64_t aligned; } bitcode_26 = {{
+static const union { uint8_t bytes[10296]; uint64_t aligned; } bitcode_26 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_26[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9644]; uint64_t aligned; } bitcode_27 = {{
+static const union { uint8_t bytes[10312]; uint64_t aligned; } bitcode_27 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_27[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9624]; uint64_t aligned; } bitcode_28 = {{
+static const union { uint8_t bytes[10292]; uint64_t aligned; } bitcode_28 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_28[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9644]; uint64_t aligned; } bitcode_29 = {{
+static const union { uint8_t bytes[10312]; uint64_t aligned; } bitcode_29 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_29[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9556]; uint64_t aligned; } bitcode_30 = {{
+static const union { uint8_t bytes[10216]; uint64_t aligned; } bitcode_30 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_30[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9548]; uint64_t aligned; } bitcode_31 = {{
+static const union { uint8_t bytes[10180]; uint64_t aligned; } bitcode_31 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_31[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9052]; uint64_t aligned; } bitcode_32 = {{
+static const union { uint8_t bytes[9716]; uint64_t aligned; } bitcode_32 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc.inc"
 }};
 static const ukforge_archive_query queries_32[] = {
   {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9040]; uint64_t aligned; } bitcode_33 = {{
+static const union { uint8_t bytes[9700]; uint64_t aligned; } bitcode_33 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_33[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9084]; uint64_t aligned; } bitcode_34 = {{
+static const union { uint8_t bytes[9748]; uint64_t aligned; } bitcode_34 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_34[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9496]; uint64_t aligned; } bitcode_35 = {{
+static const union { uint8_t bytes[10164]; uint64_t aligned; } bitcode_35 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_35[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9540]; uint64_t aligned; } bitcode_36 = {{
+static const union { uint8_t bytes[10212]; uint64_t aligned; } bitcode_36 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_i32_32x32x32_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_36[] = {
@@ -267,98 +267,98 @@ static const ukforge_archive_entry entries[] = {
    bitcode_5.bytes, 9428, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
    {61,219,57,69,173,245,67,113,77,163,135,207,119,198,211,216,36,25,64,32,96,20,59,49,156,36,62,199,64,124,190,145}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_6.bytes, 8988, queries_6, 1, 64, 22, 1, 8,
-   {38,22,1,7,175,55,160,138,45,97,5,184,85,180,176,243,101,179,231,246,90,181,1,139,16,73,128,3,57,207,221,228}},
+   bitcode_6.bytes, 9656, queries_6, 1, 64, 22, 1, 8,
+   {116,246,25,123,181,63,133,122,118,56,75,33,252,82,39,254,234,218,133,105,203,2,121,229,167,95,130,219,202,178,80,252}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_7.bytes, 9180, queries_7, 1, 64, 22, 1, 8,
-   {183,9,9,223,70,125,139,129,63,153,17,181,9,59,104,25,37,159,224,97,159,8,53,24,131,167,139,50,204,79,90,19}},
+   bitcode_7.bytes, 9848, queries_7, 1, 64, 22, 1, 8,
+   {227,169,38,221,160,116,156,35,43,180,15,142,85,1,28,133,104,252,168,17,253,244,54,220,161,232,225,50,63,251,89,73}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_8.bytes, 9156, queries_8, 1, 64, 22, 1, 8,
-   {151,117,59,130,94,184,5,160,83,81,22,58,183,201,194,192,17,157,5,73,51,183,116,149,123,105,81,71,210,140,32,180}},
+   bitcode_8.bytes, 9824, queries_8, 1, 64, 22, 1, 8,
+   {182,37,222,202,79,251,244,80,183,168,252,129,14,243,32,42,220,72,63,100,49,115,147,168,151,251,254,194,93,192,221,5}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_9.bytes, 9180, queries_9, 1, 64, 22, 1, 8,
-   {89,115,45,140,17,224,235,53,6,201,93,160,80,34,56,226,146,136,175,114,240,247,79,69,113,115,100,104,7,46,187,38}},
+   bitcode_9.bytes, 9848, queries_9, 1, 64, 22, 1, 8,
+   {90,250,110,197,8,2,159,142,107,60,10,52,26,18,150,80,73,251,53,173,120,76,187,93,145,84,171,81,203,185,95,38}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_10.bytes, 9064, queries_10, 1, 64, 22, 1, 8,
-   {231,132,136,200,221,179,118,216,62,214,79,201,251,122,154,162,57,53,79,196,65,107,118,14,121,23,119,120,253,185,20,190}},
+   bitcode_10.bytes, 9724, queries_10, 1, 64, 22, 1, 8,
+   {172,4,113,131,147,195,167,62,52,26,137,157,205,101,106,12,248,62,53,115,64,215,195,138,236,188,142,188,241,211,58,110}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_11.bytes, 9048, queries_11, 1, 64, 22, 1, 8,
-   {224,9,169,64,120,92,2,2,111,92,74,79,78,3,241,41,53,60,93,39,66,31,148,142,107,240,14,180,228,2,175,239}},
+   bitcode_11.bytes, 9712, queries_11, 1, 64, 22, 1, 8,
+   {227,39,39,103,68,237,197,85,17,92,197,100,128,231,245,213,155,224,192,20,62,93,139,180,49,205,181,106,211,46,76,91}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_12.bytes, 9100, queries_12, 1, 64, 22, 1, 8,
-   {50,66,212,1,138,118,89,250,23,56,210,15,240,254,99,73,22,40,54,242,184,52,248,4,73,189,254,157,157,158,164,141}},
+   bitcode_12.bytes, 9768, queries_12, 1, 64, 22, 1, 8,
+   {62,244,189,251,251,124,248,84,236,119,127,165,241,77,184,160,105,166,187,149,185,203,28,21,27,25,156,187,183,69,213,169}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_13.bytes, 9096, queries_13, 1, 64, 22, 1, 8,
-   {133,14,131,75,238,36,245,199,88,155,130,98,219,5,126,244,225,67,77,167,161,127,48,111,58,245,197,227,89,52,95,118}},
+   bitcode_13.bytes, 9764, queries_13, 1, 64, 22, 1, 8,
+   {227,200,65,32,245,127,161,204,74,38,215,207,170,88,212,72,185,135,16,139,33,175,214,252,254,124,81,34,188,197,232,36}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_14.bytes, 9064, queries_14, 1, 64, 22, 1, 8,
-   {62,152,206,60,16,63,148,76,149,31,107,152,36,159,235,139,77,79,255,168,132,176,110,211,238,47,71,114,61,254,191,25}},
+   bitcode_14.bytes, 9724, queries_14, 1, 64, 22, 1, 8,
+   {190,123,29,123,221,226,136,134,224,198,32,198,174,152,107,195,194,2,218,26,106,48,103,185,31,107,99,90,94,225,128,85}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_15.bytes, 9088, queries_15, 1, 64, 22, 1, 8,
-   {248,6,110,167,173,199,254,41,107,52,85,222,98,139,60,186,91,57,181,12,12,31,168,144,67,20,196,241,245,89,91,100}},
+   bitcode_15.bytes, 9748, queries_15, 1, 64, 22, 1, 8,
+   {58,147,101,241,131,133,183,140,35,150,59,199,198,168,12,227,103,43,222,115,226,49,138,246,64,65,59,135,186,48,17,89}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_16.bytes, 9060, queries_16, 1, 64, 22, 1, 8,
-   {242,121,45,73,250,174,216,95,51,46,126,91,203,205,51,38,218,179,233,28,254,174,1,242,22,201,199,79,46,244,108,2}},
+   bitcode_16.bytes, 9720, queries_16, 1, 64, 22, 1, 8,
+   {229,58,137,134,144,179,66,219,202,18,207,217,62,85,3,20,6,233,101,254,112,141,148,242,38,115,184,31,165,131,136,155}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_17.bytes, 9088, queries_17, 1, 64, 22, 1, 8,
-   {65,202,44,233,205,106,38,168,150,97,81,17,17,83,103,188,89,247,108,128,158,15,15,185,84,13,5,136,88,129,44,6}},
+   bitcode_17.bytes, 9748, queries_17, 1, 64, 22, 1, 8,
+   {13,86,83,29,23,15,178,23,192,208,61,109,255,229,169,72,0,204,224,12,209,80,155,154,12,155,63,187,153,86,73,230}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_18.bytes, 9652, queries_18, 1, 64, 22, 1, 8,
-   {24,125,176,164,232,190,186,123,4,185,210,176,86,213,165,202,19,183,115,56,13,18,86,1,178,237,7,40,251,238,237,148}},
+   bitcode_18.bytes, 10512, queries_18, 1, 64, 22, 1, 8,
+   {209,242,112,63,134,24,153,196,211,85,213,34,222,118,187,184,253,228,168,87,22,76,61,25,39,110,147,246,225,143,247,162}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_19.bytes, 9596, queries_19, 1, 64, 22, 1, 8,
-   {48,212,158,82,178,19,85,58,97,200,145,132,0,107,196,246,127,166,148,221,19,94,57,3,167,206,221,183,37,67,241,56}},
+   bitcode_19.bytes, 10236, queries_19, 1, 64, 22, 1, 8,
+   {171,21,116,54,177,24,230,66,250,25,62,184,200,229,166,92,206,18,16,67,136,119,2,244,69,101,215,162,103,145,209,61}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_20.bytes, 9592, queries_20, 1, 64, 22, 1, 8,
-   {151,198,228,127,213,181,37,9,165,219,113,164,236,180,219,153,247,208,33,105,233,90,93,247,182,242,194,23,190,217,63,203}},
+   bitcode_20.bytes, 10232, queries_20, 1, 64, 22, 1, 8,
+   {88,44,174,241,79,182,17,20,105,12,85,201,57,83,219,45,166,13,67,70,74,85,14,232,37,249,250,8,128,145,34,216}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_21.bytes, 9532, queries_21, 1, 64, 22, 1, 8,
-   {3,144,116,129,215,180,24,79,93,98,136,211,93,71,245,147,154,36,142,39,10,39,248,22,242,199,93,141,201,113,242,155}},
+   bitcode_21.bytes, 10196, queries_21, 1, 64, 22, 1, 8,
+   {150,78,55,237,29,13,144,123,65,54,238,23,107,96,187,159,181,237,58,237,66,41,14,59,63,63,203,108,188,67,114,86}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_22.bytes, 9556, queries_22, 1, 64, 22, 1, 8,
-   {191,142,83,229,220,222,182,17,241,151,167,4,135,49,245,115,241,219,114,49,151,182,95,200,31,196,129,160,48,216,59,97}},
+   bitcode_22.bytes, 10220, queries_22, 1, 64, 22, 1, 8,
+   {92,138,182,54,112,224,54,3,43,0,124,169,57,4,240,84,123,172,228,86,121,44,218,31,78,55,99,189,14,120,225,157}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_23.bytes, 9528, queries_23, 1, 64, 22, 1, 8,
-   {18,167,148,63,91,213,217,116,51,103,56,28,154,107,184,158,36,138,112,94,246,66,154,15,188,113,251,28,229,22,185,77}},
+   bitcode_23.bytes, 10192, queries_23, 1, 64, 22, 1, 8,
+   {137,187,40,156,149,241,96,105,184,245,171,185,85,208,85,44,252,40,1,5,178,189,136,80,30,136,222,33,42,124,154,78}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_24.bytes, 9556, queries_24, 1, 64, 22, 1, 8,
-   {6,66,202,160,240,153,249,238,84,117,4,236,133,206,134,218,170,68,183,32,164,101,144,45,19,40,212,83,29,147,249,220}},
+   bitcode_24.bytes, 10220, queries_24, 1, 64, 22, 1, 8,
+   {228,199,107,154,128,118,236,240,253,101,225,68,164,130,7,226,14,221,217,175,60,35,196,55,219,23,249,32,1,187,19,244}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_25.bytes, 10116, queries_25, 1, 64, 22, 1, 8,
-   {244,66,43,12,214,42,4,21,202,138,82,184,55,218,8,44,151,213,176,69,50,101,162,11,97,226,57,238,21,171,235,59}},
+   bitcode_25.bytes, 10976, queries_25, 1, 64, 22, 1, 8,
+   {167,230,49,22,139,126,84,177,231,133,3,247,217,154,177,148,43,117,184,173,38,139,253,212,101,187,51,89,128,192,21,26}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_26.bytes, 9628, queries_26, 1, 64, 22, 1, 8,
-   {20,45,94,161,230,120,130,52,249,19,116,153,232,174,219,55,244,207,223,232,213,199,94,18,113,185,188,247,225,42,251,150}},
+   bitcode_26.bytes, 10296, queries_26, 1, 64, 22, 1, 8,
+   {46,103,224,139,33,123,214,127,54,186,162,89,248,137,182,219,147,200,202,64,180,40,170,178,130,74,7,195,124,60,227,65}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_27.bytes, 9644, queries_27, 1, 64, 22, 1, 8,
-   {119,17,92,132,74,214,168,123,242,85,120,105,98,247,28,172,196,170,25,220,147,103,5,252,40,6,250,130,49,203,6,99}},
+   bitcode_27.bytes, 10312, queries_27, 1, 64, 22, 1, 8,
+   {227,214,194,162,14,181,91,49,163,234,146,103,29,213,104,168,226,91,23,245,155,66,32,86,47,219,222,123,45,172,67,48}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_28.bytes, 9624, queries_28, 1, 64, 22, 1, 8,
-   {73,156,75,73,82,223,136,29,18,204,153,226,25,112,29,0,220,231,185,39,2,122,35,188,46,185,206,100,227,12,68,239}},
+   bitcode_28.bytes, 10292, queries_28, 1, 64, 22, 1, 8,
+   {161,116,134,230,74,3,142,81,55,144,162,5,235,148,103,223,4,232,179,182,153,245,242,198,25,230,158,133,101,40,168,97}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_29.bytes, 9644, queries_29, 1, 64, 22, 1, 8,
-   {235,66,101,159,107,53,40,29,202,22,255,215,114,100,121,21,190,29,158,213,168,188,45,180,0,190,156,41,81,45,108,254}},
+   bitcode_29.bytes, 10312, queries_29, 1, 64, 22, 1, 8,
+   {9,154,227,170,152,199,149,45,150,255,63,133,161,198,103,252,178,177,6,224,112,231,96,68,19,196,189,223,132,160,250,116}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_30.bytes, 9556, queries_30, 1, 64, 22, 1, 8,
-   {179,243,58,139,60,9,132,90,175,65,64,80,86,210,126,108,47,196,54,142,141,192,227,178,217,157,148,181,64,249,142,196}},
+   bitcode_30.bytes, 10216, queries_30, 1, 64, 22, 1, 8,
+   {100,108,216,145,52,111,215,132,202,188,245,99,143,86,196,236,92,80,168,202,200,75,204,139,148,40,33,45,126,225,94,238}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_31.bytes, 9548, queries_31, 1, 64, 22, 1, 8,
-   {111,80,37,5,189,243,115,76,24,179,97,74,104,156,145,76,179,205,127,130,52,133,39,61,220,154,228,188,164,74,141,204}},
+   bitcode_31.bytes, 10180, queries_31, 1, 64, 22, 1, 8,
+   {33,203,175,83,240,17,0,143,234,77,223,206,115,147,51,239,116,174,80,9,222,33,221,218,248,121,16,243,228,191,145,170}},
   {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_32.bytes, 9052, queries_32, 1, 64, 22, 1, 8,
-   {211,233,83,43,94,124,124,145,1,92,121,153,65,78,87,171,127,174,15,58,205,129,178,113,30,157,166,0,155,149,86,16}},
+   bitcode_32.bytes, 9716, queries_32, 1, 64, 22, 1, 8,
+   {212,178,236,123,177,48,103,129,15,51,189,223,243,137,22,203,178,32,157,173,30,203,216,23,144,115,216,43,2,64,68,98}},
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_33.bytes, 9040, queries_33, 1, 64, 22, 1, 8,
-   {246,77,218,89,195,249,186,209,27,255,69,97,145,144,25,63,114,206,8,73,131,183,12,91,246,91,253,197,117,173,151,251}},
+   bitcode_33.bytes, 9700, queries_33, 1, 64, 22, 1, 8,
+   {17,186,76,75,230,46,32,125,102,48,184,75,35,65,40,97,27,44,230,54,100,245,194,34,111,78,148,185,119,144,94,240}},
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_34.bytes, 9084, queries_34, 1, 64, 22, 1, 8,
-   {203,187,246,102,227,152,198,180,54,165,20,199,242,47,208,132,35,27,110,114,226,137,24,134,216,227,11,231,86,3,75,229}},
+   bitcode_34.bytes, 9748, queries_34, 1, 64, 22, 1, 8,
+   {213,197,66,117,83,100,193,137,232,62,87,38,119,57,44,22,122,139,140,151,115,155,50,75,236,118,228,83,184,243,34,27}},
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_35.bytes, 9496, queries_35, 1, 64, 22, 1, 8,
-   {194,244,218,95,83,164,172,247,124,143,193,204,49,52,145,92,200,20,90,19,207,17,81,47,0,49,60,221,191,162,193,157}},
+   bitcode_35.bytes, 10164, queries_35, 1, 64, 22, 1, 8,
+   {70,161,138,99,30,136,107,144,86,227,249,183,255,45,47,200,78,113,221,34,6,200,194,233,12,246,45,191,60,149,129,164}},
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x32_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_36.bytes, 9540, queries_36, 1, 64, 22, 1, 8,
-   {91,150,143,44,190,127,38,156,165,125,104,222,199,86,239,42,93,158,113,10,44,242,35,33,217,254,17,144,126,45,40,46}},
+   bitcode_36.bytes, 10212, queries_36, 1, 64, 22, 1, 8,
+   {146,106,229,147,64,238,153,175,96,181,11,232,197,90,16,108,58,128,176,250,110,228,89,40,176,98,161,212,186,251,215,71}},
   {"uk_amdgpu_wave_sum_f32", "float (float)",
    bitcode_37.bytes, 4220, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
    {230,146,46,43,25,192,180,166,118,142,75,146,31,52,44,230,106,57,128,22,92,137,73,240,205,243,151,21,65,137,128,114}},

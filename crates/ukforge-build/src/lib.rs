@@ -32,6 +32,7 @@ mod cargo;
 mod catalog;
 mod check;
 mod compile;
+mod compile_commands;
 mod depfile;
 mod emit;
 mod error;

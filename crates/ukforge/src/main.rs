@@ -4,6 +4,7 @@ mod arguments;
 mod commands;
 mod failure;
 mod fault;
+mod input;
 mod kernel;
 mod limits;
 mod output;
@@ -13,14 +14,15 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use commands::{
-    build, cache, compile, completions, doctor, extract, inspect, list, merge, plan, profile,
-    query, run, test,
+    build, cache, compile, completions, doctor, extract, init, inspect, iree, list, merge, plan,
+    profile, query, run, test,
 };
 
 /// Builds, looks up, links and tests AMDGPU microkernels (ukernels).
 #[derive(Parser)]
 #[command(name = "ukforge", version, after_help = AFTER_HELP)]
 enum Command {
+    Init(init::Arguments),
     Build(build::Arguments),
     List(list::Arguments),
     Query(query::Arguments),
@@ -30,6 +32,7 @@ enum Command {
     Inspect(inspect::Arguments),
     Run(run::Arguments),
     Test(test::Arguments),
+    Iree(iree::Arguments),
     Cache(cache::Arguments),
     Plan(plan::Arguments),
     Merge(merge::Arguments),
@@ -52,6 +55,7 @@ Environment:
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
+        Command::Init(arguments) => init::run(&arguments),
         Command::Build(arguments) => build::run(&arguments),
         Command::List(arguments) => list::run(&arguments),
         Command::Query(arguments) => query::run(&arguments),
@@ -61,6 +65,7 @@ fn main() -> ExitCode {
         Command::Inspect(arguments) => inspect::run(&arguments),
         Command::Run(arguments) => run::run(&arguments),
         Command::Test(arguments) => test::run(&arguments),
+        Command::Iree(arguments) => iree::run(&arguments),
         Command::Cache(arguments) => cache::run(&arguments),
         Command::Plan(arguments) => plan::run(&arguments),
         Command::Merge(arguments) => merge::run(&arguments),

@@ -1,4 +1,4 @@
-//! Measures ukforge against its peers: `cargo xtask bench [FILTER...]`.
+//! Measures ukforge against its peers: `cargo xtask bench [--write] [FILTER...]`.
 //!
 //! To add a benchmark, write a function that returns its rows, and name it in [`BENCHMARKS`].
 
@@ -6,24 +6,40 @@ mod archive;
 mod budget;
 mod build;
 mod ccache;
+mod chart;
 mod compile;
 mod folder;
+mod growth;
 mod hiprtc;
+mod iree;
 mod link;
 mod lookup;
 mod machine;
 mod measure;
 mod memory;
+mod page;
 mod remedy;
 mod report;
 mod saxpy;
 mod scale;
+mod simulator;
 mod split;
 mod stores;
+
+// The tests' way to run IREE's kernels, and to check their answers.
+#[path = "../../tests/iree/argmax.rs"]
+#[allow(dead_code)]
+mod argmax;
+#[path = "../../tests/iree/harness/mod.rs"]
+#[allow(dead_code)]
+mod harness;
+#[path = "../../tests/iree/matmul.rs"]
+mod matmul;
 
 use std::env;
 
 use anyhow::{Context, Result, ensure};
+use page::Page;
 use report::Row;
 use ukforge_compiler::Toolchain;
 
@@ -48,6 +64,13 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("memory-worker-sources", memory::build_worker),
     ("memory-worker-kernels", memory::link_worker),
     ("memory-cli", memory::cli),
+    ("growth-pairs", growth::pairs),
+    ("growth-functions", growth::functions),
+    ("growth-toc", growth::toc),
+    ("iree-argmax", iree::argmax),
+    ("iree-multi-mma", iree::multi_mma),
+    ("embedded-bytes", iree::embedded_bytes),
+    ("simulator", simulator::run),
 ];
 
 fn main() -> Result<()> {
@@ -63,14 +86,23 @@ fn main() -> Result<()> {
     }
 
     let toolchain = Toolchain::find()?;
-    println!("{}", machine::describe(&toolchain)?);
-    let mut rows = Vec::new();
+    let machine = machine::describe(&toolchain)?;
+    println!("{machine}\nLoad:      {}", machine::load_average()?);
+    let writes = flags.iter().any(|flag| flag == "--write");
+    let mut page = writes.then(|| Page::open(&machine)).transpose()?;
+    let mut all = Vec::new();
     for (name, benchmark) in BENCHMARKS {
         if filters.is_empty() || filters.iter().any(|filter| name.contains(filter)) {
             eprintln!("Measuring {name}");
-            rows.extend(benchmark(&toolchain).with_context(|| format!("in {name}"))?);
+            let rows = benchmark(&toolchain).with_context(|| format!("in {name}"))?;
+            let lines: Vec<_> = rows.iter().map(|row| row.line(name)).collect();
+            // At once, so that an interrupted run keeps what it has measured.
+            if let Some(page) = &mut page {
+                page.record(name, &lines, &names)?;
+            }
+            all.extend(lines);
         }
     }
-    print!("\n{}", report::table(&rows));
+    print!("\n{}", report::table(&all, true));
     Ok(())
 }

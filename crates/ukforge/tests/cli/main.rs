@@ -4,6 +4,7 @@ mod budgets;
 mod compile;
 mod embedded;
 mod environment;
+mod iree;
 mod lookup;
 mod profile;
 mod run;

@@ -95,6 +95,7 @@ fn serve(
             Request::JoinPieces { job } => send(replies, &jobs::join_pieces(session, &job)),
             Request::Disassemble { job } => send(replies, &jobs::disassemble(session, job)),
             Request::Instantiate { job } => send(replies, &jobs::instantiate(session, &job)),
+            Request::Rename { job } => send(replies, &jobs::rename(&job)),
             Request::Evaluate { job } => send(replies, &jobs::evaluate(&job)),
         }?;
     }

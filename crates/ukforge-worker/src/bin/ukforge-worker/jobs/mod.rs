@@ -3,12 +3,13 @@
 mod assemble;
 mod describe;
 mod evaluate;
-mod instantiate;
 pub(crate) mod inlining;
+mod instantiate;
 mod link;
 mod names;
 mod normalise;
 mod pieces;
+mod rename;
 mod split;
 mod target;
 
@@ -17,6 +18,7 @@ pub(crate) use evaluate::evaluate;
 pub(crate) use instantiate::instantiate;
 pub(crate) use link::link;
 pub(crate) use pieces::{generate_piece, join_pieces, partition};
+pub(crate) use rename::rename;
 pub(crate) use split::split;
 use ukforge_worker::protocol::{
     Compile, Compiled, Disassemble, Disassembled, Fault, Probe, Status,
