@@ -49,9 +49,9 @@ messages! {
             exceeded: Exceeded,
             time: Duration,
             peak_memory: u64,
-            phase: String,
-            pass: Option<String>,
-            function: Option<String>,
+            phase: Box<str>,
+            pass: Option<Box<str>>,
+            function: Option<Box<str>>,
         },
         /// The job was stopped, since its result was no longer wanted.
         Cancelled,

@@ -180,6 +180,16 @@ impl<T: Wire> Wire for Vec<T> {
     }
 }
 
+impl Wire for Box<str> {
+    fn encode(&self, out: &mut Vec<u8>) {
+        encode_slice(self.as_bytes(), out);
+    }
+
+    fn decode(input: &mut &[u8]) -> Option<Self> {
+        String::decode(input).map(Into::into)
+    }
+}
+
 impl<T: Wire> Wire for Option<T> {
     fn encode(&self, out: &mut Vec<u8>) {
         encode_slice(self.as_slice(), out);
