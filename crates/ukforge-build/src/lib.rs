@@ -38,6 +38,8 @@ mod error;
 #[doc(hidden)]
 #[allow(missing_docs, reason = "it is internal")]
 pub mod for_tests;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 mod manifest;
 mod merge;
 mod outline;

@@ -23,6 +23,8 @@ mod entry;
 mod environment;
 mod error;
 mod file_size_limit;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 mod maintenance;
 mod sqlite;
 mod store;

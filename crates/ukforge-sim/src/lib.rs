@@ -37,6 +37,8 @@ mod checks;
 mod code;
 mod descriptor;
 mod error;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod image;
 mod isa;
 mod launch;

@@ -10,6 +10,8 @@ mod data;
 mod declaration;
 mod element;
 mod expression;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 mod host;
 mod kernel;
 mod report;
