@@ -33,7 +33,7 @@ pub(crate) fn pairs(toolchain: &Toolchain) -> Result<Vec<Row>> {
         folder.check_output().map(|()| measured)
     };
     let cold = [first_build(&folders[0])?, first_build(&folders[1])?];
-    let cached = both(1, &folders, |folder| {
+    let cached = both(3, &folders, |folder| {
         fs::remove_dir_all(folder.path("out"))?;
         let time = seconds(|| run(&mut build(folder)))?;
         folder.check_output().map(|()| time)
