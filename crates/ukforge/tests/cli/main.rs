@@ -1,10 +1,12 @@
 //! The commands as scripts call them: what they print, and how they exit.
 
+mod compatibility;
 mod compile;
 mod embedded;
 mod environment;
 mod iree;
 mod lookup;
+mod odd_input;
 mod run;
 mod test;
 
