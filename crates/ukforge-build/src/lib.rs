@@ -42,6 +42,8 @@ pub mod for_profile;
 #[doc(hidden)]
 #[allow(missing_docs, reason = "it is internal")]
 pub mod for_tests;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 mod history;
 mod manifest;
 mod merge;

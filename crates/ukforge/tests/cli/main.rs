@@ -1,11 +1,13 @@
 //! The commands as scripts call them: what they print, and how they exit.
 
 mod budgets;
+mod compatibility;
 mod compile;
 mod embedded;
 mod environment;
 mod iree;
 mod lookup;
+mod odd_input;
 mod profile;
 mod run;
 mod split;
