@@ -49,6 +49,9 @@ enum Supply {
     Unknown,
 }
 
+/// An input as IR, its log, and the files that it came from or why those are not known.
+type Lowered = (Vec<u8>, String, Result<Option<Footprint>, String>);
+
 /// What is stored: the result and its number of pieces, and a log for each input and for the link.
 type Stored = ((job::Linked, usize), Vec<String>);
 
@@ -222,10 +225,7 @@ impl<'a> Request<'a> {
         SplitLink { engine, budget, target, jobs: options.jobs, untracked }.run(link)
     }
 
-    fn lower_to_ir(
-        &self,
-        unit: &Unit<'_>,
-    ) -> Result<(Vec<u8>, String, Result<Option<Footprint>, String>), Error> {
+    fn lower_to_ir(&self, unit: &Unit<'_>) -> Result<Lowered, Error> {
         let target = self.settings.target;
         if unit.input.language == Language::Ir {
             return Ok((unit.content.clone(), String::new(), Ok(None)));

@@ -28,7 +28,7 @@ pub(crate) struct KernelArguments {
     from: Vec<PathBuf>,
     #[command(flatten)]
     on_demand: OnDemandArguments,
-    /// Instantiate a kernel or variable of the first source, such as 'saxpy<float>' or '&table', and
+    /// Instantiate a kernel or variable of the first source, such as `saxpy<float>` or `&table`, and
     /// print its symbol; may be repeated
     #[arg(long, value_name = "EXPRESSION")]
     name_expression: Vec<String>,
