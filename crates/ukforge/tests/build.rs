@@ -43,8 +43,13 @@ impl Project {
     fn build(&self, arguments: &[&str]) -> Command {
         // A file that is younger than a tick of the file system's clock is compiled twice.
         thread::sleep(Duration::from_millis(11));
-        let mut command = self.command(UKFORGE);
-        command.arg("build").args(arguments).stdout(Stdio::piped()).stderr(Stdio::piped());
+        // Tests that are started in the background inherit an ignored SIGINT.
+        let mut command = self.command("env");
+        command
+            .args(["--default-signal=INT", UKFORGE, "build"])
+            .args(arguments)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command
     }
 

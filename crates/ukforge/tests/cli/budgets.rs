@@ -96,7 +96,9 @@ fn nothing_outlives_a_parent_that_is_killed() {
             scratch.any(|entry| entry.path().join("out.bc").exists())
         };
         for signal in ["INT", "KILL"] {
-            let mut command = folder.command(env!("CARGO_BIN_EXE_ukforge"), "build --timeout 60");
+            // Tests that are started in the background inherit an ignored SIGINT.
+            let mut command = folder.command("env", "--default-signal=INT");
+            command.args([env!("CARGO_BIN_EXE_ukforge"), "build", "--timeout=60"]);
             let mut parent = command.stderr(Stdio::null()).spawn().unwrap();
             wait_until("it compiles", is_compiling);
             assert!(processes(&folder).iter().any(|line| line.contains("ukforge-worker")));
