@@ -22,15 +22,17 @@ const DEFAULT_REFERENCE_SECONDS: NonZeroU32 = NonZeroU32::new(10).unwrap();
 
 const AFTER_HELP: &str = "\
 A test is NAME.test.toml beside a ukernel's source, with a C function `reference` in NAME.test.c:
-  ukernel = \"scale\"
+  ukernel = \"axpy\"
   [sweep]
   n = [0, 1, 63, 64, 65, 1000]
   [arguments]
-  x = { inout = \"f32\", count = \"n\" }
+  a = { in = \"f32\" }
+  x = { in = \"f32\", count = \"n\" }
+  y = { inout = \"f32\", count = \"n\" }
   n = { type = \"i32\" }
 
 Example:
-  ukforge test --manifest kernels/arch.toml --arch gfx942 scale";
+  ukforge test --manifest kernels/arch.toml --arch gfx942 axpy";
 
 /// Compare a folder's ukernels with their C references, on the simulator
 #[derive(Args)]

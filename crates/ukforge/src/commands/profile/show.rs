@@ -118,7 +118,7 @@ impl Page {
         let winner = tuning.trials.iter().find(|trial| trial.flags == *keep);
         if let (Some(old), Some(new)) = (given.code, winner.and_then(|trial| trial.code)) {
             text += &format!(
-                ", with {} spills for {}, and {} bytes of scratch for {}",
+                ", with {} spills (from {}) and {} bytes of scratch (from {})",
                 spills(new),
                 spills(old),
                 new.scratch_bytes,
