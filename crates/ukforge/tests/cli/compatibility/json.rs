@@ -15,6 +15,10 @@ const COMMANDS: &[(&str, i32, &str)] = &[
     ("query", 1, "query --json --arch gfx90a uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8"),
     ("compile", 0, "compile --json --arch gfx942 k.c -o k.hsaco --why-miss -- -g"),
     ("compile", 0, "compile --json --arch gfx942 k.c -o k.bc --emit bitcode"),
+    ("compile", 0, "compile --json --arch gfx942 k.c -o split.hsaco --split-kernels"),
+    ("profile", 0, "profile --json --arch gfx90a rolled.c --save before.json -- -O1 -DSTEPS=3"),
+    ("profile", 0, "profile --json --arch gfx90a rolled.c --baseline before.json --noise-floor inf --threshold inf -- -O1 -DSTEPS=3"),
+    ("profile", 0, "profile --json --arch gfx90a rolled.c --tune -- -O1 -DSTEPS=3"),
     ("inspect code object", 0, "inspect --json k.hsaco"),
     ("inspect bitcode", 0, "inspect --json k.bc"),
     ("run", 0, "run --json k.hsaco --kernel spread --groups 1 --threads 64 out=y:256"),
@@ -30,6 +34,11 @@ const COMMANDS: &[(&str, i32, &str)] = &[
     ("cache prune", 0, "cache --json prune"),
     ("cache clear", 0, "cache --json clear"),
 ];
+
+/// Whether these have a value depends on who wins a race, so only their keys are recorded.
+const BY_CHANCE: [&str; 2] = [".tuning.keep", ".tuning.speedup"];
+/// These are null only if a trial is cut off, or if a module's pass is sampled.
+const NULL_BY_CHANCE: [&str; 2] = [".trials[].code", ".passes[].function"];
 
 const KERNELS: &str = "
 #include <ukforge/device.h>
@@ -49,6 +58,7 @@ UK_KERNEL void race(UK_GLOBAL int *out) {
 fn each_command_keeps_its_keys_and_their_types() {
     let folder = super::fixtures::copy("v1").env("UKFORGE_CACHE", "cache");
     folder.write("k.c", KERNELS);
+    folder.write("rolled.c", include_str!("../../inputs/rolled_tiles.c"));
     let wrong = "void reference(const T *x, T *y, int n, int factor) {}";
     folder.write("ukernels/scale.test.c", wrong);
     let mut found = BTreeSet::new();
@@ -60,7 +70,10 @@ fn each_command_keeps_its_keys_and_their_types() {
 }
 
 fn describe(path: &str, value: &Value, lines: &mut BTreeSet<String>) {
+    let is_among = |ends: &[&str]| ends.iter().any(|end| path.ends_with(end));
     let kind = match value {
+        _ if is_among(&BY_CHANCE) => "present",
+        Value::Null if is_among(&NULL_BY_CHANCE) => return,
         Value::Null => "null",
         Value::Bool(_) => "boolean",
         Value::Number(number) if number.is_f64() => "float",
