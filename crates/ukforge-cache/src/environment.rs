@@ -10,7 +10,7 @@ impl Cache {
     /// | Variable | Meaning | Default |
     /// | --- | --- | --- |
     /// | `UKFORGE_CACHE` | As for [`Cache::at`]; empty turns it off | `ukforge` in the user's cache folder |
-    /// | `UKFORGE_CACHE_MAX_SIZE` | As for [`parse_size`] | `1G` |
+    /// | `UKFORGE_CACHE_MAX_SIZE` | Bytes, such as `4096`, `200K` or `1.5 GiB` | `1G` |
     /// | `UKFORGE_CACHE_MAX_ENTRIES` | A number | 200,000 |
     /// | `UKFORGE_CACHE_READ_ONLY` | Caches to look in next, with `:` between | none |
     pub fn from_env() -> Self {
@@ -35,6 +35,7 @@ impl Cache {
     }
 
     /// Takes the two limits from the environment, as [`from_env`](Self::from_env) does.
+    #[doc(hidden)]
     pub fn with_limits_from_env(self) -> Self {
         let cache = limit(self, "UKFORGE_CACHE_MAX_SIZE", parse_size, Self::max_bytes);
         limit(

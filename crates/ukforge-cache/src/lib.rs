@@ -34,6 +34,7 @@ pub use cache::Batch;
 pub use cache::Cache;
 #[doc(hidden)]
 pub use entry::{Entry, Key, Provenance};
+#[doc(hidden)]
 pub use environment::parse_size;
 pub use error::Error;
 pub use maintenance::{EntryInfo, Maintenance, Prune, Removed, Verified};

@@ -1,5 +1,5 @@
 //! The C API. Its reference is `include/ukforge.h`, which `cargo xtask-bindings` generates from
-//! the functions here; it offers nothing to Rust.
+//! the functions here; it offers nothing to Rust. It never knows LLVM itself.
 //!
 //! Handles cross the boundary as `Option<&T>` and `Option<Box<T>>`, so that most of it is safe
 //! code. Only `ffi` and `archive` read through raw pointers.

@@ -42,7 +42,8 @@ pub use options::Options;
 pub use pieces::Pieces;
 pub use ukforge_engine::{Cache, CacheStatus};
 pub use ukforge_hsaco::{CodeObject, CodeObjectError, Kernel, Limit, Occupancy};
+#[doc(hidden)]
+pub use ukforge_llvm::{Diagnosis, FrontEnd, SpawnReason};
 pub use ukforge_llvm::{
-    Diagnosis, Emit, Exceeded, Excess, Fault, FrontEnd, JobError, Resource, SpawnReason, Toolchain,
-    ToolchainError,
+    Emit, Exceeded, Excess, Fault, JobError, Resource, Toolchain, ToolchainError,
 };

@@ -3,15 +3,12 @@
 use std::{
     cmp::Reverse,
     num::NonZeroUsize,
-    sync::{
-        OnceLock,
-        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
-    },
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
     thread,
 };
 
 use ukforge_engine::{CacheStatus, Cached, Engine, Fresh, Hash, key_for};
-use ukforge_llvm::{Budget, Done, JobError, job};
+use ukforge_llvm::{Budget, Done, JobError, in_parallel, job};
 use ukforge_toc::Target;
 
 /// Where the pieces of a [split](crate::Options::split_kernels) module came from. A module that
@@ -77,30 +74,20 @@ impl SplitLink<'_> {
     ) -> Result<Vec<Cached<Done<job::Linked>>>, JobError> {
         let mut longest_first: Vec<usize> = (0..pieces.len()).collect();
         longest_first.sort_by_key(|&index| Reverse(pieces[index].text.len()));
-        let results: Vec<OnceLock<Generated>> = pieces.iter().map(|_| OnceLock::new()).collect();
-        let (next, is_in_vain) = (AtomicUsize::new(0), AtomicBool::new(false));
-        let work = || {
-            while !is_in_vain.load(Relaxed)
-                && let Some(&index) = longest_first.get(next.fetch_add(1, Relaxed))
-            {
-                let result = results[index].get_or_init(|| self.generate(link, &pieces[index]));
-                let is_final = |error: &JobError| {
-                    self.engine.cache().is_off()
-                        || matches!(error.fault, job::Fault::OverBudget { .. })
-                };
-                is_in_vain.fetch_or(result.as_ref().is_err_and(is_final), Relaxed);
-            }
+        let is_final = |error: &JobError| {
+            self.engine.cache().is_off() || matches!(error.fault, job::Fault::OverBudget { .. })
         };
+        let is_in_vain = AtomicBool::new(false);
         let jobs = self.jobs.or_else(|| thread::available_parallelism().ok());
-        thread::scope(|scope| {
-            for _ in 1..jobs.map_or(1, NonZeroUsize::get).min(pieces.len()) {
-                // If the system has no more threads, the others do this one's share.
-                drop(thread::Builder::new().spawn_scoped(scope, work));
-            }
-            work();
+        let mut results = in_parallel(pieces.len(), jobs.unwrap_or(NonZeroUsize::MIN), |turn| {
+            let index = longest_first[turn];
+            let result = (!is_in_vain.load(Relaxed)).then(|| self.generate(link, &pieces[index]));
+            is_in_vain.fetch_or(matches!(&result, Some(Err(error)) if is_final(error)), Relaxed);
+            (index, result)
         });
+        results.sort_by_key(|(index, _)| *index);
         // Pieces are only left out after an error.
-        results.into_iter().filter_map(OnceLock::into_inner).collect()
+        results.into_iter().filter_map(|(_, result)| result).collect()
     }
 
     fn generate(&self, link: &job::Link, piece: &job::KernelPiece) -> Generated {

@@ -25,6 +25,7 @@ pub struct Diagnosis {
 
 impl Toolchain {
     /// Starts a worker, and reports what it found.
+    #[doc(hidden)]
     pub fn diagnose(&self) -> Result<Diagnosis, JobError> {
         let machines = Arch::all().map(|arch| machine(arch.into())).collect();
         let status = Workers::new(self.clone()).run(Probe { machines })?.output;

@@ -3,12 +3,13 @@
 //! LLVM is never loaded into the calling process. So it cannot crash it, `exit()` it or clash with
 //! another copy of LLVM there, and a process with no work for LLVM does not pay for loading it.
 //!
-//! This crate is internal: what is stable of it is re-exported by `ukforge-build` and
-//! `ukforge-compiler`. It never knows `arch.toml`, TOCs or caches.
+//! This crate is internal: what is stable of it is re-exported by `ukforge-build`,
+//! `ukforge-compiler` and `ukforge-sim`. It never knows `arch.toml`, TOCs or caches.
 
 mod budget;
 mod clang;
 mod doctor;
+mod parallel;
 mod process;
 mod stack_dump;
 mod toolchain;
@@ -18,6 +19,7 @@ mod workers;
 pub use budget::Budget;
 pub use clang::{clang_arguments, device_headers, hip_arguments, machine};
 pub use doctor::Diagnosis;
+pub use parallel::in_parallel;
 pub use toolchain::{FrontEnd, SpawnReason, Toolchain, ToolchainError};
 pub use ukforge_worker::embedded::PROGRAM_HASH as WORKER_HASH;
 pub use ukforge_worker::protocol::{self as job, Emit, Exceeded, Excess, Fault, Resource};

@@ -211,7 +211,7 @@ impl Worker {
         let stack_dump::Activity { phase, pass, function } = stack_dump::take(&mut log);
         let phase = phase.unwrap_or(request.phase()).into();
         let [pass, function] = [pass, function].map(|name| name.map(Box::from));
-        let fault = Fault::OverBudget { exceeded, time, peak_memory, phase, pass, function };
+        let fault = Fault::over_budget(exceeded, time, peak_memory, phase, pass, function);
         JobError { fault, log }
     }
 

@@ -3,11 +3,11 @@
 use std::{
     num::NonZeroUsize,
     ops::ControlFlow,
-    sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
-    thread,
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
 };
 
 use serde::Serialize;
+use ukforge_llvm::in_parallel;
 
 use crate::{Code, Cost, Error, Finding, Status, Subject, remedies};
 
@@ -54,23 +54,11 @@ pub fn tune(
     }
     // Not first: on one core, there would be no time to cut it off by.
     entrants.insert(1, Vec::new());
-    let (next, best) = (AtomicUsize::new(0), AtomicU64::new(f64::INFINITY.to_bits()));
-    let lane = || -> Result<Vec<(usize, Trial)>, Error> {
-        let turns = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
-        let turns = turns.take_while(|&index| index < entrants.len());
-        turns.map(|index| Ok((index, run(subject, &entrants[index], &best)?))).collect()
-    };
-    let mut trials = Vec::new();
-    thread::scope(|scope| {
-        let lanes: Vec<_> =
-            (0..jobs.get().min(entrants.len())).map(|_| scope.spawn(lane)).collect();
-        lanes.into_iter().try_for_each(|lane| {
-            trials.extend(lane.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
-            Ok::<_, Error>(())
-        })
-    })?;
-    trials.sort_by_key(|(index, trial)| (!trial.flags.is_empty(), *index));
-    Ok(Some(judge(trials.into_iter().map(|(_, trial)| trial).collect())))
+    let best = AtomicU64::new(f64::INFINITY.to_bits());
+    let trials = in_parallel(entrants.len(), jobs, |index| run(subject, &entrants[index], &best));
+    let mut trials = trials.into_iter().collect::<Result<Vec<_>, _>>()?;
+    trials.sort_by_key(|trial| !trial.flags.is_empty());
+    Ok(Some(judge(trials)))
 }
 
 /// `best` holds the bits of a positive number, which are ordered as the number is.

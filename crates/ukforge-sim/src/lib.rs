@@ -57,4 +57,5 @@ pub use launch::Launch;
 pub use program::{Program, Simulator};
 pub use statistics::{Class, Executed, Statistics};
 pub use trace::Step;
-pub use ukforge_llvm::Toolchain;
+pub use ukforge_hsaco::CodeObjectError;
+pub use ukforge_llvm::{JobError, Toolchain, ToolchainError};

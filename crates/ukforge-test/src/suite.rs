@@ -3,11 +3,7 @@
 use std::{
     num::NonZero,
     path::{Path, PathBuf},
-    sync::{
-        OnceLock,
-        atomic::{AtomicUsize, Ordering::Relaxed},
-    },
-    thread,
+    sync::OnceLock,
 };
 
 use ukforge_build::{
@@ -15,6 +11,7 @@ use ukforge_build::{
     for_tests::{self, Setup},
 };
 use ukforge_compiler::Compiler;
+use ukforge_llvm::in_parallel;
 use ukforge_sim::Simulator;
 use ukforge_toc::{Arch, Toc, nearest};
 
@@ -211,29 +208,4 @@ fn stray(declaration: &Declaration, variant: &Variant, toc: &Toc) -> Option<Stri
 
 fn suggestion(name: &str, toc: &Toc) -> String {
     nearest(name, toc.symbols()).map(|name| format!("; did you mean `{name}`?")).unwrap_or_default()
-}
-
-/// What `work` gives for each index below `count`, in order.
-fn in_parallel<T: Send + Sync>(
-    count: usize,
-    jobs: NonZero<usize>,
-    work: impl Fn(usize) -> T + Sync,
-) -> Vec<T> {
-    let results: Vec<OnceLock<T>> = (0..count).map(|_| OnceLock::new()).collect();
-    let next = AtomicUsize::new(0);
-    let take_turns = || {
-        loop {
-            let index = next.fetch_add(1, Relaxed);
-            let Some(result) = results.get(index) else { return };
-            result.get_or_init(|| work(index));
-        }
-    };
-    thread::scope(|scope| {
-        for _ in 1..jobs.get().min(count) {
-            // If the system has no more threads, this one does the work.
-            let _ = thread::Builder::new().spawn_scoped(scope, take_turns);
-        }
-        take_turns();
-    });
-    results.into_iter().filter_map(OnceLock::into_inner).collect()
 }

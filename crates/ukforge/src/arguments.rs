@@ -1,6 +1,6 @@
 //! Arguments that several commands share.
 
-use std::path::PathBuf;
+use std::{num::NonZeroUsize, path::PathBuf, thread};
 
 use clap::Args;
 use ukforge_compiler::{Compiler, Toolchain};
@@ -23,6 +23,11 @@ impl TargetArguments {
         let target = self.wave_size.map_or(Ok(self.arch), |lanes| self.arch.with_wave_size(lanes));
         target.map_err(|error| Failure::Broken(error.to_string()))
     }
+}
+
+/// The default of `--jobs`.
+pub(crate) fn cores() -> NonZeroUsize {
+    thread::available_parallelism().unwrap_or(NonZeroUsize::MIN)
 }
 
 fn parse_wave_size(lanes: &str) -> Result<WaveSize, &'static str> {

@@ -43,6 +43,15 @@ pub(crate) fn is_standard_output(path: &Path) -> bool {
     path == Path::new("-")
 }
 
+/// Whether `path` exists and is one of `inputs`, by whatever name.
+pub(crate) fn would_overwrite<'a>(
+    path: &Path,
+    mut inputs: impl Iterator<Item = &'a PathBuf>,
+) -> bool {
+    let Ok(real) = path.canonicalize() else { return false };
+    inputs.any(|input| input.canonicalize().is_ok_and(|input| input == real))
+}
+
 /// Writes the whole file, or leaves the old one as it was.
 pub(crate) fn write_file(path: &Path, bytes: &[u8]) -> Outcome {
     if is_standard_output(path) {

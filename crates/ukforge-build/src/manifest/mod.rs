@@ -133,12 +133,7 @@ impl Manifest {
     fn parse(path: &Path, text: &str) -> Result<Self, Problem> {
         let document = DeTable::parse(text)?;
         let mut top = Table::new(document.get_ref());
-        if let Some(version) = top.get("version")
-            && version.integer()? != FORMAT_VERSION
-        {
-            let message = format!("this ukforge reads version {FORMAT_VERSION}; upgrade it");
-            return Err(version.problem(message));
-        }
+        top.check_version(FORMAT_VERSION)?;
         let manifest = Self {
             path: path.to_owned(),
             toolchain: top.get("toolchain").map(Item::string).transpose()?,

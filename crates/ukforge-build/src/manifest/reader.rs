@@ -51,6 +51,16 @@ impl<'a> Table<'a> {
         self.entries.get_key_value(name).map(|(key, value)| Item { key, value })
     }
 
+    /// Fails if the table states a format version other than `known`.
+    pub fn check_version(&mut self, known: i64) -> Result<(), Problem> {
+        match self.get("version") {
+            Some(version) if version.integer()? != known => {
+                Err(version.problem(format!("this ukforge reads version {known}; upgrade it")))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Reads each element of an optional array.
     pub fn list<T>(
         &mut self,

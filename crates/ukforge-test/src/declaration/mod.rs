@@ -61,12 +61,7 @@ impl Declaration {
     fn parse(path: &Path, text: &str) -> Result<Self, Problem> {
         let document = DeTable::parse(text)?;
         let mut top = Table::new(document.get_ref());
-        if let Some(version) = top.get("version")
-            && version.integer()? != FORMAT_VERSION
-        {
-            let message = format!("this ukforge reads version {FORMAT_VERSION}; upgrade it");
-            return Err(version.problem(message));
-        }
+        top.check_version(FORMAT_VERSION)?;
         let [one, family, arguments, constants, sweep, reference, kernel] =
             ["ukernel", "ukernels", "arguments", "constants", "sweep", "reference", "kernel"]
                 .map(|key| top.get(key));

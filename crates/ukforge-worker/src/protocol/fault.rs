@@ -6,6 +6,9 @@ use super::{Excess, wire::messages};
 
 messages! {
     /// What is wrong with a source or module, or what went wrong while LLVM worked on it.
+    ///
+    /// The variants and their fields are stable, and only `OverBudget` may gain fields. Names of
+    /// functions and symbols are exact; any other text is for people, and its wording may change.
     #[non_exhaustive]
     pub enum Fault {
         /// Clang reported errors, which are in the log.
@@ -45,6 +48,7 @@ messages! {
         /// The toolchain or the system failed, and not the input.
         Environment { message: String },
         /// The job was stopped. The pass and function are those that LLVM was in, if it said.
+        #[non_exhaustive]
         OverBudget {
             exceeded: Exceeded,
             time: Duration,
@@ -69,6 +73,20 @@ messages! {
         Time { limit: Duration },
         /// Resident memory.
         Memory { bytes: u64 },
+    }
+}
+
+impl Fault {
+    #[doc(hidden)]
+    pub fn over_budget(
+        exceeded: Exceeded,
+        time: Duration,
+        peak_memory: u64,
+        phase: Box<str>,
+        pass: Option<Box<str>>,
+        function: Option<Box<str>>,
+    ) -> Self {
+        Self::OverBudget { exceeded, time, peak_memory, phase, pass, function }
     }
 }
 

@@ -47,12 +47,7 @@ pub(crate) fn run(arguments: Arguments) -> Outcome {
     if arguments.json && output::is_standard_output(&arguments.output) {
         return Err(Failure::Broken("`--json` and `-o -` both need standard output".into()));
     }
-    let is_output = |source: &PathBuf| {
-        source
-            .canonicalize()
-            .is_ok_and(|source| arguments.output.canonicalize().is_ok_and(|out| out == source))
-    };
-    if arguments.kernel.sources.iter().any(is_output) {
+    if output::would_overwrite(&arguments.output, arguments.kernel.sources.iter()) {
         return Err(Failure::Broken(format!(
             "{} would overwrite the source",
             arguments.output.display()

@@ -2,7 +2,6 @@ use std::{
     collections::BTreeSet,
     num::{NonZeroU32, NonZeroUsize},
     path::PathBuf,
-    thread,
 };
 
 use clap::Args;
@@ -12,6 +11,7 @@ use ukforge_test::{Error, FailureKind, Suite, Verdict};
 use ukforge_toc::{Arch, Target};
 
 use crate::{
+    arguments::cores,
     failure::{Failure, Outcome},
     fault, output,
     table::table,
@@ -76,7 +76,6 @@ fn parse_parameter(text: &str) -> Result<(String, i64), &'static str> {
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Outcome {
-    let cores = || thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
     let suite = Suite {
         build: Build::new(&arguments.manifest).archs(arguments.arch.iter().map(|t| t.arch())),
         skips_archs: !arguments.arch.is_empty(),

@@ -5,7 +5,6 @@ use std::{
     env,
     num::NonZeroUsize,
     path::{self, PathBuf},
-    thread,
 };
 
 use clap::{Arg, Args};
@@ -17,6 +16,7 @@ use ukforge_profile::{
 };
 
 use crate::{
+    arguments::cores,
     failure::{Failure, Outcome},
     kernel::{Kernel, KernelArguments},
     output,
@@ -161,10 +161,7 @@ impl Arguments {
         if output::is_standard_output(path) {
             return Err(refuse("give a file; `--json` prints the profile"));
         }
-        let mut inputs = self.kernel.sources.iter().chain(&self.manifest);
-        if let Ok(real) = path.canonicalize()
-            && inputs.any(|input| input.canonicalize().is_ok_and(|input| input == real))
-        {
+        if output::would_overwrite(path, self.kernel.sources.iter().chain(&self.manifest)) {
             return Err(refuse("it is an input"));
         }
         path::absolute(path).map(Some).map_err(|error| refuse(&error.to_string()))
@@ -218,7 +215,6 @@ impl Arguments {
         early?;
         page.run(&run)?;
         if self.tune && run.status != Status::Failed {
-            let cores = || thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
             run.tuning = tune(&subject, &run.findings, self.jobs.unwrap_or_else(cores))?;
             page.tuning(&run)?;
         }
