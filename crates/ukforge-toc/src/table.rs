@@ -4,8 +4,8 @@ use core::fmt;
 
 use crate::{Arch, ArchSet, Function, Target, Ukernel, store::Store};
 
-/// Comparing this many names costs less than hashing one.
-const LONGEST_SCAN: usize = 8;
+/// Comparing this many names costs less than hashing one, since most differ in length.
+const LONGEST_SCAN: usize = 32;
 
 /// The ukernels that work on one arch. Cloning it does not copy them.
 #[derive(Clone)]

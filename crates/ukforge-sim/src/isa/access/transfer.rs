@@ -1,6 +1,6 @@
 //! Moves the bytes of an access that has been located.
 
-use std::sync::atomic::{Ordering::Relaxed, Ordering::SeqCst, fence};
+use std::sync::atomic::{Ordering, Ordering::Relaxed, fence};
 
 use super::{Access, Half, Located, Part, Transfer};
 use crate::{
@@ -56,7 +56,7 @@ impl Access {
         }
         if located.global != 0 {
             // Workgroups run on several threads, and may order their accesses with fences.
-            fence(SeqCst);
+            fence(if self.writes_memory() { Ordering::SeqCst } else { Ordering::Acquire });
         }
         Ok(())
     }
