@@ -44,7 +44,12 @@ pub(crate) fn link_worker(toolchain: &Toolchain) -> Result<Vec<Row>> {
     let mut watch = Watch::default();
     for index in 0..JOBS {
         // A new name each time shows whatever is kept by name.
-        let source = link::KERNEL.replace("argmax_rows", &format!("argmax_rows_{index}"));
+        let source = format!(
+            "float uk_amdgpu_wave_sum_f32(float);
+            __attribute__((amdgpu_kernel)) void sum_{index}(float *x) {{
+              *x = uk_amdgpu_wave_sum_f32(x[__builtin_amdgcn_workitem_id_x()]);
+            }}"
+        );
         compiler.compile(&Input::c("kernel.c", source), &options)?;
         watch.count_job();
     }
