@@ -1,5 +1,6 @@
 //! The promises of `docs/compatibility.md`.
 
+mod cmake;
 mod declarations;
 mod fixtures;
 mod json;
