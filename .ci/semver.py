@@ -18,7 +18,7 @@ INTERNAL = ["worker", "llvm", "engine", "hsaco"]
 ROOT = Path(__file__).resolve().parent.parent
 WORK = ROOT / "target" / "semver"
 HIDDEN = {"other": "#[doc(hidden)]"}
-NAMED_KINDS = {"struct", "enum", "trait", "function", "constant", "static", "type_alias"}
+NAMED_KINDS = {"module", "struct", "enum", "trait", "function", "constant", "static", "type_alias"}
 
 Rustdoc = dict[str, Any]
 
@@ -55,7 +55,8 @@ def document(tree: Path) -> dict[str, Rustdoc]:
     }
     packages = [f"--package=ukforge-{name}" for name in names]
     command = ["cargo", "doc", "--quiet", "--locked", "--lib", "--no-deps", "--all-features"]
-    # Both trees write the same files, and Cargo skips a crate whose file is there.
+    # Cargo would take one tree's crates for the other's, since it only compares files' times.
+    subprocess.run(["cargo", "clean", "--quiet", *packages], cwd=tree, env=environment, check=True)
     output = WORK / "target" / "doc"
     shutil.rmtree(output, ignore_errors=True)
     subprocess.run(command + packages, cwd=tree, env=environment, check=True)
@@ -69,13 +70,18 @@ def reexported_names(crates: list[Rustdoc]) -> set[str]:
     return {item["inner"]["use"]["source"].rpartition("::")[2] for item in uses}
 
 
+def holds_any(index: Rustdoc, item: Rustdoc, names: set[str]) -> bool:
+    members = item["inner"].get("module", {}).get("items", [])
+    return item["name"] in names or any(holds_any(index, index[str(m)], names) for m in members)
+
+
 def hide_all_but(crate: Rustdoc, names: set[str]) -> None:
     """The checker does not follow a re-export into another crate, and passes over hidden items."""
     index = crate["index"]
     modules = (item["inner"]["module"] for item in index.values() if "module" in item["inner"])
     for item in (index[str(member)] for module in modules for member in module["items"]):
         kind = next(iter(item["inner"]))
-        if kind in NAMED_KINDS and item["name"] not in names:
+        if kind in NAMED_KINDS and not holds_any(index, item, names):
             item["attrs"].append(HIDDEN)
 
 
