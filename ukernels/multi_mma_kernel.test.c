@@ -34,7 +34,8 @@ UK_KERNEL
 #if UNOPTIMISED
 __attribute__((optnone))
 #endif
-#if !HIDES_THREADS
+// Clang 19 does not allow this attribute in C.
+#if !HIDES_THREADS && __clang_major__ >= 20
 __attribute__((amdgpu_flat_work_group_size(UK_TEST_THREADS, UK_TEST_THREADS)))
 #endif
 void test(const UK_GLOBAL A *a, const UK_GLOBAL B *b, UK_GLOBAL C *c, uk_i32 k_steps) {

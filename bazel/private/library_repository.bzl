@@ -13,9 +13,9 @@ library_targets(
 """
 
 def _plan(ctx, cli, manifest):
-    # These choose the clang.
-    ctx.getenv("PATH")
-    ctx.getenv("UKFORGE_CLANG")
+    # These choose the clang and the device libraries.
+    for variable in ["CONDA_PREFIX", "HIP_DEVICE_LIB_PATH", "PATH", "ROCM_PATH", "UKFORGE_CLANG"]:
+        ctx.getenv(variable)
 
     # Through a file, because Bazel 7 decodes a program's output, and then finds no non-ASCII name.
     result = ctx.execute(
@@ -89,6 +89,16 @@ def _describe_toolchain(ctx, toolchain):
     search_path = _search_path(ctx, ctx.path(toolchain["clang"]))
     return {"env": {"PATH": search_path, "UKFORGE_CLANG": toolchain["clang"]}, "identity": identity}
 
+def _with_device_libraries(ctx, toolchain, libraries):
+    """An action's environment would not lead to the libraries that the plan found."""
+    if not libraries:
+        return toolchain
+    for file in libraries["files"]:
+        ctx.watch(file)
+    identity = "{}-{}".format(toolchain["identity"], libraries["blake3"])
+    ctx.file(identity, identity + "\n", executable = False)
+    return {"env": toolchain["env"] | {"HIP_DEVICE_LIB_PATH": libraries["folder"]}, "identity": identity}
+
 def _library_repository_impl(ctx):
     cli, manifest = ctx.path(ctx.attr._cli), ctx.path(ctx.attr.manifest)
     root = manifest.dirname.realpath
@@ -106,7 +116,7 @@ def _library_repository_impl(ctx):
     archs = {
         arch["arch"]: {key: arch[key] for key in ["c_define", "c_header", "c_library", "c_source"]} | {
             "sources": {places[source]: source for source in arch["sources"]},
-            "toolchain": toolchains[arch["toolchain"]["clang"]],
+            "toolchain": _with_device_libraries(ctx, toolchains[arch["toolchain"]["clang"]], arch["device_libraries"]),
         }
         for arch in plan["archs"]
     }

@@ -1,5 +1,4 @@
-//! Builds what the library embeds: the worker program, and a resident shim for each installed LLVM
-//! that has its development files. With no LLVM at all, the build still succeeds.
+//! Builds the worker program, which the library embeds. It needs no LLVM.
 
 use std::{
     env,
@@ -8,43 +7,21 @@ use std::{
     hash::{DefaultHasher, Hasher},
     path::{Path, PathBuf},
     process::Command,
-    thread,
 };
 
-#[allow(dead_code, unreachable_pub)]
-#[path = "src/installation.rs"]
-mod installation;
-
-use installation::Installation;
-
-type Result<T, E = Box<dyn Error + Send + Sync>> = std::result::Result<T, E>;
-
-const SHIM_SOURCES: [&str; 2] = ["shim/resident.cpp", "shim/resident.h"];
+type Result<T, E = Box<dyn Error>> = std::result::Result<T, E>;
 
 fn main() -> Result<()> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     println!("cargo::rustc-check-cfg=cfg(inside_worker)");
     println!("cargo::rerun-if-changed=src");
     println!("cargo::rerun-if-changed=shim");
-    println!("cargo::rerun-if-env-changed=UKFORGE_CLANG");
-    // Installing or upgrading LLVM changes which shims there should be.
-    for packages in ["/var/lib/dpkg/status", "/var/lib/rpm", "/var/lib/pacman/local"] {
-        if Path::new(packages).exists() {
-            println!("cargo::rerun-if-changed={packages}");
-        }
-    }
-
-    let (shims, worker) = thread::scope(|scope| {
-        let worker = scope.spawn(|| build_worker(&out));
-        (build_shims(&out), worker.join())
-    });
-    worker.map_err(|_| "building the worker panicked")??;
+    build_worker(&out)?;
     // Of the sources, so that every build of one release can share a cache.
     println!(
         "cargo::rustc-env=UKFORGE_WORKER_HASH={:016x}",
         hash_files(&files_below(&["shim".into(), "src".into()])?)?
     );
-    fs::write(out.join("shims.rs"), format!("&[{}]", shims?.join(", ")))?;
     Ok(())
 }
 
@@ -68,59 +45,6 @@ fn build_worker(out: &Path) -> Result<()> {
         Path::new("-o"),
         &program,
     ]))
-}
-
-/// Returns a Rust expression for each shim, or for the reason why there is none.
-fn build_shims(out: &Path) -> Result<Vec<String>> {
-    if env::var("TARGET")? != env::var("HOST")? {
-        return Ok(Vec::new());
-    }
-    let named = env::var_os("UKFORGE_CLANG").and_then(|name| Installation::named(&name).ok());
-    let mut installations: Vec<_> = named.into_iter().chain(Installation::search()).collect();
-    installations.retain(|installation| installation.missing_development_file().is_none());
-    installations.sort_by_key(Installation::library_fingerprint);
-    installations.dedup_by_key(|installation| installation.library_fingerprint());
-
-    let mut shims = Vec::new();
-    for installation in &installations {
-        let fingerprint = installation.library_fingerprint();
-        let library = match build_shim(installation, out) {
-            Ok(path) => format!("Ok(include_bytes!({path:?}))"),
-            Err(error) => {
-                let clang = installation.clang.display();
-                println!("cargo::warning=no resident front end for {clang}: see `ukforge doctor`");
-                format!("Err({:?})", error.to_string())
-            }
-        };
-        shims.push(format!("Shim {{ fingerprint: {fingerprint:?}, library: {library} }}"));
-    }
-    Ok(shims)
-}
-
-fn build_shim(installation: &Installation, out: &Path) -> Result<PathBuf> {
-    // Clang's headers take seconds to compile, so the name says when there is nothing to do.
-    let sources = hash_files(&SHIM_SOURCES)?;
-    let shim = out.join(format!("{}-{sources:016x}.so", installation.library_fingerprint()));
-    if shim.exists() {
-        return Ok(shim);
-    }
-    let partial = out.join("partial.so");
-    let mut build = cc::Build::new();
-    // The shim only passes calls on, so optimising it would buy nothing.
-    build.cpp(true).opt_level(0).debug(false).warnings(false).cargo_metadata(false);
-    run(build
-        .try_get_compiler()?
-        .to_command()
-        .args(["-std=c++17", "-shared", "-fPIC", "-fno-rtti", "-fno-exceptions", "-DNDEBUG", "-s"])
-        .args(["-fvisibility=hidden", "-Wl,--exclude-libs,ALL", "-Wl,--gc-sections", "-isystem"])
-        .arg(installation.root.join("include"))
-        .arg(SHIM_SOURCES[0])
-        .args(installation::LLD_ARCHIVES.map(|name| installation.library_dir.join(name)))
-        .args(installation.libclang_cpp.iter().chain([&installation.libllvm]))
-        .arg("-o")
-        .arg(&partial))?;
-    fs::rename(partial, &shim)?;
-    Ok(shim)
 }
 
 fn run(command: &mut Command) -> Result<()> {
@@ -149,7 +73,7 @@ fn files_below(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-fn hash_files(paths: &[impl AsRef<Path>]) -> Result<u64> {
+fn hash_files(paths: &[PathBuf]) -> Result<u64> {
     let mut hasher = DefaultHasher::new();
     for path in paths {
         hasher.write(&fs::read(path)?);

@@ -146,7 +146,7 @@ fn a_compiler_with_its_own_llvm_inlines_or_falls_back() -> Result<()> {
     let current = archives(&shell, &manifest, &generated, "current")?;
     cmd!(shell, "cp -R {generated} relabelled").run()?;
     let toc = shell.read_file("relabelled/toc.json")?;
-    shell.write_file("relabelled/toc.json", toc.replace("\"22.", "\"23."))?;
+    shell.write_file("relabelled/toc.json", toc.replace("\"19.", "\"23."))?;
     let newer = archives(&shell, &manifest, &folder.path().join("relabelled"), "newer")?;
 
     let source = repository("examples/llvm-consumer/main.cpp");

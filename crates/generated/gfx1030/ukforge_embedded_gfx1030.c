@@ -2,49 +2,49 @@
 
 #include "ukforge_embedded_gfx1030.h"
 
-static const union { uint8_t bytes[10028]; uint64_t aligned; } bitcode_0 = {{
+static const union { uint8_t bytes[8656]; uint64_t aligned; } bitcode_0 = {{
 #include "gfx1030/uk_amdgpu_argmax_bf16i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[10228]; uint64_t aligned; } bitcode_1 = {{
+static const union { uint8_t bytes[8676]; uint64_t aligned; } bitcode_1 = {{
 #include "gfx1030/uk_amdgpu_argmax_bf16i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[10216]; uint64_t aligned; } bitcode_2 = {{
+static const union { uint8_t bytes[8656]; uint64_t aligned; } bitcode_2 = {{
 #include "gfx1030/uk_amdgpu_argmax_f16i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[10228]; uint64_t aligned; } bitcode_3 = {{
+static const union { uint8_t bytes[8676]; uint64_t aligned; } bitcode_3 = {{
 #include "gfx1030/uk_amdgpu_argmax_f16i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[9156]; uint64_t aligned; } bitcode_4 = {{
+static const union { uint8_t bytes[8380]; uint64_t aligned; } bitcode_4 = {{
 #include "gfx1030/uk_amdgpu_argmax_f32i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[9172]; uint64_t aligned; } bitcode_5 = {{
+static const union { uint8_t bytes[8400]; uint64_t aligned; } bitcode_5 = {{
 #include "gfx1030/uk_amdgpu_argmax_f32i64.bc.inc"
 }};
 
 static const ukforge_archive_entry entries[] = {
   {"uk_amdgpu_argmax_bf16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_0.bytes, 10028, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {198,187,50,72,122,228,19,253,112,216,95,250,125,207,162,235,121,192,183,122,82,227,47,95,199,235,166,7,80,105,117,65}},
+   bitcode_0.bytes, 8656, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {100,187,109,107,98,81,74,64,57,92,230,242,133,171,151,236,16,93,193,3,62,57,183,103,235,205,9,187,195,219,188,104}},
   {"uk_amdgpu_argmax_bf16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_1.bytes, 10228, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {185,30,22,83,58,13,61,137,73,8,187,77,98,145,196,36,98,62,37,73,201,239,48,187,27,208,143,60,71,151,8,4}},
+   bitcode_1.bytes, 8676, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {194,191,56,123,161,137,80,36,163,182,165,212,100,42,101,175,131,31,233,165,127,213,213,238,207,68,185,204,60,60,24,5}},
   {"uk_amdgpu_argmax_f16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_2.bytes, 10216, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {158,147,165,65,55,50,27,250,214,62,83,23,33,149,210,239,130,31,184,48,21,103,158,117,220,69,200,177,84,89,11,148}},
+   bitcode_2.bytes, 8656, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {7,80,225,68,193,172,216,244,20,74,104,244,95,153,222,189,87,122,231,86,113,25,186,117,242,165,176,156,215,50,114,223}},
   {"uk_amdgpu_argmax_f16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_3.bytes, 10228, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {187,171,154,213,61,132,186,233,10,8,133,4,5,150,77,74,217,1,104,80,103,234,10,80,51,66,107,201,241,58,86,74}},
+   bitcode_3.bytes, 8676, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {220,120,34,102,20,73,145,57,45,14,66,252,54,49,224,179,246,107,191,162,142,57,47,34,73,104,250,156,131,98,242,199}},
   {"uk_amdgpu_argmax_f32i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_4.bytes, 9156, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {201,43,153,255,170,181,67,163,134,254,195,100,175,21,193,42,236,23,116,179,160,103,23,105,2,138,192,24,189,77,180,88}},
+   bitcode_4.bytes, 8380, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {46,111,7,4,117,44,59,184,174,71,175,224,93,9,130,25,145,175,109,72,55,93,64,94,209,211,154,94,55,255,197,34}},
   {"uk_amdgpu_argmax_f32i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_5.bytes, 9172, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {84,119,70,62,73,142,40,116,239,110,206,132,24,130,162,69,253,37,126,167,79,65,166,37,194,160,112,204,108,240,159,138}},
+   bitcode_5.bytes, 8400, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {73,83,44,142,149,210,83,87,176,59,93,4,87,236,67,228,187,237,102,227,142,98,131,48,120,155,234,54,7,124,186,141}},
 };
 
 const ukforge_archive ukforge_embedded_gfx1030 = {

@@ -2,45 +2,45 @@
 
 #include "ukforge_embedded_gfx1100.h"
 
-static const union { uint8_t bytes[10028]; uint64_t aligned; } bitcode_0 = {{
+static const union { uint8_t bytes[8656]; uint64_t aligned; } bitcode_0 = {{
 #include "gfx1100/uk_amdgpu_argmax_bf16i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[10228]; uint64_t aligned; } bitcode_1 = {{
+static const union { uint8_t bytes[8676]; uint64_t aligned; } bitcode_1 = {{
 #include "gfx1100/uk_amdgpu_argmax_bf16i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[10216]; uint64_t aligned; } bitcode_2 = {{
+static const union { uint8_t bytes[8656]; uint64_t aligned; } bitcode_2 = {{
 #include "gfx1100/uk_amdgpu_argmax_f16i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[10228]; uint64_t aligned; } bitcode_3 = {{
+static const union { uint8_t bytes[8676]; uint64_t aligned; } bitcode_3 = {{
 #include "gfx1100/uk_amdgpu_argmax_f16i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[9156]; uint64_t aligned; } bitcode_4 = {{
+static const union { uint8_t bytes[8380]; uint64_t aligned; } bitcode_4 = {{
 #include "gfx1100/uk_amdgpu_argmax_f32i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[9172]; uint64_t aligned; } bitcode_5 = {{
+static const union { uint8_t bytes[8400]; uint64_t aligned; } bitcode_5 = {{
 #include "gfx1100/uk_amdgpu_argmax_f32i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[9736]; uint64_t aligned; } bitcode_6 = {{
+static const union { uint8_t bytes[9512]; uint64_t aligned; } bitcode_6 = {{
 #include "gfx1100/uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_6[] = {
   {"uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9908]; uint64_t aligned; } bitcode_7 = {{
+static const union { uint8_t bytes[9500]; uint64_t aligned; } bitcode_7 = {{
 #include "gfx1100/uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_7[] = {
   {"uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9916]; uint64_t aligned; } bitcode_8 = {{
+static const union { uint8_t bytes[9520]; uint64_t aligned; } bitcode_8 = {{
 #include "gfx1100/uk_amdgpu_multi_mma_wmmar3_i32_16x16x16_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_8[] = {
@@ -49,32 +49,32 @@ static const ukforge_archive_query queries_8[] = {
 
 static const ukforge_archive_entry entries[] = {
   {"uk_amdgpu_argmax_bf16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_0.bytes, 10028, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {59,87,96,129,160,31,238,24,128,145,30,54,111,221,17,19,119,139,110,2,130,150,160,28,40,129,53,229,118,14,29,152}},
+   bitcode_0.bytes, 8656, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {93,2,86,204,5,158,179,202,79,230,45,204,122,53,44,149,193,102,204,206,108,154,33,86,31,130,6,222,181,210,203,68}},
   {"uk_amdgpu_argmax_bf16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_1.bytes, 10228, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {251,9,191,115,14,130,192,108,226,219,216,137,186,195,134,232,124,225,67,182,2,73,126,166,127,163,130,217,118,162,222,96}},
+   bitcode_1.bytes, 8676, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {49,49,252,239,67,196,22,66,66,6,45,70,108,136,112,232,154,211,212,23,183,200,33,3,222,107,22,186,132,114,43,89}},
   {"uk_amdgpu_argmax_f16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_2.bytes, 10216, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {167,169,48,13,58,111,71,70,60,49,159,191,191,254,149,25,31,209,47,77,247,24,181,122,212,141,224,177,235,103,124,106}},
+   bitcode_2.bytes, 8656, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {205,122,219,66,185,71,184,94,214,20,110,74,143,170,160,84,146,225,206,243,170,189,127,46,12,235,192,136,10,222,178,226}},
   {"uk_amdgpu_argmax_f16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_3.bytes, 10228, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {23,62,89,68,50,203,169,58,125,142,150,43,187,172,201,206,210,102,127,118,172,155,167,81,181,37,135,73,122,148,107,137}},
+   bitcode_3.bytes, 8676, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {47,229,39,191,39,79,254,55,32,238,65,226,150,7,201,176,220,160,56,80,25,233,130,40,173,111,98,83,108,123,74,232}},
   {"uk_amdgpu_argmax_f32i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_4.bytes, 9156, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {43,253,104,34,156,148,204,98,160,223,57,82,202,134,14,90,123,81,165,19,213,132,214,222,196,245,15,37,106,247,88,183}},
+   bitcode_4.bytes, 8380, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {172,24,124,213,223,82,248,216,129,48,70,131,167,221,254,166,107,231,90,73,90,85,69,225,216,180,47,99,63,153,57,53}},
   {"uk_amdgpu_argmax_f32i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_5.bytes, 9172, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {195,109,51,84,90,116,163,201,16,110,210,224,23,143,73,213,159,242,20,177,254,206,95,22,141,178,70,62,47,29,118,245}},
+   bitcode_5.bytes, 8400, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {87,220,145,211,66,171,72,60,244,200,140,154,104,22,86,183,187,168,145,36,184,54,125,189,234,247,62,51,154,151,252,89}},
   {"uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_6.bytes, 9736, queries_6, 1, 32, 22, 1, 8,
-   {238,23,224,252,57,6,1,166,150,205,2,99,248,246,232,158,17,110,144,8,68,146,85,57,222,76,169,98,9,110,102,19}},
+   bitcode_6.bytes, 9512, queries_6, 1, 32, 19, 1, 0,
+   {41,230,214,238,91,11,144,226,195,24,154,180,88,128,156,198,1,25,75,195,23,209,202,240,122,178,171,115,120,235,159,188}},
   {"uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_7.bytes, 9908, queries_7, 1, 32, 22, 1, 8,
-   {112,64,143,216,162,22,55,19,143,225,55,8,185,241,6,27,174,228,6,115,92,156,54,30,152,170,139,93,87,124,43,60}},
+   bitcode_7.bytes, 9500, queries_7, 1, 32, 19, 1, 0,
+   {38,124,129,235,95,63,210,167,159,95,232,206,214,192,109,118,22,13,241,84,22,114,171,214,138,247,239,143,43,238,200,173}},
   {"uk_amdgpu_multi_mma_wmmar3_i32_16x16x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_8.bytes, 9916, queries_8, 1, 32, 22, 1, 8,
-   {176,204,45,139,11,27,169,160,252,174,16,249,59,148,198,249,206,206,140,245,68,60,186,229,167,48,33,12,72,2,157,154}},
+   bitcode_8.bytes, 9520, queries_8, 1, 32, 19, 1, 0,
+   {150,196,237,177,110,255,12,208,175,220,30,161,77,60,59,50,227,247,107,6,151,12,226,222,24,251,61,202,139,228,85,12}},
 };
 
 const ukforge_archive ukforge_embedded_gfx1100 = {

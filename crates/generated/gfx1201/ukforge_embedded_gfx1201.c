@@ -2,73 +2,73 @@
 
 #include "ukforge_embedded_gfx1201.h"
 
-static const union { uint8_t bytes[10028]; uint64_t aligned; } bitcode_0 = {{
+static const union { uint8_t bytes[8656]; uint64_t aligned; } bitcode_0 = {{
 #include "gfx1201/uk_amdgpu_argmax_bf16i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[10228]; uint64_t aligned; } bitcode_1 = {{
+static const union { uint8_t bytes[8676]; uint64_t aligned; } bitcode_1 = {{
 #include "gfx1201/uk_amdgpu_argmax_bf16i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[10216]; uint64_t aligned; } bitcode_2 = {{
+static const union { uint8_t bytes[8656]; uint64_t aligned; } bitcode_2 = {{
 #include "gfx1201/uk_amdgpu_argmax_f16i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[10228]; uint64_t aligned; } bitcode_3 = {{
+static const union { uint8_t bytes[8676]; uint64_t aligned; } bitcode_3 = {{
 #include "gfx1201/uk_amdgpu_argmax_f16i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[9156]; uint64_t aligned; } bitcode_4 = {{
+static const union { uint8_t bytes[8380]; uint64_t aligned; } bitcode_4 = {{
 #include "gfx1201/uk_amdgpu_argmax_f32i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[9172]; uint64_t aligned; } bitcode_5 = {{
+static const union { uint8_t bytes[8400]; uint64_t aligned; } bitcode_5 = {{
 #include "gfx1201/uk_amdgpu_argmax_f32i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[9736]; uint64_t aligned; } bitcode_6 = {{
+static const union { uint8_t bytes[9516]; uint64_t aligned; } bitcode_6 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_6[] = {
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9908]; uint64_t aligned; } bitcode_7 = {{
+static const union { uint8_t bytes[9504]; uint64_t aligned; } bitcode_7 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_7[] = {
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9868]; uint64_t aligned; } bitcode_8 = {{
+static const union { uint8_t bytes[9576]; uint64_t aligned; } bitcode_8 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_8[] = {
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9888]; uint64_t aligned; } bitcode_9 = {{
+static const union { uint8_t bytes[9604]; uint64_t aligned; } bitcode_9 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_9[] = {
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9860]; uint64_t aligned; } bitcode_10 = {{
+static const union { uint8_t bytes[9568]; uint64_t aligned; } bitcode_10 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_10[] = {
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9888]; uint64_t aligned; } bitcode_11 = {{
+static const union { uint8_t bytes[9604]; uint64_t aligned; } bitcode_11 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_11[] = {
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9876]; uint64_t aligned; } bitcode_12 = {{
+static const union { uint8_t bytes[9576]; uint64_t aligned; } bitcode_12 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_i32_16x16x16_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_12[] = {
@@ -77,44 +77,44 @@ static const ukforge_archive_query queries_12[] = {
 
 static const ukforge_archive_entry entries[] = {
   {"uk_amdgpu_argmax_bf16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_0.bytes, 10028, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {229,167,133,122,245,255,0,183,109,68,152,97,140,138,178,18,234,116,58,23,215,30,120,187,202,52,88,217,16,182,99,28}},
+   bitcode_0.bytes, 8656, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {137,43,179,90,188,0,163,76,56,247,246,7,63,224,198,210,33,230,221,133,0,246,197,240,180,165,101,218,67,226,40,82}},
   {"uk_amdgpu_argmax_bf16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_1.bytes, 10228, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {181,0,16,175,20,181,23,217,67,233,196,240,66,211,114,205,27,241,165,147,52,195,185,217,107,108,135,130,154,17,19,222}},
+   bitcode_1.bytes, 8676, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {254,185,12,189,38,25,93,194,34,54,65,98,183,77,211,87,125,35,247,130,236,65,229,55,87,73,183,242,41,127,238,204}},
   {"uk_amdgpu_argmax_f16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_2.bytes, 10216, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {48,201,116,115,188,158,73,178,34,49,108,149,190,113,91,130,110,136,130,68,182,32,163,21,232,99,238,66,224,97,10,60}},
+   bitcode_2.bytes, 8656, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {224,37,10,154,127,209,154,93,26,149,104,160,44,154,35,167,246,200,112,65,67,111,158,198,110,31,177,108,56,41,226,139}},
   {"uk_amdgpu_argmax_f16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_3.bytes, 10228, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {53,156,117,251,70,125,249,98,94,178,106,126,7,61,150,164,56,232,13,93,148,17,123,241,134,248,92,101,81,241,40,228}},
+   bitcode_3.bytes, 8676, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {155,154,168,35,7,210,149,21,155,127,173,243,241,77,90,248,228,213,132,141,219,81,113,64,59,238,127,209,42,70,162,158}},
   {"uk_amdgpu_argmax_f32i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_4.bytes, 9156, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {200,16,154,253,100,47,89,128,188,13,118,248,91,111,132,76,240,114,48,203,39,171,64,238,239,7,35,196,93,84,240,211}},
+   bitcode_4.bytes, 8380, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {213,142,115,134,175,63,251,16,169,219,163,113,41,211,79,77,252,172,116,240,216,66,177,228,205,253,79,1,72,98,143,100}},
   {"uk_amdgpu_argmax_f32i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_5.bytes, 9172, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {58,202,58,232,34,12,7,236,113,226,117,230,57,146,15,117,208,133,174,145,165,222,38,181,73,151,211,134,45,40,24,45}},
+   bitcode_5.bytes, 8400, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {15,72,167,155,63,185,46,235,146,203,158,113,74,61,62,63,167,54,250,184,121,131,152,32,76,159,141,233,54,80,126,77}},
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_6.bytes, 9736, queries_6, 1, 32, 22, 1, 8,
-   {180,169,241,133,190,94,248,6,37,211,127,205,182,231,119,69,83,242,45,45,253,254,138,8,171,196,156,42,228,116,176,238}},
+   bitcode_6.bytes, 9516, queries_6, 1, 32, 19, 1, 0,
+   {96,117,151,215,63,92,243,50,68,3,30,190,172,12,142,84,180,239,201,115,255,155,176,208,188,78,12,244,44,198,249,20}},
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_7.bytes, 9908, queries_7, 1, 32, 22, 1, 8,
-   {243,241,173,91,135,98,115,146,60,76,194,211,22,54,145,79,205,240,89,58,132,176,22,2,56,99,220,91,229,196,229,9}},
+   bitcode_7.bytes, 9504, queries_7, 1, 32, 19, 1, 0,
+   {222,205,103,9,55,105,24,201,217,157,102,26,185,230,64,142,103,179,54,244,149,28,229,1,209,121,99,127,170,6,89,18}},
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_8.bytes, 9868, queries_8, 1, 32, 22, 1, 8,
-   {17,223,215,193,164,99,250,226,67,145,95,89,31,119,193,173,206,217,85,97,199,184,89,122,209,49,61,197,68,129,220,19}},
+   bitcode_8.bytes, 9576, queries_8, 1, 32, 19, 1, 0,
+   {191,228,60,231,80,195,203,71,94,137,57,230,226,80,158,122,80,47,236,178,106,97,169,93,145,171,58,253,239,245,197,218}},
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_9.bytes, 9888, queries_9, 1, 32, 22, 1, 8,
-   {91,63,249,218,75,15,170,1,224,33,137,104,31,126,142,99,57,243,74,71,158,28,20,216,219,65,66,128,251,210,69,199}},
+   bitcode_9.bytes, 9604, queries_9, 1, 32, 19, 1, 0,
+   {27,202,56,38,83,1,67,139,116,149,97,248,206,138,199,232,244,139,194,195,65,110,195,198,84,228,242,238,163,61,84,18}},
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_10.bytes, 9860, queries_10, 1, 32, 22, 1, 8,
-   {60,220,195,158,168,85,23,4,109,94,204,245,210,43,212,216,168,87,248,190,100,23,223,232,208,233,250,52,241,67,96,160}},
+   bitcode_10.bytes, 9568, queries_10, 1, 32, 19, 1, 0,
+   {248,180,27,59,230,20,110,41,22,182,171,93,122,214,6,118,104,155,116,181,218,116,237,18,239,106,144,200,105,205,115,164}},
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_11.bytes, 9888, queries_11, 1, 32, 22, 1, 8,
-   {130,8,230,74,62,193,151,90,96,166,123,239,125,235,90,210,72,255,55,201,93,252,165,72,170,102,40,122,124,1,140,120}},
+   bitcode_11.bytes, 9604, queries_11, 1, 32, 19, 1, 0,
+   {148,115,220,76,97,16,142,6,107,226,213,213,35,4,59,193,154,254,217,134,66,198,163,41,151,102,148,85,8,136,158,16}},
   {"uk_amdgpu_multi_mma_wmmar4_i32_16x16x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_12.bytes, 9876, queries_12, 1, 32, 22, 1, 8,
-   {199,213,84,250,202,15,3,29,133,191,51,26,220,52,76,76,137,212,186,2,38,163,99,92,135,3,99,122,156,80,94,255}},
+   bitcode_12.bytes, 9576, queries_12, 1, 32, 19, 1, 0,
+   {48,142,240,97,181,6,6,145,146,193,217,126,185,143,20,193,45,133,139,145,68,242,60,122,4,20,153,54,209,172,51,136}},
 };
 
 const ukforge_archive ukforge_embedded_gfx1201 = {

@@ -2,136 +2,136 @@
 
 #include "ukforge_embedded_gfx908.h"
 
-static const union { uint8_t bytes[9812]; uint64_t aligned; } bitcode_0 = {{
+static const union { uint8_t bytes[8520]; uint64_t aligned; } bitcode_0 = {{
 #include "gfx908/uk_amdgpu_argmax_bf16i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[10016]; uint64_t aligned; } bitcode_1 = {{
+static const union { uint8_t bytes[8540]; uint64_t aligned; } bitcode_1 = {{
 #include "gfx908/uk_amdgpu_argmax_bf16i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[9996]; uint64_t aligned; } bitcode_2 = {{
+static const union { uint8_t bytes[8516]; uint64_t aligned; } bitcode_2 = {{
 #include "gfx908/uk_amdgpu_argmax_f16i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[10012]; uint64_t aligned; } bitcode_3 = {{
+static const union { uint8_t bytes[8536]; uint64_t aligned; } bitcode_3 = {{
 #include "gfx908/uk_amdgpu_argmax_f16i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[9404]; uint64_t aligned; } bitcode_4 = {{
+static const union { uint8_t bytes[8412]; uint64_t aligned; } bitcode_4 = {{
 #include "gfx908/uk_amdgpu_argmax_f32i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[9420]; uint64_t aligned; } bitcode_5 = {{
+static const union { uint8_t bytes[8432]; uint64_t aligned; } bitcode_5 = {{
 #include "gfx908/uk_amdgpu_argmax_f32i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[9680]; uint64_t aligned; } bitcode_6 = {{
+static const union { uint8_t bytes[9556]; uint64_t aligned; } bitcode_6 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_6[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9864]; uint64_t aligned; } bitcode_7 = {{
+static const union { uint8_t bytes[9536]; uint64_t aligned; } bitcode_7 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_7[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9832]; uint64_t aligned; } bitcode_8 = {{
+static const union { uint8_t bytes[9536]; uint64_t aligned; } bitcode_8 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_8[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10332]; uint64_t aligned; } bitcode_9 = {{
+static const union { uint8_t bytes[9616]; uint64_t aligned; } bitcode_9 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_9[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10312]; uint64_t aligned; } bitcode_10 = {{
+static const union { uint8_t bytes[9616]; uint64_t aligned; } bitcode_10 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_10[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10324]; uint64_t aligned; } bitcode_11 = {{
+static const union { uint8_t bytes[9632]; uint64_t aligned; } bitcode_11 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_11[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9820]; uint64_t aligned; } bitcode_12 = {{
+static const union { uint8_t bytes[9520]; uint64_t aligned; } bitcode_12 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_12[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10288]; uint64_t aligned; } bitcode_13 = {{
+static const union { uint8_t bytes[9596]; uint64_t aligned; } bitcode_13 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_13[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[4192]; uint64_t aligned; } bitcode_14 = {{
+static const union { uint8_t bytes[3596]; uint64_t aligned; } bitcode_14 = {{
 #include "gfx908/uk_amdgpu_wave_sum_f32.bc.inc"
 }};
 
 static const ukforge_archive_entry entries[] = {
   {"uk_amdgpu_argmax_bf16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_0.bytes, 9812, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {160,244,43,158,133,36,80,12,142,59,78,56,36,250,107,120,246,249,85,221,246,44,143,48,69,236,94,30,200,135,30,155}},
+   bitcode_0.bytes, 8520, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {65,11,228,206,168,217,251,44,215,246,78,136,51,183,200,222,9,186,11,233,189,116,75,30,21,226,24,196,184,53,73,117}},
   {"uk_amdgpu_argmax_bf16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_1.bytes, 10016, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {205,113,181,58,237,167,108,113,217,30,205,52,103,135,64,247,150,113,120,143,58,3,102,89,94,44,247,239,80,217,64,48}},
+   bitcode_1.bytes, 8540, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {213,2,51,107,117,154,54,161,213,98,227,185,142,210,109,121,23,153,33,238,190,241,60,207,193,61,174,191,160,57,216,36}},
   {"uk_amdgpu_argmax_f16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_2.bytes, 9996, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {205,55,216,101,223,204,252,98,197,37,105,115,205,157,0,53,157,102,184,95,118,242,123,71,116,107,141,120,21,18,118,2}},
+   bitcode_2.bytes, 8516, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {48,254,107,225,21,68,132,76,185,224,113,98,253,254,166,41,191,185,214,197,148,135,63,134,5,83,62,12,25,87,65,245}},
   {"uk_amdgpu_argmax_f16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_3.bytes, 10012, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {86,230,48,48,249,224,226,154,243,16,31,237,240,82,245,29,137,99,189,75,94,1,60,196,62,3,84,19,65,24,7,150}},
+   bitcode_3.bytes, 8536, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {78,163,216,245,182,217,245,81,248,21,200,27,35,61,182,115,105,144,247,171,63,13,68,195,102,148,90,197,49,144,153,117}},
   {"uk_amdgpu_argmax_f32i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_4.bytes, 9404, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {72,21,67,21,184,194,246,156,31,210,122,109,154,202,137,188,211,164,35,180,121,13,70,153,143,164,31,123,101,191,128,239}},
+   bitcode_4.bytes, 8412, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {98,180,105,225,207,209,118,67,102,218,144,3,80,144,10,192,164,210,50,187,130,17,163,141,125,96,2,166,126,149,14,34}},
   {"uk_amdgpu_argmax_f32i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_5.bytes, 9420, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {84,93,65,0,228,89,251,48,116,46,227,238,98,220,17,215,253,116,254,70,247,79,135,193,28,148,173,138,237,115,44,149}},
+   bitcode_5.bytes, 8432, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {227,228,139,38,52,174,227,197,54,75,16,14,105,235,133,182,181,200,91,219,24,198,183,126,162,245,196,84,115,43,92,217}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_6.bytes, 9680, queries_6, 1, 64, 22, 1, 8,
-   {19,182,171,39,75,176,175,75,254,186,165,63,8,115,120,115,233,65,65,129,16,240,131,80,205,211,243,129,83,16,5,77}},
+   bitcode_6.bytes, 9556, queries_6, 1, 64, 19, 1, 0,
+   {137,132,154,166,226,44,36,92,162,174,66,109,7,219,8,6,151,84,54,80,125,231,136,20,175,75,49,110,84,169,129,241}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_7.bytes, 9864, queries_7, 1, 64, 22, 1, 8,
-   {135,11,78,43,4,122,59,194,52,113,216,101,193,118,111,80,164,227,135,39,169,227,45,159,172,179,152,215,160,211,112,130}},
+   bitcode_7.bytes, 9536, queries_7, 1, 64, 19, 1, 0,
+   {112,125,58,183,46,85,9,215,194,44,157,2,203,75,82,199,134,157,91,28,3,15,110,169,102,201,49,251,206,195,252,194}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_8.bytes, 9832, queries_8, 1, 64, 22, 1, 8,
-   {210,102,51,72,90,121,201,8,220,175,102,80,132,145,107,77,195,187,146,252,8,191,228,171,191,90,131,223,206,109,47,24}},
+   bitcode_8.bytes, 9536, queries_8, 1, 64, 19, 1, 0,
+   {18,36,165,208,194,181,133,238,254,237,190,117,122,28,212,219,155,9,43,133,170,131,56,175,4,52,211,32,79,128,186,31}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_9.bytes, 10332, queries_9, 1, 64, 22, 1, 8,
-   {22,52,52,251,205,239,121,4,137,135,95,212,110,116,176,88,103,7,125,249,103,228,11,135,241,192,234,159,235,24,160,143}},
+   bitcode_9.bytes, 9616, queries_9, 1, 64, 19, 1, 0,
+   {47,100,126,209,119,43,112,3,134,249,17,93,5,134,101,99,124,178,164,239,169,149,178,47,153,23,171,141,20,250,193,188}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_10.bytes, 10312, queries_10, 1, 64, 22, 1, 8,
-   {184,169,66,229,14,154,97,20,143,104,122,153,143,76,218,162,217,194,55,60,71,123,109,74,235,170,46,203,146,164,7,29}},
+   bitcode_10.bytes, 9616, queries_10, 1, 64, 19, 1, 0,
+   {94,37,133,188,226,50,72,27,194,105,174,124,177,32,92,163,115,25,232,206,190,217,151,82,148,96,112,84,143,28,28,96}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_11.bytes, 10324, queries_11, 1, 64, 22, 1, 8,
-   {166,162,101,247,64,37,68,26,163,147,107,159,152,165,164,62,9,100,183,77,212,239,125,46,73,210,167,144,155,24,129,186}},
+   bitcode_11.bytes, 9632, queries_11, 1, 64, 19, 1, 0,
+   {90,131,141,92,96,30,80,195,40,124,141,77,235,168,54,223,124,109,56,70,79,99,219,237,112,234,69,234,24,185,51,164}},
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_12.bytes, 9820, queries_12, 1, 64, 22, 1, 8,
-   {54,125,64,166,105,54,84,217,37,246,61,98,42,209,255,134,18,62,149,122,120,116,32,198,131,173,162,208,152,38,244,164}},
+   bitcode_12.bytes, 9520, queries_12, 1, 64, 19, 1, 0,
+   {44,182,12,12,205,229,237,111,53,215,167,7,200,75,199,106,57,54,131,112,217,83,44,39,73,175,5,133,230,72,60,160}},
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_13.bytes, 10288, queries_13, 1, 64, 22, 1, 8,
-   {138,58,187,58,60,65,188,30,24,26,65,213,79,209,107,246,161,22,33,104,60,62,246,126,250,30,169,162,209,227,207,166}},
+   bitcode_13.bytes, 9596, queries_13, 1, 64, 19, 1, 0,
+   {21,239,174,220,93,154,193,154,158,94,229,61,111,129,200,70,46,7,89,110,20,178,173,50,190,213,128,221,222,216,98,124}},
   {"uk_amdgpu_wave_sum_f32", "float (float)",
-   bitcode_14.bytes, 4192, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {156,220,236,28,110,246,231,72,104,230,148,155,207,162,233,42,161,211,207,35,54,233,218,69,94,133,229,161,227,161,24,31}},
+   bitcode_14.bytes, 3596, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {86,128,41,109,214,156,196,237,196,41,162,134,218,81,91,193,222,98,26,251,164,100,85,130,158,227,239,170,244,237,160,113}},
 };
 
 const ukforge_archive ukforge_embedded_gfx908 = {

@@ -2,166 +2,166 @@
 
 #include "ukforge_embedded_gfx90a.h"
 
-static const union { uint8_t bytes[9824]; uint64_t aligned; } bitcode_0 = {{
+static const union { uint8_t bytes[8488]; uint64_t aligned; } bitcode_0 = {{
 #include "gfx90a/uk_amdgpu_argmax_bf16i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[10024]; uint64_t aligned; } bitcode_1 = {{
+static const union { uint8_t bytes[8512]; uint64_t aligned; } bitcode_1 = {{
 #include "gfx90a/uk_amdgpu_argmax_bf16i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[10008]; uint64_t aligned; } bitcode_2 = {{
+static const union { uint8_t bytes[8484]; uint64_t aligned; } bitcode_2 = {{
 #include "gfx90a/uk_amdgpu_argmax_f16i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[10020]; uint64_t aligned; } bitcode_3 = {{
+static const union { uint8_t bytes[8508]; uint64_t aligned; } bitcode_3 = {{
 #include "gfx90a/uk_amdgpu_argmax_f16i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[9412]; uint64_t aligned; } bitcode_4 = {{
+static const union { uint8_t bytes[8384]; uint64_t aligned; } bitcode_4 = {{
 #include "gfx90a/uk_amdgpu_argmax_f32i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[9428]; uint64_t aligned; } bitcode_5 = {{
+static const union { uint8_t bytes[8404]; uint64_t aligned; } bitcode_5 = {{
 #include "gfx90a/uk_amdgpu_argmax_f32i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[9552]; uint64_t aligned; } bitcode_6 = {{
+static const union { uint8_t bytes[9568]; uint64_t aligned; } bitcode_6 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_6[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9712]; uint64_t aligned; } bitcode_7 = {{
+static const union { uint8_t bytes[9556]; uint64_t aligned; } bitcode_7 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_7[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10512]; uint64_t aligned; } bitcode_8 = {{
+static const union { uint8_t bytes[9536]; uint64_t aligned; } bitcode_8 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_8[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10480]; uint64_t aligned; } bitcode_9 = {{
+static const union { uint8_t bytes[9536]; uint64_t aligned; } bitcode_9 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_9[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10976]; uint64_t aligned; } bitcode_10 = {{
+static const union { uint8_t bytes[9616]; uint64_t aligned; } bitcode_10 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_10[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10984]; uint64_t aligned; } bitcode_11 = {{
+static const union { uint8_t bytes[9616]; uint64_t aligned; } bitcode_11 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_11[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10216]; uint64_t aligned; } bitcode_12 = {{
+static const union { uint8_t bytes[9644]; uint64_t aligned; } bitcode_12 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_12[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10180]; uint64_t aligned; } bitcode_13 = {{
+static const union { uint8_t bytes[9632]; uint64_t aligned; } bitcode_13 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_13[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9716]; uint64_t aligned; } bitcode_14 = {{
+static const union { uint8_t bytes[9480]; uint64_t aligned; } bitcode_14 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc.inc"
 }};
 static const ukforge_archive_query queries_14[] = {
   {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10468]; uint64_t aligned; } bitcode_15 = {{
+static const union { uint8_t bytes[9520]; uint64_t aligned; } bitcode_15 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_15[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10928]; uint64_t aligned; } bitcode_16 = {{
+static const union { uint8_t bytes[9596]; uint64_t aligned; } bitcode_16 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_16[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[4220]; uint64_t aligned; } bitcode_17 = {{
+static const union { uint8_t bytes[3596]; uint64_t aligned; } bitcode_17 = {{
 #include "gfx90a/uk_amdgpu_wave_sum_f32.bc.inc"
 }};
 
 static const ukforge_archive_entry entries[] = {
   {"uk_amdgpu_argmax_bf16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_0.bytes, 9824, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {184,237,89,60,106,166,162,135,25,84,112,182,222,148,0,239,49,243,83,116,7,138,117,88,149,38,219,205,54,51,250,29}},
+   bitcode_0.bytes, 8488, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {77,24,124,85,98,22,93,206,147,19,177,3,149,68,38,189,18,147,237,201,176,25,141,4,2,142,109,63,58,65,196,176}},
   {"uk_amdgpu_argmax_bf16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_1.bytes, 10024, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {22,222,171,133,111,24,37,15,198,111,73,5,149,44,208,8,252,109,162,125,130,4,25,67,120,174,128,145,120,12,206,94}},
+   bitcode_1.bytes, 8512, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {144,47,34,147,101,160,182,228,124,42,172,161,247,220,94,33,89,110,3,49,208,109,171,172,111,215,83,168,6,58,49,42}},
   {"uk_amdgpu_argmax_f16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_2.bytes, 10008, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {137,150,178,244,203,253,45,7,236,137,197,168,34,252,38,51,59,228,11,3,188,43,95,98,143,1,247,138,129,118,100,253}},
+   bitcode_2.bytes, 8484, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {151,158,177,210,45,135,100,105,163,163,119,83,67,205,103,247,85,177,211,104,22,10,82,170,225,240,12,252,91,31,223,115}},
   {"uk_amdgpu_argmax_f16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_3.bytes, 10020, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {201,0,89,228,175,51,224,30,27,80,28,224,167,188,235,51,73,123,163,147,124,136,3,163,144,51,196,50,233,135,254,185}},
+   bitcode_3.bytes, 8508, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {143,227,71,191,238,173,76,119,97,143,137,147,186,41,53,181,17,100,131,156,92,234,152,156,170,95,210,166,221,104,226,46}},
   {"uk_amdgpu_argmax_f32i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_4.bytes, 9412, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {156,188,112,241,8,19,20,29,150,146,67,135,39,146,46,169,212,110,39,125,165,212,42,168,234,130,236,95,219,114,244,78}},
+   bitcode_4.bytes, 8384, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {154,97,47,159,2,23,226,185,106,21,195,12,28,21,127,178,153,36,222,205,51,239,182,214,164,29,10,94,249,33,164,221}},
   {"uk_amdgpu_argmax_f32i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_5.bytes, 9428, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {186,101,2,247,93,223,135,87,72,46,127,254,167,98,54,147,219,229,49,59,228,185,59,219,160,5,110,168,190,249,198,204}},
+   bitcode_5.bytes, 8404, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {106,110,231,54,246,220,249,209,41,229,75,3,89,172,153,78,245,70,59,36,185,74,116,253,236,142,248,168,1,116,110,186}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_6.bytes, 9552, queries_6, 1, 64, 22, 1, 8,
-   {170,153,131,98,200,20,75,188,11,143,101,59,235,233,30,40,104,198,237,26,148,74,196,181,32,223,171,102,118,0,172,251}},
+   bitcode_6.bytes, 9568, queries_6, 1, 64, 19, 1, 0,
+   {186,20,73,207,161,100,170,75,227,13,216,99,49,107,202,41,166,253,78,242,117,201,219,141,142,15,212,114,214,50,38,85}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_7.bytes, 9712, queries_7, 1, 64, 22, 1, 8,
-   {125,210,168,116,13,74,203,244,51,159,213,36,125,50,89,193,120,130,134,238,2,245,86,53,147,95,93,157,72,105,155,251}},
+   bitcode_7.bytes, 9556, queries_7, 1, 64, 19, 1, 0,
+   {119,228,27,189,227,94,57,172,163,208,11,87,63,11,65,161,14,75,32,73,161,39,70,224,245,8,168,144,184,247,75,18}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_8.bytes, 10512, queries_8, 1, 64, 22, 1, 8,
-   {194,251,92,151,143,167,205,37,84,42,239,253,63,102,7,10,164,243,101,191,205,14,43,63,229,227,90,250,212,247,154,242}},
+   bitcode_8.bytes, 9536, queries_8, 1, 64, 19, 1, 0,
+   {239,169,98,76,101,7,82,192,130,246,186,199,222,217,97,228,57,242,228,12,249,122,64,159,168,3,179,241,19,21,242,99}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_9.bytes, 10480, queries_9, 1, 64, 22, 1, 8,
-   {101,104,177,149,83,208,213,225,37,213,132,138,105,94,134,179,188,109,237,241,187,240,129,160,117,125,139,204,57,211,89,166}},
+   bitcode_9.bytes, 9536, queries_9, 1, 64, 19, 1, 0,
+   {241,46,22,249,114,173,62,16,210,117,203,240,43,249,213,236,107,246,79,201,114,123,195,79,204,18,20,214,92,26,236,90}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_10.bytes, 10976, queries_10, 1, 64, 22, 1, 8,
-   {32,180,125,68,138,240,54,150,215,190,174,224,21,182,62,25,87,73,52,70,98,49,24,99,22,13,55,77,131,112,29,167}},
+   bitcode_10.bytes, 9616, queries_10, 1, 64, 19, 1, 0,
+   {140,45,137,25,147,136,250,136,178,249,215,167,216,82,151,252,166,61,13,72,198,164,100,220,236,52,210,208,94,255,33,177}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_11.bytes, 10984, queries_11, 1, 64, 22, 1, 8,
-   {34,224,165,14,21,29,58,32,245,73,248,41,174,241,244,234,73,72,213,248,87,117,22,30,82,172,210,177,42,214,247,206}},
+   bitcode_11.bytes, 9616, queries_11, 1, 64, 19, 1, 0,
+   {221,126,134,199,250,3,0,156,43,48,3,233,89,8,137,138,26,13,26,244,101,253,62,119,236,109,197,88,9,61,44,121}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_12.bytes, 10216, queries_12, 1, 64, 22, 1, 8,
-   {19,31,111,156,159,240,58,88,16,133,251,140,81,178,216,113,183,147,160,37,235,195,235,99,14,63,183,98,67,82,235,151}},
+   bitcode_12.bytes, 9644, queries_12, 1, 64, 19, 1, 0,
+   {86,67,146,202,162,230,59,154,36,249,45,48,119,230,189,8,82,33,186,39,99,7,151,226,213,46,78,145,62,173,163,13}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_13.bytes, 10180, queries_13, 1, 64, 22, 1, 8,
-   {167,193,232,201,204,186,84,170,12,245,144,89,188,180,213,79,0,106,93,45,0,54,195,240,241,135,155,53,197,142,50,98}},
+   bitcode_13.bytes, 9632, queries_13, 1, 64, 19, 1, 0,
+   {243,114,95,88,139,40,175,4,157,222,9,211,103,78,153,153,254,85,237,254,71,186,223,38,92,116,126,152,56,217,90,66}},
   {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_14.bytes, 9716, queries_14, 1, 64, 22, 1, 8,
-   {134,63,19,143,0,248,63,216,30,205,201,6,120,121,184,202,189,111,169,26,63,50,253,202,38,71,99,248,124,53,61,217}},
+   bitcode_14.bytes, 9480, queries_14, 1, 64, 19, 1, 0,
+   {33,31,177,119,211,76,10,193,14,177,249,75,30,205,237,65,43,106,21,10,111,134,18,237,82,124,127,176,23,88,170,204}},
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_15.bytes, 10468, queries_15, 1, 64, 22, 1, 8,
-   {91,45,112,252,190,73,4,172,8,44,195,229,211,86,30,77,73,210,212,170,177,132,36,154,100,38,108,7,155,182,11,106}},
+   bitcode_15.bytes, 9520, queries_15, 1, 64, 19, 1, 0,
+   {64,129,28,106,249,143,162,118,247,100,111,101,225,142,199,174,207,128,119,223,193,238,176,75,145,117,29,227,148,36,184,194}},
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_16.bytes, 10928, queries_16, 1, 64, 22, 1, 8,
-   {41,48,135,3,201,207,239,172,167,166,148,233,55,196,174,215,8,183,58,197,37,58,145,111,104,174,240,176,135,241,115,235}},
+   bitcode_16.bytes, 9596, queries_16, 1, 64, 19, 1, 0,
+   {233,162,74,101,59,144,14,180,149,88,41,106,47,144,180,8,228,52,220,117,77,251,70,189,206,81,81,63,139,55,165,173}},
   {"uk_amdgpu_wave_sum_f32", "float (float)",
-   bitcode_17.bytes, 4220, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {119,254,58,101,140,75,156,151,90,194,18,69,6,243,157,125,198,65,187,74,112,31,49,138,88,53,196,2,158,125,12,61}},
+   bitcode_17.bytes, 3596, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {213,29,252,140,62,211,182,45,206,148,240,148,214,189,162,182,175,69,58,75,170,37,168,67,197,144,128,109,118,168,21,163}},
 };
 
 const ukforge_archive ukforge_embedded_gfx90a = {

@@ -2,226 +2,226 @@
 
 #include "ukforge_embedded_gfx942.h"
 
-static const union { uint8_t bytes[9824]; uint64_t aligned; } bitcode_0 = {{
+static const union { uint8_t bytes[8488]; uint64_t aligned; } bitcode_0 = {{
 #include "gfx942/uk_amdgpu_argmax_bf16i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[10024]; uint64_t aligned; } bitcode_1 = {{
+static const union { uint8_t bytes[8512]; uint64_t aligned; } bitcode_1 = {{
 #include "gfx942/uk_amdgpu_argmax_bf16i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[10008]; uint64_t aligned; } bitcode_2 = {{
+static const union { uint8_t bytes[8484]; uint64_t aligned; } bitcode_2 = {{
 #include "gfx942/uk_amdgpu_argmax_f16i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[10020]; uint64_t aligned; } bitcode_3 = {{
+static const union { uint8_t bytes[8508]; uint64_t aligned; } bitcode_3 = {{
 #include "gfx942/uk_amdgpu_argmax_f16i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[9412]; uint64_t aligned; } bitcode_4 = {{
+static const union { uint8_t bytes[8384]; uint64_t aligned; } bitcode_4 = {{
 #include "gfx942/uk_amdgpu_argmax_f32i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[9428]; uint64_t aligned; } bitcode_5 = {{
+static const union { uint8_t bytes[8404]; uint64_t aligned; } bitcode_5 = {{
 #include "gfx942/uk_amdgpu_argmax_f32i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[9548]; uint64_t aligned; } bitcode_6 = {{
+static const union { uint8_t bytes[9568]; uint64_t aligned; } bitcode_6 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_6[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[25296]; uint64_t aligned; } bitcode_7 = {{
+static const union { uint8_t bytes[26040]; uint64_t aligned; } bitcode_7 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_7[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9728]; uint64_t aligned; } bitcode_8 = {{
+static const union { uint8_t bytes[9584]; uint64_t aligned; } bitcode_8 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_8[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9760]; uint64_t aligned; } bitcode_9 = {{
+static const union { uint8_t bytes[9624]; uint64_t aligned; } bitcode_9 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_f8e5m2fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_9[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9728]; uint64_t aligned; } bitcode_10 = {{
+static const union { uint8_t bytes[9584]; uint64_t aligned; } bitcode_10 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_10[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9760]; uint64_t aligned; } bitcode_11 = {{
+static const union { uint8_t bytes[9624]; uint64_t aligned; } bitcode_11 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_f8e4m3fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_11[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10512]; uint64_t aligned; } bitcode_12 = {{
+static const union { uint8_t bytes[9536]; uint64_t aligned; } bitcode_12 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_12[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10200]; uint64_t aligned; } bitcode_13 = {{
+static const union { uint8_t bytes[9664]; uint64_t aligned; } bitcode_13 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_13[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10232]; uint64_t aligned; } bitcode_14 = {{
+static const union { uint8_t bytes[9704]; uint64_t aligned; } bitcode_14 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_f8e5m2fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_14[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10200]; uint64_t aligned; } bitcode_15 = {{
+static const union { uint8_t bytes[9664]; uint64_t aligned; } bitcode_15 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_15[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10232]; uint64_t aligned; } bitcode_16 = {{
+static const union { uint8_t bytes[9704]; uint64_t aligned; } bitcode_16 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_f8e4m3fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_16[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10976]; uint64_t aligned; } bitcode_17 = {{
+static const union { uint8_t bytes[9616]; uint64_t aligned; } bitcode_17 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_17[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10212]; uint64_t aligned; } bitcode_18 = {{
+static const union { uint8_t bytes[9644]; uint64_t aligned; } bitcode_18 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_18[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10176]; uint64_t aligned; } bitcode_19 = {{
+static const union { uint8_t bytes[9632]; uint64_t aligned; } bitcode_19 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_19[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9712]; uint64_t aligned; } bitcode_20 = {{
+static const union { uint8_t bytes[9480]; uint64_t aligned; } bitcode_20 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc.inc"
 }};
 static const ukforge_archive_query queries_20[] = {
   {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[25132]; uint64_t aligned; } bitcode_21 = {{
+static const union { uint8_t bytes[25852]; uint64_t aligned; } bitcode_21 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_21[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10160]; uint64_t aligned; } bitcode_22 = {{
+static const union { uint8_t bytes[9632]; uint64_t aligned; } bitcode_22 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_22[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[4220]; uint64_t aligned; } bitcode_23 = {{
+static const union { uint8_t bytes[3596]; uint64_t aligned; } bitcode_23 = {{
 #include "gfx942/uk_amdgpu_wave_sum_f32.bc.inc"
 }};
 
 static const ukforge_archive_entry entries[] = {
   {"uk_amdgpu_argmax_bf16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_0.bytes, 9824, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {251,19,19,70,37,186,191,41,250,133,178,190,223,42,144,142,142,27,52,255,42,141,223,159,184,41,158,15,199,51,220,8}},
+   bitcode_0.bytes, 8488, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {201,176,166,156,122,110,28,167,115,216,62,6,61,226,197,60,239,176,254,78,71,70,62,239,249,229,229,190,131,159,17,2}},
   {"uk_amdgpu_argmax_bf16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_1.bytes, 10024, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {245,71,80,128,58,162,249,126,104,212,37,23,131,221,240,213,138,235,149,97,32,233,215,183,99,28,188,143,20,117,150,223}},
+   bitcode_1.bytes, 8512, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {140,236,105,225,102,76,253,178,65,149,125,221,238,30,135,92,181,76,91,210,89,198,90,241,182,188,41,147,214,140,74,24}},
   {"uk_amdgpu_argmax_f16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_2.bytes, 10008, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {128,14,162,34,7,24,147,87,214,80,204,23,33,66,92,127,231,84,42,62,0,168,53,105,254,77,248,35,60,55,217,43}},
+   bitcode_2.bytes, 8484, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {42,159,97,122,65,56,249,58,135,35,167,241,122,228,186,223,104,18,167,149,81,189,254,235,233,226,24,215,177,31,114,63}},
   {"uk_amdgpu_argmax_f16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_3.bytes, 10020, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {196,14,198,29,247,194,98,116,70,247,201,16,222,117,30,95,169,58,44,108,221,83,172,225,224,103,10,185,99,43,201,117}},
+   bitcode_3.bytes, 8508, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {204,150,120,25,65,223,189,202,78,71,173,68,131,61,114,118,218,119,130,159,38,143,222,231,213,96,232,73,141,48,133,133}},
   {"uk_amdgpu_argmax_f32i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_4.bytes, 9412, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {255,154,149,142,121,181,59,40,226,115,87,178,172,213,183,13,200,205,59,5,205,161,167,202,205,85,223,247,247,166,220,217}},
+   bitcode_4.bytes, 8384, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {173,251,164,17,98,56,99,37,140,104,131,118,70,244,12,217,248,198,109,250,169,181,64,220,191,131,3,208,81,158,6,35}},
   {"uk_amdgpu_argmax_f32i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_5.bytes, 9428, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {171,28,134,119,17,171,95,39,108,44,19,125,49,156,35,163,238,1,156,112,143,223,174,213,132,227,224,156,113,145,222,108}},
+   bitcode_5.bytes, 8404, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {135,244,112,40,108,40,66,135,252,226,250,76,155,48,17,144,103,141,221,101,101,204,167,52,125,161,251,28,42,185,164,45}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_6.bytes, 9548, queries_6, 1, 64, 22, 1, 8,
-   {36,74,56,75,209,217,139,27,20,194,240,39,249,55,95,76,186,227,104,105,195,48,225,122,174,178,207,170,114,50,110,43}},
+   bitcode_6.bytes, 9568, queries_6, 1, 64, 19, 1, 0,
+   {151,159,19,222,105,95,32,151,127,59,216,254,163,156,199,51,185,226,45,30,193,43,202,128,8,122,189,155,240,253,102,130}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_7.bytes, 25296, queries_7, 1, 64, 22, 1, 8,
-   {84,180,69,229,57,223,165,166,43,132,187,55,215,87,82,182,213,251,32,109,17,60,123,38,172,150,114,242,140,45,121,244}},
+   bitcode_7.bytes, 26040, queries_7, 1, 64, 19, 1, 0,
+   {230,171,24,122,129,42,5,22,89,250,73,7,96,13,187,147,234,51,122,84,119,144,54,159,97,48,22,228,240,253,177,153}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_8.bytes, 9728, queries_8, 1, 64, 22, 1, 8,
-   {179,4,57,100,135,114,32,42,97,83,200,199,233,5,213,48,52,22,187,110,226,94,241,30,240,136,179,203,92,97,200,54}},
+   bitcode_8.bytes, 9584, queries_8, 1, 64, 19, 1, 0,
+   {81,26,14,78,118,180,50,104,26,246,81,68,143,206,81,157,66,63,106,190,221,205,118,164,210,146,90,11,207,248,155,96}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_f8e5m2fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_9.bytes, 9760, queries_9, 1, 64, 22, 1, 8,
-   {32,132,65,151,181,148,83,93,20,12,207,209,157,21,38,244,195,203,77,206,174,154,178,193,92,252,179,17,116,225,43,124}},
+   bitcode_9.bytes, 9624, queries_9, 1, 64, 19, 1, 0,
+   {248,139,93,166,218,243,45,79,59,86,28,26,132,103,233,99,71,206,38,179,94,150,119,219,150,219,254,21,48,237,168,174}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_10.bytes, 9728, queries_10, 1, 64, 22, 1, 8,
-   {172,198,124,225,132,163,162,239,5,24,155,37,220,2,29,62,234,97,141,118,208,28,144,34,231,113,73,82,246,185,74,199}},
+   bitcode_10.bytes, 9584, queries_10, 1, 64, 19, 1, 0,
+   {126,70,240,145,84,215,195,59,169,216,84,99,32,135,84,185,16,159,197,68,220,179,255,128,163,34,222,142,135,47,25,197}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_f8e4m3fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_11.bytes, 9760, queries_11, 1, 64, 22, 1, 8,
-   {83,42,58,253,181,129,190,12,2,70,96,204,53,126,22,130,253,67,45,7,113,43,157,28,153,188,162,2,193,31,59,156}},
+   bitcode_11.bytes, 9624, queries_11, 1, 64, 19, 1, 0,
+   {162,93,180,81,80,63,151,204,196,55,94,13,229,130,67,157,148,197,124,155,163,122,91,79,78,96,124,23,55,66,98,49}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_12.bytes, 10512, queries_12, 1, 64, 22, 1, 8,
-   {123,217,56,183,118,9,233,117,196,37,170,236,198,156,53,57,123,177,254,191,102,194,50,120,73,135,37,195,138,68,221,58}},
+   bitcode_12.bytes, 9536, queries_12, 1, 64, 19, 1, 0,
+   {173,57,16,67,66,162,179,200,102,132,16,181,152,5,109,41,152,180,23,120,181,94,102,206,107,123,111,222,55,29,67,243}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_13.bytes, 10200, queries_13, 1, 64, 22, 1, 8,
-   {172,2,254,172,155,219,136,218,213,241,78,62,12,254,154,21,42,70,227,71,130,228,82,69,224,115,83,214,43,243,148,46}},
+   bitcode_13.bytes, 9664, queries_13, 1, 64, 19, 1, 0,
+   {79,86,233,81,122,159,3,182,215,168,104,40,194,233,203,133,81,22,8,141,136,33,16,231,134,170,30,210,41,234,104,82}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_f8e5m2fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_14.bytes, 10232, queries_14, 1, 64, 22, 1, 8,
-   {254,83,72,101,14,96,103,22,177,74,255,235,200,190,66,19,249,189,109,199,2,58,11,138,2,144,160,86,235,210,209,183}},
+   bitcode_14.bytes, 9704, queries_14, 1, 64, 19, 1, 0,
+   {140,134,210,181,110,87,194,247,207,160,6,34,169,192,70,234,141,255,77,134,206,233,176,122,242,129,120,47,176,146,90,188}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_15.bytes, 10200, queries_15, 1, 64, 22, 1, 8,
-   {69,237,219,210,94,39,183,252,49,44,50,221,120,75,180,113,94,58,83,114,175,88,168,47,222,78,189,240,151,141,246,169}},
+   bitcode_15.bytes, 9664, queries_15, 1, 64, 19, 1, 0,
+   {77,31,255,255,118,163,10,46,188,105,179,120,78,222,155,116,20,110,190,119,239,87,150,183,29,222,20,168,170,87,36,35}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_f8e4m3fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_16.bytes, 10232, queries_16, 1, 64, 22, 1, 8,
-   {2,213,154,55,6,111,26,210,199,115,191,170,138,147,74,80,13,45,231,104,131,55,166,209,212,24,11,149,80,37,7,2}},
+   bitcode_16.bytes, 9704, queries_16, 1, 64, 19, 1, 0,
+   {155,55,5,47,89,142,210,218,117,4,101,40,89,65,156,184,168,16,35,0,186,101,121,214,91,82,176,55,129,47,206,97}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_17.bytes, 10976, queries_17, 1, 64, 22, 1, 8,
-   {28,15,175,102,54,251,230,236,93,241,228,51,65,60,135,86,225,210,84,224,124,101,60,180,254,207,69,156,192,29,150,208}},
+   bitcode_17.bytes, 9616, queries_17, 1, 64, 19, 1, 0,
+   {211,104,253,204,104,43,9,248,135,199,174,78,189,203,202,116,33,74,39,41,242,188,65,251,236,202,133,55,135,58,134,139}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_18.bytes, 10212, queries_18, 1, 64, 22, 1, 8,
-   {81,130,2,226,159,138,248,204,38,111,187,14,124,54,204,109,182,92,87,81,254,114,9,166,245,99,149,175,16,218,142,68}},
+   bitcode_18.bytes, 9644, queries_18, 1, 64, 19, 1, 0,
+   {171,54,122,97,175,167,52,226,124,231,108,151,133,198,148,24,37,183,198,214,183,119,246,29,33,240,93,252,38,237,7,73}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_19.bytes, 10176, queries_19, 1, 64, 22, 1, 8,
-   {59,185,6,32,170,93,28,22,8,6,136,7,245,216,140,12,58,188,6,160,169,208,18,99,163,107,180,95,135,238,112,251}},
+   bitcode_19.bytes, 9632, queries_19, 1, 64, 19, 1, 0,
+   {127,113,217,53,67,3,77,213,234,209,33,208,50,157,178,94,234,32,191,173,103,5,106,60,176,194,81,80,200,233,50,126}},
   {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_20.bytes, 9712, queries_20, 1, 64, 22, 1, 8,
-   {90,206,234,181,169,73,243,79,149,107,101,36,80,56,145,57,133,37,0,167,196,22,151,234,53,235,133,232,62,117,30,64}},
+   bitcode_20.bytes, 9480, queries_20, 1, 64, 19, 1, 0,
+   {98,144,150,7,186,94,254,239,194,125,80,226,144,124,165,218,237,39,176,44,75,72,19,230,125,101,47,230,203,102,77,45}},
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_21.bytes, 25132, queries_21, 1, 64, 22, 1, 8,
-   {100,186,219,10,89,171,190,129,72,49,194,165,9,88,227,60,167,161,64,232,185,43,163,77,178,221,53,66,1,163,156,128}},
+   bitcode_21.bytes, 25852, queries_21, 1, 64, 19, 1, 0,
+   {89,17,118,226,183,207,119,64,11,151,168,188,167,226,24,245,6,21,224,112,217,23,58,190,30,141,104,56,3,239,16,144}},
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_22.bytes, 10160, queries_22, 1, 64, 22, 1, 8,
-   {50,79,166,93,107,48,196,224,70,227,209,45,195,202,119,163,81,72,171,40,90,12,79,94,42,113,105,9,57,163,18,176}},
+   bitcode_22.bytes, 9632, queries_22, 1, 64, 19, 1, 0,
+   {65,207,73,209,48,12,90,16,255,45,230,11,188,139,234,115,127,131,223,67,139,45,171,158,25,197,254,18,222,159,6,38}},
   {"uk_amdgpu_wave_sum_f32", "float (float)",
-   bitcode_23.bytes, 4220, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {179,40,119,53,59,35,92,187,2,104,193,157,211,238,48,216,5,38,220,82,68,227,197,118,109,77,44,31,144,69,199,57}},
+   bitcode_23.bytes, 3596, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {218,232,99,111,189,17,155,76,82,241,130,186,28,2,213,252,254,119,52,3,7,157,201,3,22,137,91,6,176,167,150,222}},
 };
 
 const ukforge_archive ukforge_embedded_gfx942 = {

@@ -2,366 +2,366 @@
 
 #include "ukforge_embedded_gfx950.h"
 
-static const union { uint8_t bytes[9824]; uint64_t aligned; } bitcode_0 = {{
+static const union { uint8_t bytes[8488]; uint64_t aligned; } bitcode_0 = {{
 #include "gfx950/uk_amdgpu_argmax_bf16i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[10024]; uint64_t aligned; } bitcode_1 = {{
+static const union { uint8_t bytes[8512]; uint64_t aligned; } bitcode_1 = {{
 #include "gfx950/uk_amdgpu_argmax_bf16i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[10008]; uint64_t aligned; } bitcode_2 = {{
+static const union { uint8_t bytes[8484]; uint64_t aligned; } bitcode_2 = {{
 #include "gfx950/uk_amdgpu_argmax_f16i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[10020]; uint64_t aligned; } bitcode_3 = {{
+static const union { uint8_t bytes[8508]; uint64_t aligned; } bitcode_3 = {{
 #include "gfx950/uk_amdgpu_argmax_f16i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[9412]; uint64_t aligned; } bitcode_4 = {{
+static const union { uint8_t bytes[8384]; uint64_t aligned; } bitcode_4 = {{
 #include "gfx950/uk_amdgpu_argmax_f32i32.bc.inc"
 }};
 
-static const union { uint8_t bytes[9428]; uint64_t aligned; } bitcode_5 = {{
+static const union { uint8_t bytes[8404]; uint64_t aligned; } bitcode_5 = {{
 #include "gfx950/uk_amdgpu_argmax_f32i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[9656]; uint64_t aligned; } bitcode_6 = {{
+static const union { uint8_t bytes[9572]; uint64_t aligned; } bitcode_6 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_6[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9848]; uint64_t aligned; } bitcode_7 = {{
+static const union { uint8_t bytes[9600]; uint64_t aligned; } bitcode_7 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_7[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9824]; uint64_t aligned; } bitcode_8 = {{
+static const union { uint8_t bytes[9564]; uint64_t aligned; } bitcode_8 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_8[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9848]; uint64_t aligned; } bitcode_9 = {{
+static const union { uint8_t bytes[9600]; uint64_t aligned; } bitcode_9 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_9[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9724]; uint64_t aligned; } bitcode_10 = {{
+static const union { uint8_t bytes[9568]; uint64_t aligned; } bitcode_10 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_10[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9712]; uint64_t aligned; } bitcode_11 = {{
+static const union { uint8_t bytes[9556]; uint64_t aligned; } bitcode_11 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_11[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9768]; uint64_t aligned; } bitcode_12 = {{
+static const union { uint8_t bytes[9512]; uint64_t aligned; } bitcode_12 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_12[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9764]; uint64_t aligned; } bitcode_13 = {{
+static const union { uint8_t bytes[9508]; uint64_t aligned; } bitcode_13 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_13[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9724]; uint64_t aligned; } bitcode_14 = {{
+static const union { uint8_t bytes[9576]; uint64_t aligned; } bitcode_14 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_14[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9748]; uint64_t aligned; } bitcode_15 = {{
+static const union { uint8_t bytes[9604]; uint64_t aligned; } bitcode_15 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_15[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9720]; uint64_t aligned; } bitcode_16 = {{
+static const union { uint8_t bytes[9572]; uint64_t aligned; } bitcode_16 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_16[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9748]; uint64_t aligned; } bitcode_17 = {{
+static const union { uint8_t bytes[9604]; uint64_t aligned; } bitcode_17 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_17[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10512]; uint64_t aligned; } bitcode_18 = {{
+static const union { uint8_t bytes[9536]; uint64_t aligned; } bitcode_18 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_18[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10236]; uint64_t aligned; } bitcode_19 = {{
+static const union { uint8_t bytes[9596]; uint64_t aligned; } bitcode_19 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_19[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10232]; uint64_t aligned; } bitcode_20 = {{
+static const union { uint8_t bytes[9592]; uint64_t aligned; } bitcode_20 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_20[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10196]; uint64_t aligned; } bitcode_21 = {{
+static const union { uint8_t bytes[9656]; uint64_t aligned; } bitcode_21 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_21[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10220]; uint64_t aligned; } bitcode_22 = {{
+static const union { uint8_t bytes[9684]; uint64_t aligned; } bitcode_22 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_22[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10192]; uint64_t aligned; } bitcode_23 = {{
+static const union { uint8_t bytes[9652]; uint64_t aligned; } bitcode_23 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_23[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10220]; uint64_t aligned; } bitcode_24 = {{
+static const union { uint8_t bytes[9684]; uint64_t aligned; } bitcode_24 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_24[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10976]; uint64_t aligned; } bitcode_25 = {{
+static const union { uint8_t bytes[9616]; uint64_t aligned; } bitcode_25 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_25[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10296]; uint64_t aligned; } bitcode_26 = {{
+static const union { uint8_t bytes[9652]; uint64_t aligned; } bitcode_26 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_26[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10312]; uint64_t aligned; } bitcode_27 = {{
+static const union { uint8_t bytes[9676]; uint64_t aligned; } bitcode_27 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_27[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10292]; uint64_t aligned; } bitcode_28 = {{
+static const union { uint8_t bytes[9644]; uint64_t aligned; } bitcode_28 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_28[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10312]; uint64_t aligned; } bitcode_29 = {{
+static const union { uint8_t bytes[9676]; uint64_t aligned; } bitcode_29 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_29[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10216]; uint64_t aligned; } bitcode_30 = {{
+static const union { uint8_t bytes[9644]; uint64_t aligned; } bitcode_30 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_30[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10180]; uint64_t aligned; } bitcode_31 = {{
+static const union { uint8_t bytes[9632]; uint64_t aligned; } bitcode_31 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_31[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9716]; uint64_t aligned; } bitcode_32 = {{
+static const union { uint8_t bytes[9480]; uint64_t aligned; } bitcode_32 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc.inc"
 }};
 static const ukforge_archive_query queries_32[] = {
   {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9700]; uint64_t aligned; } bitcode_33 = {{
+static const union { uint8_t bytes[9548]; uint64_t aligned; } bitcode_33 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_33[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9748]; uint64_t aligned; } bitcode_34 = {{
+static const union { uint8_t bytes[9496]; uint64_t aligned; } bitcode_34 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_34[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10164]; uint64_t aligned; } bitcode_35 = {{
+static const union { uint8_t bytes[9632]; uint64_t aligned; } bitcode_35 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_35[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[10212]; uint64_t aligned; } bitcode_36 = {{
+static const union { uint8_t bytes[9584]; uint64_t aligned; } bitcode_36 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_i32_32x32x32_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_36[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x32_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[4220]; uint64_t aligned; } bitcode_37 = {{
+static const union { uint8_t bytes[3596]; uint64_t aligned; } bitcode_37 = {{
 #include "gfx950/uk_amdgpu_wave_sum_f32.bc.inc"
 }};
 
 static const ukforge_archive_entry entries[] = {
   {"uk_amdgpu_argmax_bf16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_0.bytes, 9824, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {214,211,65,21,24,187,146,66,3,134,183,197,34,62,94,178,130,109,245,177,100,255,221,210,224,105,201,20,154,206,33,150}},
+   bitcode_0.bytes, 8488, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {163,241,246,22,14,124,109,62,189,229,171,239,79,20,193,224,1,87,75,108,218,7,120,252,58,145,155,218,187,11,58,222}},
   {"uk_amdgpu_argmax_bf16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_1.bytes, 10024, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {86,12,24,239,83,185,150,3,178,159,97,139,145,157,119,77,23,77,10,28,127,183,140,28,169,70,101,198,27,76,142,72}},
+   bitcode_1.bytes, 8512, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {126,234,180,156,126,18,201,143,32,205,230,239,214,116,76,150,74,107,43,39,77,186,168,131,100,185,28,156,111,176,111,54}},
   {"uk_amdgpu_argmax_f16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_2.bytes, 10008, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {161,76,221,58,195,245,49,35,107,218,120,210,60,5,254,243,206,214,37,46,20,41,27,102,120,27,96,151,68,12,67,89}},
+   bitcode_2.bytes, 8484, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {165,180,221,145,66,3,62,33,121,74,139,169,129,127,102,127,170,184,138,133,114,158,26,7,74,72,133,146,79,170,195,160}},
   {"uk_amdgpu_argmax_f16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_3.bytes, 10020, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {18,229,108,37,100,142,94,101,115,229,218,164,4,253,100,167,70,183,66,244,102,217,52,71,159,7,147,180,107,220,44,83}},
+   bitcode_3.bytes, 8508, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {133,74,153,219,70,35,25,12,171,134,93,90,254,255,210,163,23,140,196,218,10,10,213,180,3,30,137,92,115,81,154,248}},
   {"uk_amdgpu_argmax_f32i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_4.bytes, 9412, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {54,9,12,197,2,95,110,185,234,193,240,228,249,219,7,0,128,157,24,40,211,37,243,155,6,147,107,173,164,247,73,167}},
+   bitcode_4.bytes, 8384, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {82,33,239,162,253,207,51,164,91,139,128,115,36,143,74,67,66,37,42,213,186,214,70,63,247,127,56,207,122,149,223,201}},
   {"uk_amdgpu_argmax_f32i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
-   bitcode_5.bytes, 9428, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {61,219,57,69,173,245,67,113,77,163,135,207,119,198,211,216,36,25,64,32,96,20,59,49,156,36,62,199,64,124,190,145}},
+   bitcode_5.bytes, 8404, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {94,96,115,28,254,74,200,146,158,64,62,2,225,104,185,47,55,183,217,186,161,122,238,136,166,74,158,12,206,93,242,45}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_6.bytes, 9656, queries_6, 1, 64, 22, 1, 8,
-   {116,246,25,123,181,63,133,122,118,56,75,33,252,82,39,254,234,218,133,105,203,2,121,229,167,95,130,219,202,178,80,252}},
+   bitcode_6.bytes, 9572, queries_6, 1, 64, 20, 1, 0,
+   {111,18,243,86,35,17,49,98,106,44,37,186,235,191,87,199,199,60,152,17,109,166,106,126,147,186,166,39,205,68,79,241}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_7.bytes, 9848, queries_7, 1, 64, 22, 1, 8,
-   {227,169,38,221,160,116,156,35,43,180,15,142,85,1,28,133,104,252,168,17,253,244,54,220,161,232,225,50,63,251,89,73}},
+   bitcode_7.bytes, 9600, queries_7, 1, 64, 20, 1, 0,
+   {107,142,227,219,19,208,67,200,17,139,243,89,209,91,115,136,233,25,30,251,8,23,238,183,226,137,39,219,213,58,142,119}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_8.bytes, 9824, queries_8, 1, 64, 22, 1, 8,
-   {182,37,222,202,79,251,244,80,183,168,252,129,14,243,32,42,220,72,63,100,49,115,147,168,151,251,254,194,93,192,221,5}},
+   bitcode_8.bytes, 9564, queries_8, 1, 64, 20, 1, 0,
+   {227,23,203,32,225,105,136,25,40,84,122,63,148,240,203,203,95,48,123,181,44,2,235,93,76,180,47,231,172,209,219,225}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_9.bytes, 9848, queries_9, 1, 64, 22, 1, 8,
-   {90,250,110,197,8,2,159,142,107,60,10,52,26,18,150,80,73,251,53,173,120,76,187,93,145,84,171,81,203,185,95,38}},
+   bitcode_9.bytes, 9600, queries_9, 1, 64, 20, 1, 0,
+   {71,30,68,157,71,195,80,209,180,7,63,146,220,244,195,242,56,61,207,5,65,249,47,186,202,43,94,62,127,70,248,178}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_10.bytes, 9724, queries_10, 1, 64, 22, 1, 8,
-   {172,4,113,131,147,195,167,62,52,26,137,157,205,101,106,12,248,62,53,115,64,215,195,138,236,188,142,188,241,211,58,110}},
+   bitcode_10.bytes, 9568, queries_10, 1, 64, 20, 1, 0,
+   {197,219,215,243,215,30,165,107,204,125,111,219,2,236,91,155,154,225,177,130,145,48,37,231,15,175,102,233,60,193,147,97}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_11.bytes, 9712, queries_11, 1, 64, 22, 1, 8,
-   {227,39,39,103,68,237,197,85,17,92,197,100,128,231,245,213,155,224,192,20,62,93,139,180,49,205,181,106,211,46,76,91}},
+   bitcode_11.bytes, 9556, queries_11, 1, 64, 20, 1, 0,
+   {186,68,15,230,47,236,172,131,51,159,175,3,102,41,195,235,238,43,53,172,26,160,6,210,49,141,200,95,63,16,254,206}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_12.bytes, 9768, queries_12, 1, 64, 22, 1, 8,
-   {62,244,189,251,251,124,248,84,236,119,127,165,241,77,184,160,105,166,187,149,185,203,28,21,27,25,156,187,183,69,213,169}},
+   bitcode_12.bytes, 9512, queries_12, 1, 64, 20, 1, 0,
+   {217,16,96,13,66,44,72,141,38,235,207,186,52,52,186,14,249,112,143,46,231,85,152,93,179,173,100,255,66,207,126,118}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_13.bytes, 9764, queries_13, 1, 64, 22, 1, 8,
-   {227,200,65,32,245,127,161,204,74,38,215,207,170,88,212,72,185,135,16,139,33,175,214,252,254,124,81,34,188,197,232,36}},
+   bitcode_13.bytes, 9508, queries_13, 1, 64, 20, 1, 0,
+   {128,103,161,217,144,197,151,116,184,34,215,178,196,242,81,59,10,49,201,123,250,237,210,81,86,233,197,114,176,106,10,176}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_14.bytes, 9724, queries_14, 1, 64, 22, 1, 8,
-   {190,123,29,123,221,226,136,134,224,198,32,198,174,152,107,195,194,2,218,26,106,48,103,185,31,107,99,90,94,225,128,85}},
+   bitcode_14.bytes, 9576, queries_14, 1, 64, 20, 1, 0,
+   {94,172,150,71,224,22,204,51,111,6,61,126,49,247,234,223,246,103,142,97,77,24,5,134,173,217,147,249,22,154,104,85}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_15.bytes, 9748, queries_15, 1, 64, 22, 1, 8,
-   {58,147,101,241,131,133,183,140,35,150,59,199,198,168,12,227,103,43,222,115,226,49,138,246,64,65,59,135,186,48,17,89}},
+   bitcode_15.bytes, 9604, queries_15, 1, 64, 20, 1, 0,
+   {155,121,17,145,84,228,188,21,164,207,224,226,44,36,48,37,205,75,65,192,172,90,133,118,117,203,18,204,29,213,88,89}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_16.bytes, 9720, queries_16, 1, 64, 22, 1, 8,
-   {229,58,137,134,144,179,66,219,202,18,207,217,62,85,3,20,6,233,101,254,112,141,148,242,38,115,184,31,165,131,136,155}},
+   bitcode_16.bytes, 9572, queries_16, 1, 64, 20, 1, 0,
+   {79,219,210,154,47,45,100,150,91,17,130,198,42,165,195,168,210,61,149,85,240,27,203,150,6,92,184,84,226,169,122,186}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_17.bytes, 9748, queries_17, 1, 64, 22, 1, 8,
-   {13,86,83,29,23,15,178,23,192,208,61,109,255,229,169,72,0,204,224,12,209,80,155,154,12,155,63,187,153,86,73,230}},
+   bitcode_17.bytes, 9604, queries_17, 1, 64, 20, 1, 0,
+   {46,185,158,34,78,236,208,11,108,53,163,81,193,111,18,32,211,124,1,81,173,26,132,73,87,61,210,74,9,25,159,60}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_18.bytes, 10512, queries_18, 1, 64, 22, 1, 8,
-   {209,242,112,63,134,24,153,196,211,85,213,34,222,118,187,184,253,228,168,87,22,76,61,25,39,110,147,246,225,143,247,162}},
+   bitcode_18.bytes, 9536, queries_18, 1, 64, 20, 1, 0,
+   {125,158,73,255,24,130,176,163,85,159,77,108,202,254,195,42,152,112,25,251,254,232,24,7,31,64,46,196,110,240,55,88}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_19.bytes, 10236, queries_19, 1, 64, 22, 1, 8,
-   {171,21,116,54,177,24,230,66,250,25,62,184,200,229,166,92,206,18,16,67,136,119,2,244,69,101,215,162,103,145,209,61}},
+   bitcode_19.bytes, 9596, queries_19, 1, 64, 20, 1, 0,
+   {31,112,184,30,125,40,26,84,124,96,81,163,152,55,69,167,22,150,106,7,17,203,166,94,152,164,153,67,162,69,72,39}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_20.bytes, 10232, queries_20, 1, 64, 22, 1, 8,
-   {88,44,174,241,79,182,17,20,105,12,85,201,57,83,219,45,166,13,67,70,74,85,14,232,37,249,250,8,128,145,34,216}},
+   bitcode_20.bytes, 9592, queries_20, 1, 64, 20, 1, 0,
+   {46,232,32,117,165,11,113,23,208,0,87,247,117,160,135,60,32,185,147,239,199,182,253,237,138,211,226,98,45,172,44,137}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_21.bytes, 10196, queries_21, 1, 64, 22, 1, 8,
-   {150,78,55,237,29,13,144,123,65,54,238,23,107,96,187,159,181,237,58,237,66,41,14,59,63,63,203,108,188,67,114,86}},
+   bitcode_21.bytes, 9656, queries_21, 1, 64, 20, 1, 0,
+   {74,103,8,90,108,19,130,253,171,84,196,79,131,243,29,248,51,131,15,206,69,50,154,90,126,100,137,234,77,255,243,132}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_22.bytes, 10220, queries_22, 1, 64, 22, 1, 8,
-   {92,138,182,54,112,224,54,3,43,0,124,169,57,4,240,84,123,172,228,86,121,44,218,31,78,55,99,189,14,120,225,157}},
+   bitcode_22.bytes, 9684, queries_22, 1, 64, 20, 1, 0,
+   {7,88,148,50,7,117,249,228,189,222,142,12,133,28,232,7,44,0,162,27,81,183,145,92,137,198,35,65,30,146,232,119}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_23.bytes, 10192, queries_23, 1, 64, 22, 1, 8,
-   {137,187,40,156,149,241,96,105,184,245,171,185,85,208,85,44,252,40,1,5,178,189,136,80,30,136,222,33,42,124,154,78}},
+   bitcode_23.bytes, 9652, queries_23, 1, 64, 20, 1, 0,
+   {170,127,199,230,159,58,196,210,166,83,148,12,132,97,128,153,25,37,202,11,221,220,215,212,155,132,243,204,117,139,80,189}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_24.bytes, 10220, queries_24, 1, 64, 22, 1, 8,
-   {228,199,107,154,128,118,236,240,253,101,225,68,164,130,7,226,14,221,217,175,60,35,196,55,219,23,249,32,1,187,19,244}},
+   bitcode_24.bytes, 9684, queries_24, 1, 64, 20, 1, 0,
+   {41,203,86,44,65,88,73,58,222,225,191,123,136,124,184,214,116,101,100,125,15,194,73,89,23,111,6,227,44,131,127,232}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_25.bytes, 10976, queries_25, 1, 64, 22, 1, 8,
-   {167,230,49,22,139,126,84,177,231,133,3,247,217,154,177,148,43,117,184,173,38,139,253,212,101,187,51,89,128,192,21,26}},
+   bitcode_25.bytes, 9616, queries_25, 1, 64, 20, 1, 0,
+   {236,39,32,193,9,180,157,87,227,131,146,136,14,151,143,99,244,125,155,17,9,102,212,250,164,151,243,187,179,223,141,235}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_26.bytes, 10296, queries_26, 1, 64, 22, 1, 8,
-   {46,103,224,139,33,123,214,127,54,186,162,89,248,137,182,219,147,200,202,64,180,40,170,178,130,74,7,195,124,60,227,65}},
+   bitcode_26.bytes, 9652, queries_26, 1, 64, 20, 1, 0,
+   {33,54,151,38,81,247,186,105,107,47,74,241,163,197,185,204,114,200,202,154,175,67,6,35,169,64,149,244,244,27,198,183}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_27.bytes, 10312, queries_27, 1, 64, 22, 1, 8,
-   {227,214,194,162,14,181,91,49,163,234,146,103,29,213,104,168,226,91,23,245,155,66,32,86,47,219,222,123,45,172,67,48}},
+   bitcode_27.bytes, 9676, queries_27, 1, 64, 20, 1, 0,
+   {85,111,246,37,250,219,151,80,28,48,46,250,90,27,85,111,24,177,43,152,138,79,158,108,3,191,203,223,13,234,56,197}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_28.bytes, 10292, queries_28, 1, 64, 22, 1, 8,
-   {161,116,134,230,74,3,142,81,55,144,162,5,235,148,103,223,4,232,179,182,153,245,242,198,25,230,158,133,101,40,168,97}},
+   bitcode_28.bytes, 9644, queries_28, 1, 64, 20, 1, 0,
+   {172,47,68,139,223,11,7,132,249,231,84,149,49,11,81,250,37,170,56,235,111,206,217,228,24,87,203,229,82,65,209,118}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_29.bytes, 10312, queries_29, 1, 64, 22, 1, 8,
-   {9,154,227,170,152,199,149,45,150,255,63,133,161,198,103,252,178,177,6,224,112,231,96,68,19,196,189,223,132,160,250,116}},
+   bitcode_29.bytes, 9676, queries_29, 1, 64, 20, 1, 0,
+   {148,99,88,45,66,189,119,74,144,206,15,36,120,57,52,62,66,207,28,248,61,50,173,62,224,26,116,64,81,5,86,37}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_30.bytes, 10216, queries_30, 1, 64, 22, 1, 8,
-   {100,108,216,145,52,111,215,132,202,188,245,99,143,86,196,236,92,80,168,202,200,75,204,139,148,40,33,45,126,225,94,238}},
+   bitcode_30.bytes, 9644, queries_30, 1, 64, 20, 1, 0,
+   {58,179,112,54,156,245,187,68,218,15,93,208,44,255,79,176,96,60,192,34,157,132,59,98,40,113,109,4,20,204,254,219}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_31.bytes, 10180, queries_31, 1, 64, 22, 1, 8,
-   {33,203,175,83,240,17,0,143,234,77,223,206,115,147,51,239,116,174,80,9,222,33,221,218,248,121,16,243,228,191,145,170}},
+   bitcode_31.bytes, 9632, queries_31, 1, 64, 20, 1, 0,
+   {51,93,173,22,227,51,178,18,37,144,28,86,113,112,55,150,8,206,91,64,80,63,35,223,164,130,156,214,245,230,178,194}},
   {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_32.bytes, 9716, queries_32, 1, 64, 22, 1, 8,
-   {212,178,236,123,177,48,103,129,15,51,189,223,243,137,22,203,178,32,157,173,30,203,216,23,144,115,216,43,2,64,68,98}},
+   bitcode_32.bytes, 9480, queries_32, 1, 64, 20, 1, 0,
+   {252,93,168,34,252,86,115,29,82,33,23,45,120,11,219,0,176,224,82,244,95,114,137,215,72,14,100,156,42,181,105,55}},
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_33.bytes, 9700, queries_33, 1, 64, 22, 1, 8,
-   {17,186,76,75,230,46,32,125,102,48,184,75,35,65,40,97,27,44,230,54,100,245,194,34,111,78,148,185,119,144,94,240}},
+   bitcode_33.bytes, 9548, queries_33, 1, 64, 20, 1, 0,
+   {51,229,122,43,178,67,236,141,145,175,170,206,151,236,177,60,106,6,19,200,90,113,9,219,149,221,58,62,71,250,87,183}},
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_34.bytes, 9748, queries_34, 1, 64, 22, 1, 8,
-   {213,197,66,117,83,100,193,137,232,62,87,38,119,57,44,22,122,139,140,151,115,155,50,75,236,118,228,83,184,243,34,27}},
+   bitcode_34.bytes, 9496, queries_34, 1, 64, 20, 1, 0,
+   {80,14,134,116,162,48,22,86,7,255,52,75,253,93,243,205,191,44,224,252,66,63,102,147,45,188,229,154,191,202,202,65}},
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_35.bytes, 10164, queries_35, 1, 64, 22, 1, 8,
-   {70,161,138,99,30,136,107,144,86,227,249,183,255,45,47,200,78,113,221,34,6,200,194,233,12,246,45,191,60,149,129,164}},
+   bitcode_35.bytes, 9632, queries_35, 1, 64, 20, 1, 0,
+   {236,145,238,237,170,241,194,101,50,135,216,36,54,152,17,148,26,175,51,204,158,153,2,136,27,158,126,148,220,44,170,177}},
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x32_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_36.bytes, 10212, queries_36, 1, 64, 22, 1, 8,
-   {146,106,229,147,64,238,153,175,96,181,11,232,197,90,16,108,58,128,176,250,110,228,89,40,176,98,161,212,186,251,215,71}},
+   bitcode_36.bytes, 9584, queries_36, 1, 64, 20, 1, 0,
+   {205,218,201,85,92,73,135,213,250,51,157,196,61,161,147,250,78,107,39,183,10,4,25,116,221,8,89,228,79,147,100,81}},
   {"uk_amdgpu_wave_sum_f32", "float (float)",
-   bitcode_37.bytes, 4220, UKFORGE_ARCHIVE_NULL, 0, 64, 22, 1, 8,
-   {230,146,46,43,25,192,180,166,118,142,75,146,31,52,44,230,106,57,128,22,92,137,73,240,205,243,151,21,65,137,128,114}},
+   bitcode_37.bytes, 3596, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {26,158,140,192,184,240,191,13,54,214,70,105,181,44,247,51,254,22,202,31,65,65,14,108,108,131,87,141,92,94,145,197}},
 };
 
 const ukforge_archive ukforge_embedded_gfx950 = {

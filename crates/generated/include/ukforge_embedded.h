@@ -77,4 +77,9 @@ static inline const ukforge_archive_entry *ukforge_embedded_find(const char *tar
   return ukforge_archive_find(ukforge_embedded_archives(), target, name);
 }
 
+/* The symbol at `index` among those that you must define for `entry`, or NULL past the last. */
+static inline const char *ukforge_embedded_external(const ukforge_archive_entry *entry, size_t index) {
+  return ukforge_archive_external(ukforge_embedded_archives(), entry, index);
+}
+
 #endif

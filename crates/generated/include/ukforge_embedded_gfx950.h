@@ -36,7 +36,7 @@ typedef struct ukforge_archive_entry {
   const ukforge_archive_query *queries;
   size_t query_count;
   uint32_t wave_size;
-  /* The LLVM that wrote the bitcode. No older major version can read it. */
+  /* The oldest LLVM that is sure to read the bitcode. */
   uint32_t llvm_major, llvm_minor, llvm_patch;
   /* BLAKE3, of the bitcode. */
   uint8_t hash[32];
@@ -44,7 +44,7 @@ typedef struct ukforge_archive_entry {
 
 /* The table of contents of one arch. */
 typedef struct ukforge_archive {
-  /* 1. */
+  /* 1, plus UKFORGE_ARCHIVE_HAS_EXTERNAL if an entry leaves a symbol to the consumer. */
   uint32_t format_version;
   uint32_t wave_size;
   /* The version that the manifest asks for, or 0. The bitcode suits any. */
@@ -112,6 +112,29 @@ ukforge_archive_find(const ukforge_archive *const *archives, const char *target,
     if (ukforge_archive_serves(*archives, target))
       found = ukforge_archive_get(*archives, name);
   return found;
+}
+
+#endif
+
+#ifndef UKFORGE_ARCHIVE_HAS_EXTERNAL
+#define UKFORGE_ARCHIVE_HAS_EXTERNAL 256u
+
+/* The symbol at `index` among those that `entry` leaves for the consumer to define, or NULL past
+   the last. `entry` is from one of the `archives`, whose array ends with NULL. */
+static inline const char *ukforge_archive_external(const ukforge_archive *const *archives,
+                                                   const ukforge_archive_entry *entry,
+                                                   size_t index) {
+  for (; *archives; ++archives) {
+    /* They follow the queries, with no signatures, up to a row with no name. */
+    if (((*archives)->format_version & UKFORGE_ARCHIVE_HAS_EXTERNAL) &&
+        ukforge_archive_get(*archives, entry->name) == entry) {
+      const ukforge_archive_query *row = entry->queries + entry->query_count;
+      for (; row->name && index > 0; --index)
+        ++row;
+      return row->name;
+    }
+  }
+  return UKFORGE_ARCHIVE_NULL;
 }
 
 #endif

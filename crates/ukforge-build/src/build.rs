@@ -10,7 +10,7 @@ use std::{
 };
 
 use ukforge_engine::{Cache, FileHashes, Hash, device_headers_hash};
-use ukforge_llvm::{Resource, Toolchain};
+use ukforge_llvm::{DeviceLibraries, Resource, Toolchain};
 use ukforge_toc::{Arch, ArchSet, Target};
 
 use crate::{
@@ -23,11 +23,11 @@ use crate::{
     manifest::{ArchEntry, Manifest},
     output::{Ledger, Transaction},
     plan::{Plan, Unit},
-    report::Cost,
+    report::{Cost, Outcome},
     schedule::Parallelism,
     sources::Sources,
     state::{Record, State},
-    symbols,
+    summary, symbols,
 };
 
 /// What to build, and where to.
@@ -184,9 +184,32 @@ impl Build {
         } else {
             Cache::from_env
         });
-        let plan = Plan::new(&manifest, &sources, selected, self.toolchain.as_ref(), &cache)?;
+        let plan = Plan::new(self, &manifest, &sources, selected, &cache)?;
 
+        let (out, key) = (self.out_folder(), summary::key(self, &manifest, &plan));
+        let unchanged = key.and_then(|key| summary::if_unchanged(&out, &plan.root, key));
+        let Outcome { archs, read, changed_files } = match unchanged {
+            Some(outcome) => {
+                observe(Event::Planned { compilations: 0 });
+                outcome
+            }
+            None => self.update(&manifest, &plan, &cache, key, observe)?,
+        };
+        let watched = watched_paths(&manifest, &sources, &plan, read.iter());
+        Ok(Report { out, archs, changed_files, elapsed: start.elapsed(), watched })
+    }
+
+    /// Compiles what is stale, and commits the outputs. `key` is for the summary that it leaves.
+    fn update(
+        &self,
+        manifest: &Manifest,
+        plan: &Plan,
+        cache: &Cache,
+        key: Option<Hash>,
+        mut observe: impl FnMut(Event<'_>),
+    ) -> Result<Outcome> {
         let out = self.out_folder();
+        let selected: ArchSet = plan.pool_of_arch.iter().map(|&(arch, _)| arch).collect();
         let (mut transaction, State { mut records, inputs, .. }) =
             Transaction::begin(&out, || observe(Event::Waiting { folder: &out }))?;
         let mut inputs = FileHashes::new(&plan.root, inputs);
@@ -197,7 +220,7 @@ impl Build {
         let stale: Vec<&Unit> = plan.units.iter().filter(is_stale).collect();
         observe(Event::Planned { compilations: stale.len() });
         let batch = cache.batch();
-        let compiled = compile(self, &plan, &stale, &mut inputs, &mut transaction, &mut observe);
+        let compiled = compile(self, plan, &stale, &mut inputs, &mut transaction, &mut observe);
         drop(batch);
         if let Some(message) = (!stale.is_empty()).then(|| cache.take_warning()).flatten() {
             observe(Event::Warning { message: &message });
@@ -208,35 +231,40 @@ impl Build {
         let mut costs = HashMap::<Arch, Vec<Cost>>::new();
         for (unit, (record, cost)) in stale.iter().zip(compiled) {
             records.insert(unit.key, record);
-            costs.entry(unit.target.arch()).or_default().push(cost);
+            costs.entry(unit.setup.target.arch()).or_default().push(cost);
         }
 
-        let catalog = catalog(&manifest, selected, &plan, &records, &mut transaction)?;
-        let read = input_hashes(&manifest, &plan, &records, &mut inputs);
-        let watched = watched_paths(&manifest, &sources, &plan, read.keys());
+        let catalog = catalog(manifest, selected, plan, &records, &mut transaction)?;
+        let read = input_hashes(manifest, plan, &records, &mut inputs);
+        let names: Vec<String> = read.keys().cloned().collect();
         let passed_over: ArchSet =
             manifest.arch_set().iter().filter(|&arch| !selected.contains(arch)).collect();
         let ledger = Ledger {
             // Archs that were passed over may be stale or missing, so only a whole build vouches.
             inputs: if passed_over.is_empty() { read } else { BTreeMap::new() },
-            outputs: emit::stage(self.emit.iter().copied(), &manifest, &catalog, &mut transaction)?,
+            outputs: emit::stage(self.emit.iter().copied(), manifest, &catalog, &mut transaction)?,
         };
         let changed_files = transaction.commit(&ledger)?;
+        let tables = catalog.archs.iter().filter(|table| selected.contains(table.arch()));
+        let costs = |table: &Table| costs.get(&table.arch()).map_or(&[][..], Vec::as_slice);
+        let archs = tables.map(|table| ArchReport::new(table, costs(table))).collect();
+        let outcome = Outcome { archs, read: names, changed_files };
 
+        // A compilation whose inputs are not all known is stale again at once.
+        let is_fresh = |record: &Record| record.is_fresh(&mut inputs, &mut transaction.hashes);
+        if let Some(key) = key
+            && plan.units.iter().filter_map(|unit| records.get(&unit.key)).all(is_fresh)
+        {
+            summary::save(&out, key, &outcome, &inputs, &transaction.hashes);
+        }
         if self.stateless {
             transaction.leave_no_state();
         } else if !stale.is_empty() || inputs.has_learnt() || transaction.hashes.has_learnt() {
-            forget_unused(&mut records, &plan, passed_over);
+            forget_unused(&mut records, plan, passed_over);
             let inputs = inputs.into_known();
             transaction.save_state(State { records, inputs, ..State::default() });
         }
-        let tables = catalog.archs.iter().filter(|table| selected.contains(table.arch()));
-        let archs = tables
-            .map(|table| {
-                ArchReport::new(table, costs.get(&table.arch()).map_or(&[], Vec::as_slice))
-            })
-            .collect();
-        Ok(Report { out, archs, changed_files, elapsed: start.elapsed(), watched })
+        Ok(outcome)
     }
 
     pub(crate) fn out_folder(&self) -> PathBuf {
@@ -249,7 +277,7 @@ impl Build {
         self.added_archs.iter().for_each(|&target| manifest.add_arch(target));
         manifest.overrides = self.bounds.clone();
         if self.line_tables {
-            manifest.settings.flags.push("-gline-tables-only".into());
+            manifest.add_line_tables();
         }
         let listed = manifest.arch_set();
         if let Some(&arch) = self.archs.iter().find(|&&arch| !listed.contains(arch)) {
@@ -296,7 +324,7 @@ fn catalog(
 
 fn table(entry: &ArchEntry, plan: &Plan, records: &HashMap<Hash, Record>) -> Result<Table> {
     let mut table = Table::empty(entry);
-    let units = plan.units.iter().filter(|unit| unit.target == entry.target);
+    let units = plan.units.iter().filter(|unit| unit.setup.target == entry.target);
     for record in units.filter_map(|unit| records.get(&unit.key)) {
         table.ukernels.extend_from_slice(&record.entries);
         table.variables.extend_from_slice(&record.variables);
@@ -338,5 +366,6 @@ fn watched_paths<'a>(
         .map(|path| manifest.root().join(path))
         .chain(sources.folders.iter().cloned())
         .chain(toolchains)
+        .chain(plan.device_libraries.values().flat_map(DeviceLibraries::files))
         .collect()
 }

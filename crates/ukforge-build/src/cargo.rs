@@ -41,7 +41,9 @@ impl Build {
 }
 
 fn watch(report: &Report, out_dir: &Path) {
-    tell_cargo("rerun-if-env-changed", "UKFORGE_CLANG");
+    for variable in ["UKFORGE_CLANG"].into_iter().chain(ukforge_llvm::LibrarySearch::VARIABLES) {
+        tell_cargo("rerun-if-env-changed", variable);
+    }
     for path in report.watched_outside(out_dir) {
         tell_cargo("rerun-if-changed", &path.to_string_lossy());
     }

@@ -46,6 +46,9 @@ pub(crate) struct Entry {
     pub(crate) name: String,
     pub(crate) signature: String,
     pub(crate) queries: Vec<Query>,
+    /// The symbols that it leaves for the consumer to define.
+    #[serde(default)]
+    pub(crate) external: Vec<String>,
     /// The file that defines it, and its group if it has one.
     pub(crate) source: String,
     /// Relative to the built folder.
@@ -146,7 +149,9 @@ pub fn open(folder: impl AsRef<Path>) -> Result<Toc> {
         let function = Function::new(&entry.name, &entry.signature);
         let queries: Vec<_> =
             entry.queries.iter().map(|q| Function::new(&q.name, &q.signature)).collect();
-        Ok(Ukernel::new(function, &queries, target, entry.llvm_version, entry.blake3.0, &bitcode))
+        let ukernel =
+            Ukernel::new(function, &queries, target, entry.llvm_version, entry.blake3.0, &bitcode);
+        Ok(ukernel.with_external(&entry.external))
     };
     let catalog = Catalog::read(&snapshot)?;
     let tables = catalog.archs.iter().map(|table| {

@@ -40,7 +40,7 @@ pub(crate) fn compile(
     let tasks = Tasks {
         estimates: units.iter().map(|unit| history.estimate(unit)).collect(),
         pools: plan.pools.iter().map(Engine::workers).collect(),
-        budget: &|index| units[index].bounds.budget(build.max_total_memory),
+        budget: &|index| units[index].setup.bounds.budget(build.max_total_memory),
         run: &|index, budget| {
             let start = Instant::now();
             match split(plan, units[index], build.explain_misses, budget) {
@@ -54,7 +54,7 @@ pub(crate) fn compile(
     let mut results = BTreeMap::new();
     schedule::run(&tasks, build.parallelism(units.len()), |index, step| {
         let unit = units[index];
-        let (source, arch) = (unit.label.as_str(), unit.target.arch());
+        let (source, arch) = (unit.label.as_str(), unit.setup.target.arch());
         match step {
             Step::Started => observe(Event::Started { source, arch }),
             Step::Running { phase, time, memory } => {
@@ -105,21 +105,23 @@ fn split(
         path: PathBuf::from(&unit.file),
         text: None,
         headers: Vec::new(),
-        arguments: unit.arguments.clone(),
+        arguments: unit.setup.arguments.clone(),
     };
-    let engine = &plan.pools[unit.pool];
-    let done = engine.split(source, unit.target, explain, budget).and_then(|done| {
-        engine.check_ukernels(
-            &done.value.output.pieces,
-            unit.target,
-            &unit.bounds.limits,
-            budget,
-        )?;
-        Ok(done)
-    });
+    let engine = &plan.pools[unit.setup.pool];
+    let done = engine
+        .split(source, unit.setup.recipe.clone(), unit.setup.target, explain, budget)
+        .and_then(|done| {
+            engine.check_ukernels(
+                &done.value.output.pieces,
+                unit.setup.target,
+                &unit.setup.bounds.limits,
+                budget,
+            )?;
+            Ok(done)
+        });
     done.map_err(|cause| Error::Compile {
         file: unit.label.clone(),
-        arch: unit.target.arch(),
+        arch: unit.setup.target.arch(),
         cause: cause.into(),
     })
 }
@@ -131,19 +133,20 @@ fn record(
     inputs: &mut FileHashes,
     transaction: &mut Transaction,
 ) -> Result<Record> {
-    let arch = unit.target.arch();
+    let arch = unit.setup.target.arch();
     let mut entries = Vec::new();
-    for job::Piece { function, queries, bitcode } in compiled.pieces {
+    for job::Piece { function, queries, external, bitcode } in compiled.pieces {
         let queries = queries.into_iter().map(|q| Query { name: q.name, signature: q.signature });
         let file = Entry::file_for(arch, &function.name);
         let entry = Entry {
             name: function.name,
             signature: function.signature,
             queries: queries.collect(),
+            external,
             bytes: bitcode.len() as u64,
             source: unit.label.clone(),
             blake3: Hash::of(&bitcode),
-            llvm_version: llvm_version(compiled.producer),
+            llvm_version: llvm_version(compiled.llvm_version),
             file,
         };
         symbols::check_names(&entry, arch)?;

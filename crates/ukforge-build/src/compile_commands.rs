@@ -8,7 +8,7 @@ use std::{
 
 use serde_json::{Value, json};
 use ukforge_engine::Cache;
-use ukforge_llvm::{clang_arguments, device_headers};
+use ukforge_llvm::{device_headers, job::Language, ukernel_arguments};
 
 use crate::{
     Build,
@@ -27,15 +27,19 @@ impl Build {
     pub fn write_compile_commands(&self, folder: impl AsRef<Path>) -> Result<()> {
         let (manifest, selected) = self.load_manifest()?;
         let sources = Sources::find(&manifest, &self.sources)?;
-        let plan =
-            Plan::new(&manifest, &sources, selected, self.toolchain.as_ref(), &Cache::off())?;
+        let plan = Plan::new(self, &manifest, &sources, selected, &Cache::off())?;
         let folder = folder.as_ref();
         let folder = path::absolute(Path::new(".").join(folder)).map_err(cannot("find", folder))?;
         let (database, headers) = (folder.join(DATABASE), folder.join(HEADERS));
         if fs::read(&database).is_ok_and(|old| is_foreign(&old)) {
             return Err(Error::ForeignFile { path: database });
         }
-        let entries: Value = plan.units.iter().map(|unit| entry(&plan, unit, &headers)).collect();
+        let entries: Value = plan
+            .units
+            .iter()
+            .filter(|unit| is_for_an_editor(unit))
+            .map(|unit| entry(&plan, unit, &headers))
+            .collect();
         let own = [(".gitignore".into(), b"*\n".into())];
         let built_in = device_headers().into_iter().map(|header| (header.name, header.text));
         let files = built_in.chain::<[(PathBuf, Vec<u8>); 1]>(own);
@@ -46,11 +50,15 @@ impl Build {
     }
 }
 
+fn is_for_an_editor(unit: &Unit) -> bool {
+    !matches!(unit.setup.recipe.language, Language::Ir | Language::Assembly)
+}
+
 fn entry(plan: &Plan, unit: &Unit, headers: &Path) -> Value {
     let text = |path: &Path| path.to_string_lossy().into_owned();
-    let mut arguments = vec![text(plan.pools[unit.pool].toolchain().clang())];
-    arguments.extend(clang_arguments(unit.target));
-    arguments.extend_from_slice(&unit.arguments);
+    let mut arguments = vec![text(plan.pools[unit.setup.pool].toolchain().clang())];
+    arguments.extend(ukernel_arguments(unit.setup.recipe.language, unit.setup.target));
+    arguments.extend_from_slice(&unit.setup.arguments);
     // An absolute path cannot be taken for a flag.
     let file = text(&plan.root.join(&unit.file));
     arguments.extend(["-isystem", &text(headers), "-emit-llvm", "-c", &file].map(String::from));

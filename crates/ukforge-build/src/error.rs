@@ -27,6 +27,10 @@ pub enum Error {
     /// There is no usable clang.
     #[error(transparent)]
     Toolchain(#[from] ToolchainError),
+    /// The manifest has the device libraries linked in, and none that know the arch are installed.
+    #[error("{} links ROCm's device libraries, and none that know {arch} were found; {advice}", manifest.display())]
+    #[non_exhaustive]
+    NoDeviceLibraries { manifest: PathBuf, arch: Arch, advice: String },
     /// A source did not compile, or did not pass a check.
     #[error("{file} for {arch}: {cause}")]
     #[non_exhaustive]

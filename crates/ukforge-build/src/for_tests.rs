@@ -25,7 +25,7 @@ pub struct Setup {
 pub fn setup(build: &Build) -> Result<Setup> {
     let (manifest, selected) = build.load_manifest()?;
     let found = Sources::find(&manifest, &[])?;
-    let plan = Plan::new(&manifest, &found, selected, build.toolchain.as_ref(), &Cache::off())?;
+    let plan = Plan::new(build, &manifest, &found, selected, &Cache::off())?;
     let declarations = sources::declarations(&manifest, &found)?.into_iter();
     Ok(Setup {
         declarations: declarations.map(|file| build.manifest.with_file_name(file)).collect(),

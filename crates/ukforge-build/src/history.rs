@@ -81,5 +81,5 @@ impl History {
 }
 
 fn name(unit: &Unit) -> (String, String) {
-    (unit.target.arch().name().into(), unit.label.clone())
+    (unit.setup.target.arch().name().into(), unit.label.clone())
 }

@@ -56,6 +56,7 @@ mod report;
 mod schedule;
 mod sources;
 mod state;
+mod summary;
 mod symbols;
 
 pub use build::Build;

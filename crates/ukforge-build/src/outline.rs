@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
-use ukforge_engine::{Cache, toolchain_hash};
-use ukforge_llvm::Toolchain;
+use ukforge_engine::{Cache, Hash, toolchain_hash};
+use ukforge_llvm::{DeviceLibraries, Toolchain};
 
 use crate::{
     Build, Emit, Platform,
@@ -22,8 +22,7 @@ impl Build {
     pub fn outline(&self) -> Result<Value> {
         let (manifest, selected) = self.load_manifest()?;
         let sources = Sources::find(&manifest, &self.sources)?;
-        let plan =
-            Plan::new(&manifest, &sources, selected, self.toolchain.as_ref(), &Cache::off())?;
+        let plan = Plan::new(self, &manifest, &sources, selected, &Cache::off())?;
         let (headers, folders) = sources::headers_and_folders(&manifest, &sources)?;
         let toolchains: Vec<Value> =
             plan.pools.iter().map(|pool| toolchain(pool.toolchain())).collect();
@@ -35,11 +34,12 @@ impl Build {
         let platform = platform.or(Platform::host().ok());
 
         let archs = plan.pool_of_arch.iter().map(|&(arch, pool)| {
-            let units = plan.units.iter().filter(|unit| unit.target.arch() == arch);
+            let units = plan.units.iter().filter(|unit| unit.setup.target.arch() == arch);
             json!({
                 "arch": arch.name(),
                 "sources": units.map(|unit| &unit.file).collect::<BTreeSet<_>>(),
                 "toolchain": toolchains[pool],
+                "device_libraries": plan.device_libraries.get(&arch).map(device_libraries),
                 "c_header": names.arch_header(arch),
                 "c_define": names.selector(arch),
                 "c_library": platform.map(|platform| names.library(arch, platform)),
@@ -62,4 +62,11 @@ fn toolchain(toolchain: &Toolchain) -> Value {
     let (files, hash) = (toolchain.files(), toolchain_hash(toolchain));
     let files: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
     json!({ "clang": toolchain.clang().to_string_lossy(), "files": files, "blake3": hash })
+}
+
+fn device_libraries(libraries: &DeviceLibraries) -> Value {
+    let files = libraries.files();
+    let hash = Hash::of_parts(files.iter().filter_map(|file| Some(Hash::of_file(file)?.0)));
+    let files: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
+    json!({ "folder": libraries.folder.to_string_lossy(), "files": files, "blake3": hash })
 }

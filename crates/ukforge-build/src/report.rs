@@ -83,6 +83,14 @@ pub struct ArchReport {
     pub time: Duration,
 }
 
+/// What a build found and did.
+pub(crate) struct Outcome {
+    pub(crate) archs: Vec<ArchReport>,
+    /// The inputs, as the ledger names them.
+    pub(crate) read: Vec<String>,
+    pub(crate) changed_files: usize,
+}
+
 /// What bringing one source up to date for one arch took.
 pub(crate) struct Cost {
     pub(crate) time: Duration,
@@ -90,6 +98,11 @@ pub(crate) struct Cost {
 }
 
 impl ArchReport {
+    /// An arch for which there was nothing to do.
+    pub(crate) fn idle(arch: Arch, ukernels: usize, bytes: u64) -> Self {
+        Self { arch, ukernels, bytes, compiled: 0, cached: 0, time: Duration::ZERO }
+    }
+
     pub(crate) fn new(table: &Table, costs: &[Cost]) -> Self {
         let cached = costs.iter().filter(|cost| cost.cache == CacheStatus::Hit).count();
         Self {

@@ -6,6 +6,7 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
+use ukforge_llvm::job::Language;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::{
@@ -19,9 +20,6 @@ use crate::{
 pub(crate) const DEFAULT_FOLDER: &str = "ukernels";
 
 const WILDCARDS: [char; 3] = ['*', '?', '['];
-
-/// Files that somebody may well expect to be built.
-const OTHER_LANGUAGES: [&str; 7] = ["cc", "cpp", "cxx", "cu", "hip", "ll", "s"];
 
 #[derive(Default)]
 pub(crate) struct Sources<'manifest> {
@@ -90,8 +88,16 @@ impl<'manifest> Sources<'manifest> {
             sources.warnings.push(format!("{} has no .c files", default_folder.display()));
         }
         // A folder is walked once for each pattern that reaches it.
-        sources.warnings.sort();
-        sources.warnings.dedup();
+        let others: BTreeSet<&PathBuf> =
+            sources.others.iter().filter(|p| is_in_another_language(p)).collect();
+        let is_built =
+            |path: &Path| relative(manifest.root(), path).is_ok_and(|f| grouped.contains(&f));
+        sources.warnings.extend(others.into_iter().filter(|path| !is_built(path)).map(|path| {
+            format!(
+                "{} is not built: a source that is not C must be named in a group",
+                path.display()
+            )
+        }));
         sources.files.sort_by(|left, right| left.0.cmp(&right.0));
         Ok(sources)
     }
@@ -101,11 +107,14 @@ impl<'manifest> Sources<'manifest> {
         let (root, text, parsed) =
             (manifest.root(), &pattern.text, Pattern::new(manifest, pattern)?);
         let start = root.join(parsed.start());
+        let known = self.others.len();
         let mut files = if start.exists() { self.walk(root, &start)? } else { BTreeSet::new() };
+        let others = self.others[known..].iter().filter(|path| is_in_another_language(path));
+        files.extend(others.filter_map(|path| relative(root, path).ok()));
         files.retain(|file| parsed.matches(file));
         if files.is_empty() {
             let message =
-                format!("`{text}` matches no .c file; paths start at the manifest's folder");
+                format!("`{text}` matches no source; paths start at the manifest's folder");
             return Err(manifest.error_at(pattern, message).into());
         }
         Ok(files)
@@ -134,10 +143,6 @@ impl<'manifest> Sources<'manifest> {
             } else if entry.file_type().is_file() && is_source(path) {
                 files.insert(relative(root, path)?);
             } else if entry.file_type().is_file() {
-                if OTHER_LANGUAGES.iter().any(|extension| has_extension(path, extension)) {
-                    self.warnings
-                        .push(format!("{} is not built: ukernels are .c files", path.display()));
-                }
                 self.others.push(path.to_owned());
             }
         }
@@ -157,6 +162,8 @@ pub(crate) fn headers_and_folders(
         paths.iter().filter_map(|path| relative(root, path).ok()).collect::<Vec<_>>()
     };
     headers.extend(names(&found.others));
+    let declarations = manifest.groups.iter().filter_map(|group| group.declarations.as_ref());
+    headers.extend(names(&declarations.map(|header| root.join(header)).collect::<Vec<_>>()));
     for (source, _) in &sources.files {
         headers.remove(source);
     }
@@ -214,7 +221,12 @@ impl Pattern {
         }
     }
 
+    /// A folder or a `*` stands for C alone. Any other language's extension has to be spelt out.
     fn matches(&self, file: &str) -> bool {
+        let (own, path) = (Path::new(&self.text), Path::new(file));
+        if is_in_another_language(path) && own.extension() != path.extension() {
+            return false;
+        }
         let options =
             glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
         match &self.glob {
@@ -248,6 +260,10 @@ fn is_hidden(path: &Path) -> bool {
 /// A `.test.c` file belongs to a test, and may be for the host.
 fn is_source(path: &Path) -> bool {
     has_extension(path, "c") && !is_of_a_test(path)
+}
+
+fn is_in_another_language(path: &Path) -> bool {
+    Language::of(path).is_some_and(|language| language != Language::C) && !is_of_a_test(path)
 }
 
 pub(crate) fn is_of_a_test(path: &Path) -> bool {

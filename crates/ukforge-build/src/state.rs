@@ -1,15 +1,18 @@
 //! What one build tells the next, so that it can skip work. Losing it only costs a rebuild.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, path::Path};
 
 use serde::{Deserialize, Serialize};
 use ukforge_engine::{FileHashes, Hash, KnownHashes};
 use ukforge_toc::Arch;
 
-use crate::catalog::{Entry, Variable};
+use crate::{
+    catalog::{Entry, Variable},
+    output,
+};
 
 /// Changes with the types below. A state of another version is dropped.
-const HEADER: &[u8] = b"ukforge state 1\n";
+const HEADER: &[u8] = b"ukforge state 2\n";
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct State {
@@ -46,12 +49,10 @@ impl Record {
 
 impl State {
     pub(crate) fn decode(bytes: &[u8]) -> Option<Self> {
-        let (checksum, body) = bytes.strip_prefix(HEADER)?.split_first_chunk()?;
-        (Hash::of(body) == Hash(*checksum)).then(|| postcard::from_bytes(body).ok())?
+        output::decode(HEADER, bytes)
     }
 
-    pub(crate) fn encode(&self) -> Option<Vec<u8>> {
-        let body = postcard::to_allocvec(self).ok()?;
-        Some([HEADER, &Hash::of(&body).0, &body].concat())
+    pub(crate) fn save(&self, path: &Path) {
+        output::save(path, HEADER, self);
     }
 }

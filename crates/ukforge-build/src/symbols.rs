@@ -13,11 +13,15 @@ use crate::{
 /// With `.bc` and a temporary suffix, this fits every file system.
 const LONGEST_NAME: usize = 200;
 
+pub(crate) fn is_symbol_character(c: char) -> bool {
+    c.is_alphanumeric() || "_$.".contains(c)
+}
+
 /// Fails unless the entry's names are safe in file names and generated code. An asm label can make
 /// a symbol of any text.
 pub(crate) fn check_names(entry: &Entry, arch: Arch) -> Result<()> {
-    for name in entry.symbols() {
-        let is_plain = name.chars().all(|c| c.is_alphanumeric() || "_$.".contains(c));
+    for name in entry.symbols().chain(entry.external.iter().map(String::as_str)) {
+        let is_plain = name.chars().all(is_symbol_character);
         let problem = if !is_plain || name.is_empty() || name.starts_with('.') {
             "cannot name a file; use letters, digits, `_`, `$` and, after the start, `.`".into()
         } else if name.starts_with("llvm.") {

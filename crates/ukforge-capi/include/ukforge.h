@@ -424,7 +424,7 @@ const char *ukforge_ukernel_signature(const ukforge_ukernel *ukernel);
 // What the bitcode was built for.
 const ukforge_target *ukforge_ukernel_target(const ukforge_ukernel *ukernel);
 
-// The major version of the LLVM that wrote the bitcode. No older one can read it.
+// The major version of the oldest LLVM that is sure to read the bitcode.
 uint32_t ukforge_ukernel_llvm_major(const ukforge_ukernel *ukernel);
 
 // An LLVM module that defines the ukernel and its queries, aligned for LLVM's reader.
@@ -441,6 +441,10 @@ const char *ukforge_ukernel_query_name(const ukforge_ukernel *ukernel, size_t in
 
 // The type of the ukernel's query at `index`, or NULL past the last.
 const char *ukforge_ukernel_query_signature(const ukforge_ukernel *ukernel, size_t index);
+
+// The symbol at `index` among those that the bitcode leaves for the consumer to define, or NULL
+// past the last.
+const char *ukforge_ukernel_external(const ukforge_ukernel *ukernel, size_t index);
 
 #ifdef __cplusplus
 } // extern "C"

@@ -10,6 +10,8 @@ use crate::{
 };
 
 const FORMAT_VERSION: u32 = 1;
+/// With this in its version, an archive has each entry's external symbols after its queries.
+const HAS_EXTERNAL: u32 = 256;
 
 /// An argument that is an array of pointers to archives. Only a C caller can make one.
 #[repr(transparent)]
@@ -63,7 +65,7 @@ impl Archives<'_> {
             };
             // SAFETY: every format starts with its version, though it may be of another size.
             let version = unsafe { archive.cast::<u32>().read() };
-            if version != FORMAT_VERSION {
+            if version & !HAS_EXTERNAL != FORMAT_VERSION {
                 return Err(unreadable(&format!(
                     "its format is version {version}, and this library reads {FORMAT_VERSION}; \
                      emit it with the ukforge that this library came with"
@@ -93,14 +95,17 @@ impl Archive<'_> {
         let target = target.map_err(invalid)?;
         // SAFETY: an archive points to `count` constant entries.
         let entries = unsafe { array(self.entries, self.count as usize, "entries") }?;
-        let ukernels = entries.iter().map(|entry| entry.read(target)).collect::<Result<_>>()?;
+        let ukernels = entries
+            .iter()
+            .map(|entry| entry.read(target, self.format_version))
+            .collect::<Result<_>>()?;
         let code_object_version = Some(self.code_object_version).filter(|&version| version != 0);
         Ok(ArchToc::new(target, code_object_version, ukernels))
     }
 }
 
 impl Entry<'_> {
-    fn read(&self, target: Target) -> Result<Ukernel> {
+    fn read(&self, target: Target, format_version: u32) -> Result<Ukernel> {
         // SAFETY: an entry points to `size` constant bytes.
         let bitcode = unsafe { array(self.bitcode, self.size, "bitcode") }?;
         // SAFETY: an entry points to `query_count` constant queries.
@@ -108,7 +113,17 @@ impl Entry<'_> {
         let queries = queries.iter().map(Symbol::read).collect::<Result<Vec<_>>>()?;
         let [major, minor, patch] = self.llvm_version;
         let version = LlvmVersion { major, minor, patch };
-        Ok(Ukernel::new(self.function.read()?, &queries, target, version, self.hash, bitcode))
+        let ukernel =
+            Ukernel::new(self.function.read()?, &queries, target, version, self.hash, bitcode);
+        let mut external = Vec::new();
+        if format_version & HAS_EXTERNAL != 0 && !self.queries.is_null() {
+            // SAFETY: with that flag, rows follow the queries, up to and with one that has no name.
+            let row = |index| unsafe { &*self.queries.add(self.query_count + index) };
+            while let Some(name) = row(external.len()).name.optional("external symbol")? {
+                external.push(name);
+            }
+        }
+        Ok(ukernel.with_external(external))
     }
 }
 

@@ -15,6 +15,7 @@ pub(crate) struct Ukernel {
     pub(crate) inner: ukforge_toc::Ukernel,
     function: Function,
     queries: Vec<Function>,
+    external: Vec<CString>,
     target: Target,
 }
 
@@ -36,6 +37,7 @@ impl From<&ukforge_toc::Ukernel> for Ukernel {
             inner: inner.clone(),
             function: Function::new(inner.name(), inner.signature()),
             queries: queries.map(|query| Function::new(query.name(), query.signature())).collect(),
+            external: inner.external().map(c_string).collect(),
             target: inner.target().into(),
         }
     }
@@ -59,7 +61,7 @@ extern "C" fn ukforge_ukernel_target(ukernel: Option<&Ukernel>) -> Option<&Targe
     ukernel.map(|ukernel| &ukernel.target)
 }
 
-/// The major version of the LLVM that wrote the bitcode. No older one can read it.
+/// The major version of the oldest LLVM that is sure to read the bitcode.
 #[unsafe(no_mangle)]
 extern "C" fn ukforge_ukernel_llvm_major(ukernel: Option<&Ukernel>) -> u32 {
     ukernel.map_or(0, |ukernel| ukernel.inner.llvm_version().major)
@@ -96,4 +98,11 @@ extern "C" fn ukforge_ukernel_query_signature(
     index: usize,
 ) -> *const c_char {
     or_null(ukernel.and_then(|ukernel| Some(&ukernel.queries.get(index)?.signature)))
+}
+
+/// The symbol at `index` among those that the bitcode leaves for the consumer to define, or NULL
+/// past the last.
+#[unsafe(no_mangle)]
+extern "C" fn ukforge_ukernel_external(ukernel: Option<&Ukernel>, index: usize) -> *const c_char {
+    or_null(ukernel.and_then(|ukernel| ukernel.external.get(index)))
 }

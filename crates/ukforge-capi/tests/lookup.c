@@ -43,6 +43,10 @@ static void check_lists(const ukforge_toc *toc, const ukforge_archive *const *ar
         SAME(ukforge_ukernel_query_signature(ukernel, query), entry->queries[query].signature);
       }
       CHECK(!ukforge_ukernel_query_name(ukernel, entry->query_count));
+      size_t symbol = 0;
+      for (const char *name; (name = ukforge_archive_external(archives, entry, symbol)); ++symbol)
+        SAME(ukforge_ukernel_external(ukernel, symbol), name);
+      CHECK(!ukforge_ukernel_external(ukernel, symbol));
       OK(look_up(toc, archive->target, 0, 0, entry->name));
       CHECK(found == ukernel);
     }
@@ -63,6 +67,15 @@ static void every_source_lists_what_was_built(const char *folder) {
     check_lists(tocs[index], index < 2 ? ukforge_embedded_archives() : own_archives());
     ukforge_toc_free(tocs[index]);
   }
+}
+
+static void external_symbols_are_listed(void) {
+  const ukforge_archive_entry *entry = own_find("gfx942", "with_hooks");
+  SAME(own_external(entry, 0), "hook_a");
+  SAME(own_external(entry, 1), "hook_b");
+  CHECK(!own_external(entry, 2) && !own_external(entry, 99) && entry->query_count == 1);
+  CHECK(!own_external(own_find("gfx942", "tile"), 0));
+  CHECK(!ukforge_embedded_external(ukforge_embedded_find("gfx942", ARGMAX), 0));
 }
 
 static void earlier_sets_override_and_refusals_are_typed(void) {
@@ -90,7 +103,8 @@ static void earlier_sets_override_and_refusals_are_typed(void) {
   REFUSES(look_up(toc, "gfx900", 0, 0, ARGMAX), ARCH_NOT_EMBEDDED, "gfx900");
   REFUSES(look_up(toc, "gfx1100", 64, 0, ARGMAX), WAVE_SIZE, "wave32");
   REFUSES(look_up(toc, "gfx90a", 0, 0, WAVE_SUM), TARGET_FEATURE, "xnack+");
-  REFUSES(look_up(toc, "gfx942", 0, 19, ARGMAX), NEWER_BITCODE, "LLVM 19");
+  OK(look_up(toc, "gfx942", 0, 19, ARGMAX));
+  REFUSES(look_up(toc, "gfx950", 0, 19, ARGMAX), NEWER_BITCODE, "LLVM 19");
   ukforge_toc_free(toc);
 }
 
@@ -168,6 +182,7 @@ static void bad_arguments_are_errors(void) {
 int main(int argc, char **argv) {
   CHECK(argc == 2);
   every_source_lists_what_was_built(argv[1]);
+  external_symbols_are_listed();
   earlier_sets_override_and_refusals_are_typed();
   bad_sets_change_nothing();
   bad_arguments_are_errors();

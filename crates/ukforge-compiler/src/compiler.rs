@@ -157,24 +157,26 @@ impl Compiler {
             };
             let unit = self
                 .engine
-                .split(source, target, false, &Budget::default())
+                .split(source, job::Recipe::default(), target, false, &Budget::default())
                 .map_err(Error::job(name, Some(target)))?
                 .value
                 .output;
-            let version = llvm_version(unit.producer);
-            ukernels.extend(unit.pieces.iter().map(|job::Piece { function, queries, bitcode }| {
-                let describe =
-                    |export: &job::Export| Function::new(&export.name, &export.signature);
-                let queries: Vec<Function> = queries.iter().map(describe).collect();
-                Ukernel::new(
-                    describe(function),
-                    &queries,
-                    target,
-                    version,
-                    Hash::of(bitcode).0,
-                    bitcode,
-                )
-            }));
+            let version = llvm_version(unit.llvm_version);
+            ukernels.extend(unit.pieces.iter().map(
+                |job::Piece { function, queries, bitcode, .. }| {
+                    let describe =
+                        |export: &job::Export| Function::new(&export.name, &export.signature);
+                    let queries: Vec<Function> = queries.iter().map(describe).collect();
+                    Ukernel::new(
+                        describe(function),
+                        &queries,
+                        target,
+                        version,
+                        Hash::of(bitcode).0,
+                        bitcode,
+                    )
+                },
+            ));
         }
         let table = ArchToc::new(target, None, ukernels);
         if let Some(twins) =
@@ -201,6 +203,15 @@ impl Compiler {
         };
         let answer = self.engine.workers().run(job);
         Ok(answer.map_err(Error::job(name, Some(ukernel.target())))?.output)
+    }
+
+    /// What `function`, which is `ukernel` or one of its queries, asks of a consumer.
+    #[doc(hidden)]
+    pub fn demands(&self, ukernel: &Ukernel, function: &str) -> Result<job::Demands, Error> {
+        let job =
+            job::FindDemands { bitcode: ukernel.bitcode().to_vec(), function: function.into() };
+        let answer = self.engine.workers().run(job);
+        Ok(answer.map_err(Error::job(ukernel.name(), Some(ukernel.target())))?.output)
     }
 
     /// The functions in some bitcode or textual IR, and what they were built for. `name` is for

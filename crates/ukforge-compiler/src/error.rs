@@ -26,10 +26,16 @@ pub enum Error {
     /// The input calls into one of ROCm's device libraries, and no installed one has the symbol.
     #[error(
         "{input} for {target}: `{symbol}` needs ROCm's device library {library}, and none that has \
-         it was found; install a release that knows this arch, and name its root in ROCM_PATH or with `--rocm-path=`"
+         it and knows this arch was found; {advice}"
     )]
     #[non_exhaustive]
-    DeviceLibrary { input: String, target: Target, symbol: String, library: &'static str },
+    DeviceLibrary {
+        input: String,
+        target: Target,
+        symbol: String,
+        library: &'static str,
+        advice: String,
+    },
     /// The input did not compile or link, or LLVM failed.
     #[error("{input}{}: {cause}", target.map(|target| format!(" for {target}")).unwrap_or_default())]
     #[non_exhaustive]
@@ -69,7 +75,9 @@ fn advice(symbol: &str, refusal: &Refusal, nearest: &Option<String>) -> String {
         (Refusal::UnknownUkernel, None) => {
             "; no libc is linked, so define it, or add a TOC that has it".into()
         }
-        (Refusal::NewerBitcode { .. }, None) => "; name a newer clang in UKFORGE_CLANG".into(),
+        (Refusal::NewerBitcode { .. }, None) => {
+            "; name a newer clang in UKFORGE_CLANG, or build it with `llvm-version` in its manifest".into()
+        },
         _ => String::new(),
     }
 }

@@ -21,7 +21,6 @@
 //! This crate never knows the embedded crates or `arch.toml`: it works with any TOC.
 
 mod compiler;
-mod device_libraries;
 mod error;
 mod hip_parts;
 mod input;
@@ -43,7 +42,7 @@ pub use pieces::Pieces;
 pub use ukforge_engine::{Cache, CacheStatus};
 pub use ukforge_hsaco::{CodeObject, CodeObjectError, Kernel, Limit, Occupancy};
 #[doc(hidden)]
-pub use ukforge_llvm::{Diagnosis, FrontEnd, SpawnReason};
+pub use ukforge_llvm::{Diagnosis, FrontEnd, LibrarySearch, SpawnReason, library_of};
 pub use ukforge_llvm::{
     Emit, Exceeded, Excess, Fault, JobError, Resource, Toolchain, ToolchainError,
 };

@@ -1,9 +1,9 @@
 //! How to compile.
 
-use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
+use std::{num::NonZeroUsize, time::Duration};
 
 use ukforge_engine::Limits;
-use ukforge_llvm::{Emit, Resource, job};
+use ukforge_llvm::{Emit, LibrarySearch, Resource, job};
 use ukforge_toc::{Target, WaveSize};
 
 const ARCH_FLAGS: [&str; 3] = ["-march=", "--offload-arch=", "--gpu-architecture="];
@@ -36,8 +36,7 @@ pub(crate) struct Settings {
     /// Whether the loops of IR input lose their marks against unrolling.
     pub(crate) unrolls_ir: bool,
     pub(crate) inline_limit: Option<u64>,
-    pub(crate) rocm_path: Option<PathBuf>,
-    pub(crate) device_library_path: Option<PathBuf>,
+    pub(crate) library_search: LibrarySearch,
     pub(crate) clang_flags: Vec<String>,
     /// The flags that do nothing for IR input.
     pub(crate) front_end_only: Vec<String>,
@@ -154,8 +153,7 @@ impl Options {
             llvm_options: Vec::new(),
             unrolls_ir: false,
             inline_limit: None,
-            rocm_path: None,
-            device_library_path: None,
+            library_search: LibrarySearch::default(),
             clang_flags: Vec::new(),
             front_end_only: Vec::new(),
         };
@@ -174,11 +172,11 @@ impl Options {
                 let limit = limit.parse().map_err(|_| format!("`{flag}` needs a number"))?;
                 settings.inline_limit = Some(limit);
             } else if let Some(path) = flag.strip_prefix("--rocm-path=") {
-                settings.rocm_path = Some(path.into());
+                settings.library_search.root = Some(path.into());
             } else if let Some(path) =
                 value_of(flag, &["--rocm-device-lib-path=", "--hip-device-lib-path="])
             {
-                settings.device_library_path = Some(path.into());
+                settings.library_search.folder = Some(path.into());
             } else if let Some(arch) = value_of(flag, &ARCH_FLAGS) {
                 // Code written for hipRTC passes one, which does no harm if it agrees.
                 let named = arch.parse::<Target>().map(|named| named.to_string());

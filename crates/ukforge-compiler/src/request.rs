@@ -1,17 +1,18 @@
 //! One compilation: its key, what else it depends on, and the jobs that it takes.
 
 mod fallback;
+mod symbols;
 
-use std::{collections::BTreeSet, env, path::Path};
+use std::{collections::HashSet, env, path::Path};
 
 use serde::{Deserialize, Serialize};
-use ukforge_engine::{Cached, Engine, Footprint, Fresh, Hash, Key, key_for};
-use ukforge_llvm::{Budget, Done, Fault, JobError, job, machine};
+use symbols::{Supply, Survey};
+use ukforge_engine::{Cached, Engine, Footprint, Fresh, Hash, Key, key_for, libraries_hash};
+use ukforge_llvm::{Budget, Done, JobError, job, machine};
 use ukforge_toc::Ukernel;
 
 use crate::{
-    Emit, Error, Input, Options, Output,
-    device_libraries::{self, library_of},
+    CodeObject, Emit, Error, Input, Options, Output,
     input::Language,
     options::Settings,
     pieces::{Pieces, SplitLink},
@@ -40,13 +41,6 @@ struct Dependencies {
     symbols: Vec<(String, Supply)>,
     /// Of the device libraries, if they were called for.
     libraries: Option<Hash>,
-}
-
-#[derive(PartialEq, Serialize, Deserialize)]
-enum Supply {
-    Ukernel(Hash),
-    Refused,
-    Unknown,
 }
 
 /// An input as IR, its log, and the files that it came from or why those are not known.
@@ -161,19 +155,10 @@ impl<'a> Request<'a> {
             Some(format!("the ukernel `{symbol}` has changed"))
         };
         let in_libraries = || {
-            let is_same = old.libraries?
-                == device_libraries::hash(&device_libraries::load(&self.settings, toolchain));
+            let is_same = old.libraries? == libraries_hash(&self.libraries());
             (!is_same).then(|| "the device libraries have changed".into())
         };
         in_files.or_else(in_tocs).or_else(in_libraries)
-    }
-
-    fn supply(&self, symbol: &str) -> Supply {
-        match self.tocs.resolve(self.settings.target, symbol) {
-            Ok(ukernel) => Supply::Ukernel(Hash::of(ukernel.bitcode())),
-            Err(_) if self.tocs.is_known(symbol) => Supply::Refused,
-            Err(_) => Supply::Unknown,
-        }
     }
 
     fn compute(&self, generated: &mut usize) -> Result<Fresh<Stored, Dependencies>, Error> {
@@ -189,15 +174,16 @@ impl<'a> Request<'a> {
             logs.push(log);
             files.push(footprint);
         }
-        let (undefined, declared_version, has_kernel) = self.survey(&modules)?;
-        let symbols: Vec<(String, Supply)> =
-            undefined.into_iter().map(|symbol| (symbol.clone(), self.supply(&symbol))).collect();
-        let link = self.link_job(modules, &symbols, declared_version)?;
-        let libraries =
-            self.wants_libraries(&symbols).then(|| device_libraries::hash(&link.libraries));
+        let survey = self.survey(&modules)?;
+        let link = self.link_job(modules, &survey)?;
+        let libraries = survey.wants_libraries.then(|| libraries_hash(&link.libraries));
 
         let (mut linked, pieces) = self.run_link(link).map_err(|error| self.explain(error))?;
         *generated = pieces.generated;
+        linked.output.ukernels.sort();
+        let has_kernel = survey.has_kernel.unwrap_or_else(|| {
+            CodeObject::parse(&linked.output.bytes).is_ok_and(|code| !code.kernels.is_empty())
+        });
         if self.options.emit == Emit::CodeObject && !has_kernel {
             linked.log += &format!(
                 "warning: {} has no kernel to launch; mark one with UK_KERNEL or __global__\n",
@@ -209,7 +195,7 @@ impl<'a> Request<'a> {
             Some(gap) => Err(gap),
             None => files.into_iter().collect::<Result<_, _>>().map(|files| Dependencies {
                 files,
-                symbols,
+                symbols: survey.symbols,
                 libraries,
             }),
         };
@@ -230,8 +216,12 @@ impl<'a> Request<'a> {
         if unit.input.language == Language::Ir {
             return Ok((unit.content.clone(), String::new(), Ok(None)));
         }
-        let trace = self.options.trace.clone();
-        let job = job::Compile { source: unit.source(target), machine: machine(target), trace };
+        let (mut source, trace) = (unit.source(target), self.options.trace.clone());
+        if unit.input.language == Language::C && !self.engine.toolchain().has_library() {
+            // Clang hides a kernel in C by default, and only libLLVM could undo that later.
+            source.arguments.push("-fvisibility=protected".into());
+        }
+        let job = job::Compile { source, machine: machine(target), trace };
         let result = self
             .engine
             .run_tracked(job, &self.budget, &unit.directory, |compiled| &mut compiled.inputs);
@@ -242,53 +232,16 @@ impl<'a> Request<'a> {
         Ok((done.output.bitcode, done.log, footprint.map(Some)))
     }
 
-    /// The symbols that no input defines, the code object version that one declares, and whether
-    /// one has a kernel.
-    fn survey(
-        &self,
-        modules: &[job::NamedModule],
-    ) -> Result<(BTreeSet<String>, Option<u32>, bool), Error> {
-        let describe = |(unit, module): (&Unit<'_>, &job::NamedModule)| {
-            let name = unit.input.name();
-            let done = self.engine.workers().run_within(
-                job::Describe { name: name.clone(), module: module.bytes.clone() },
-                &self.budget,
-            );
-            Ok(done.map_err(Error::job(&name, Some(self.settings.target)))?.output)
-        };
-        let summaries: Vec<job::Summary> =
-            self.units.iter().zip(modules).map(describe).collect::<Result<_, Error>>()?;
-        let definitions = || summaries.iter().flat_map(|summary| &summary.definitions);
-        let mut undefined: BTreeSet<String> =
-            summaries.iter().flat_map(|summary| summary.undefined.clone()).collect();
-        for definition in definitions() {
-            undefined.remove(&definition.export.name);
-        }
-        let declared_version = summaries.iter().find_map(|summary| summary.code_object_version);
-        Ok((undefined, declared_version, definitions().any(|definition| definition.is_kernel)))
-    }
-
-    fn wants_libraries(&self, symbols: &[(String, Supply)]) -> bool {
-        !self.options.allow_undefined
-            && symbols
-                .iter()
-                .any(|(symbol, supply)| *supply == Supply::Unknown && library_of(symbol).is_some())
-    }
-
     /// A refusal only counts if its call survives optimisation, so it is not an error yet.
-    fn link_job(
-        &self,
-        inputs: Vec<job::NamedModule>,
-        symbols: &[(String, Supply)],
-        declared_version: Option<u32>,
-    ) -> Result<job::Link, Error> {
+    fn link_job(&self, inputs: Vec<job::NamedModule>, survey: &Survey) -> Result<job::Link, Error> {
+        let Survey { symbols, declared_version, .. } = survey;
         let Self { settings, options, .. } = self;
         let mut ukernels: Vec<&Ukernel> = symbols
             .iter()
             .filter_map(|(symbol, _)| self.tocs.resolve(settings.target, symbol).ok())
             .collect();
-        ukernels.sort_by_key(|ukernel| ukernel.name());
-        ukernels.dedup_by_key(|ukernel| ukernel.name());
+        let mut seen = HashSet::new();
+        ukernels.retain(|ukernel| seen.insert(ukernel.name()));
         let module = |ukernel: &Ukernel| job::NamedModule {
             name: ukernel.name().into(),
             bytes: ukernel.bitcode().into(),
@@ -302,13 +255,9 @@ impl<'a> Request<'a> {
             directory: env::current_dir().map_err(|cause| Error::Io { path: ".".into(), cause })?,
             inputs,
             ukernels: ukernels.into_iter().map(module).collect(),
-            libraries: if self.wants_libraries(symbols) {
-                device_libraries::load(settings, self.engine.toolchain())
-            } else {
-                Vec::new()
-            },
+            libraries: if survey.wants_libraries { self.libraries() } else { Vec::new() },
             machine: machine(settings.target),
-            code_object_version: self.code_object_version(declared_version).map_err(usage)?,
+            code_object_version: self.code_object_version(*declared_version).map_err(usage)?,
             opt_level: settings.opt_level.clone(),
             llvm_options: settings.llvm_options.clone(),
             may_stay_undefined: unknown.map(|(symbol, _)| symbol.clone()).collect(),
@@ -356,22 +305,5 @@ impl<'a> Request<'a> {
             let unit = self.units.iter().find(|unit| !unit.is_unchanged())?;
             Some(format!("`{}` was changing while it was compiled", unit.input.name()))
         }
-    }
-
-    /// Turns "undefined" into the reason why nothing supplied the symbol.
-    fn explain(&self, error: JobError) -> Error {
-        let (input, target) = (self.name.clone(), self.settings.target);
-        if let Fault::Undefined { symbols } = &error.fault
-            && let Some(symbol) = symbols.first()
-            && let Err(refusal) = self.tocs.resolve(target, symbol)
-        {
-            return match library_of(symbol) {
-                Some(library) => {
-                    Error::DeviceLibrary { input, target, symbol: symbol.clone(), library }
-                }
-                None => self.tocs.refused(&input, target, symbol, refusal),
-            };
-        }
-        Error::job(&input, Some(target))(error)
     }
 }

@@ -117,6 +117,17 @@ impl Stamp {
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct KnownHashes(HashMap<String, (Stamp, Hash)>);
 
+/// The stamps of some files below one folder, of which some may be known not to exist.
+#[derive(Serialize, Deserialize)]
+pub struct Stamps<'a>(#[serde(borrow)] Vec<(&'a str, Option<Stamp>)>);
+
+impl Stamps<'_> {
+    /// Whether no file has changed, come or gone. It reads none.
+    pub fn still_hold(&self, root: &Path) -> bool {
+        self.0.iter().all(|(name, stamp)| Stamp::of(&root.join(name)) == *stamp)
+    }
+}
+
 /// The content of the files below one folder, each looked at once per build.
 pub struct FileHashes {
     root: PathBuf,
@@ -155,6 +166,18 @@ impl FileHashes {
             self.remember(name, stamp, hash);
             self.seen.insert(name.to_owned(), Some(hash));
         }
+    }
+
+    /// The stamps of the files that were asked about, unless one is too new to be trusted.
+    pub fn stamps(&self) -> Option<Stamps<'_>> {
+        let stamp = |name: &String, hash: Hash| {
+            self.known.0.get(name).filter(|known| known.1 == hash).map(|known| known.0)
+        };
+        let all = self.seen.iter().map(|(name, hash)| match hash {
+            Some(hash) => Some((name.as_str(), Some(stamp(name, *hash)?))),
+            None => Some((name.as_str(), None)),
+        });
+        all.collect::<Option<_>>().map(Stamps)
     }
 
     /// Whether there is anything new to keep.

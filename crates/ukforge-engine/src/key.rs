@@ -1,7 +1,7 @@
 //! The parts that all keys have.
 
 use ukforge_cache::Key;
-use ukforge_llvm::job::Header;
+use ukforge_llvm::job::{Header, NamedModule};
 use ukforge_toc::Target;
 
 use crate::Hash;
@@ -17,4 +17,9 @@ pub fn key_for(target: Target, name: &str, options: Vec<String>, own_arguments: 
 /// A header in memory, as an input of a key.
 pub fn header_input(header: &Header) -> (String, String) {
     (format!("the header `{}`", header.name.display()), Hash::of(&header.text).to_string())
+}
+
+/// The hash of some device libraries, and of the constants that go with them.
+pub fn libraries_hash(libraries: &[NamedModule]) -> Hash {
+    Hash::of_parts(libraries.iter().map(|library| Hash::of(&library.bytes).0))
 }

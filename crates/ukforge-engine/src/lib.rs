@@ -17,8 +17,9 @@ mod split;
 
 pub use engine::{CacheStatus, Cached, Engine, Fresh};
 pub use footprint::{Footprint, Tracked};
-pub use hashes::{FileHashes, Hash, KnownHashes};
+pub use hashes::{FileHashes, Hash, KnownHashes, Stamps};
 pub use identity::{device_headers_hash, toolchain_hash};
-pub use key::{header_input, key_for};
+pub use key::{header_input, key_for, libraries_hash};
 pub use limits::Limits;
+pub use split::recipe_inputs;
 pub use ukforge_cache::{Cache, Key, parse_size};

@@ -2,9 +2,13 @@
 
 use include_dir::{Dir, include_dir};
 use ukforge_toc::Target;
-use ukforge_worker::protocol::{Header, Machine};
+use ukforge_worker::protocol::{Header, Language, Machine};
 
 static INCLUDE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/include");
+
+/// What makes C++ of the arguments for C. The device has no runtime for the rest of the language.
+pub const CPP_ARGUMENTS: [&str; 5] =
+    ["-xc++", "-std=gnu++20", "-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics"];
 
 /// The device headers that ship inside the tool, sorted by name.
 pub fn device_headers() -> Vec<Header> {
@@ -14,14 +18,22 @@ pub fn device_headers() -> Vec<Header> {
 
 /// Clang's arguments for freestanding C23 on `target`. Arguments that follow override them.
 pub fn clang_arguments(target: Target) -> Vec<String> {
-    let c = [
-        "--target=amdgcn-amd-amdhsa",
-        &format!("-mcpu={target}"),
-        "-xc",
-        "-std=gnu23",
-        "-ffreestanding",
-    ];
-    arguments(&c, target)
+    freestanding(&["-xc", "-std=gnu23"], target)
+}
+
+/// Clang's arguments for a source of ukernels. Those for assembly also suit its C declarations.
+pub fn ukernel_arguments(language: Language, target: Target) -> Vec<String> {
+    match language {
+        Language::Cpp => freestanding(&CPP_ARGUMENTS, target),
+        // Clang would derive this from paths, and a ukernel has no use for it.
+        Language::Hip => [hip_arguments(target), vec!["-cuid=ukernel".into()]].concat(),
+        Language::C | Language::Ir | Language::Assembly => clang_arguments(target),
+    }
+}
+
+fn freestanding(for_language: &[&str], target: Target) -> Vec<String> {
+    let gpu = ["--target=amdgcn-amd-amdhsa", &format!("-mcpu={target}")];
+    arguments(&[&gpu, for_language, &["-ffreestanding"]].concat(), target)
 }
 
 /// Clang's arguments for the device side of HIP on `target`, with no ROCm.

@@ -5,16 +5,19 @@ use std::path::PathBuf;
 use ukforge_toc::{Arch, ArchSet, LlvmVersion};
 use ukforge_worker::protocol::Probe;
 
-use crate::{FrontEnd, JobError, SpawnReason, Toolchain, Workers, llvm_version, machine};
+use crate::{
+    FrontEnd, JobError, SpawnReason, Toolchain, Workers, llvm_version, machine,
+    toolchain::ShimPolicy,
+};
 
 /// What a toolchain turned out to be, once it was loaded.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Diagnosis {
-    /// The version that libLLVM reports.
+    /// The version that libLLVM reports. Without one, only the major version is known.
     pub llvm_version: LlvmVersion,
-    /// LLVM's shared library.
-    pub libllvm: PathBuf,
+    /// LLVM's shared library, unless clang is linked statically.
+    pub libllvm: Option<PathBuf>,
     /// The linker that is spawned when it is not resident.
     pub lld: Option<PathBuf>,
     /// How clang and lld are run.
@@ -28,21 +31,30 @@ impl Toolchain {
     #[doc(hidden)]
     pub fn diagnose(&self) -> Result<Diagnosis, JobError> {
         let machines = Arch::all().map(|arch| machine(arch.into())).collect();
-        let status = Workers::new(self.clone()).run(Probe { machines })?.output;
-        let front_end = match (self.shim(), status.shim_error) {
+        let mut toolchain = self.clone();
+        if toolchain.shim_policy == ShimPolicy::Build {
+            toolchain.shim_policy = ShimPolicy::BuildEvenAfterFailure;
+        }
+        let workers = Workers::new(toolchain);
+        let status = workers.run(Probe { machines })?.output;
+        let front_end = match (&workers.images()?.shim, status.shim_error) {
             (Ok(_), None) => FrontEnd::Resident,
-            (Ok(_), Some(error)) => FrontEnd::Spawned(SpawnReason(format!(
-                "its C++ shim does not load ({error}); build ukforge again on this machine"
+            (Ok(shim), Some(error)) => FrontEnd::Spawned(SpawnReason(format!(
+                "its C++ shim does not load ({error}); delete {} to have it built again",
+                shim.path.display()
             ))),
-            (Err(reason), _) => FrontEnd::Spawned(reason),
+            (Err(reason), _) => FrontEnd::Spawned(reason.clone()),
         };
-        let unknown = status.unknown_processors.iter().filter_map(|name| Arch::from_name(name));
+        let is_unknown = |arch: &Arch| match self.has_library() {
+            true => status.unknown_processors.iter().any(|name| name == arch.name()),
+            false => arch.oldest_llvm() > self.llvm_major(),
+        };
         Ok(Diagnosis {
             llvm_version: llvm_version(status.version),
             libllvm: self.installation.libllvm.clone(),
             lld: self.installation.lld(),
             front_end,
-            unknown_archs: unknown.collect(),
+            unknown_archs: Arch::all().filter(is_unknown).collect(),
         })
     }
 }

@@ -8,17 +8,26 @@
 
 mod budget;
 mod clang;
+mod device_libraries;
 mod doctor;
+mod images;
+mod installation;
+mod loader;
 mod parallel;
 mod process;
+mod shim;
 mod stack_dump;
 mod toolchain;
 mod watch;
 mod workers;
 
 pub use budget::Budget;
-pub use clang::{clang_arguments, device_headers, hip_arguments, machine};
+pub use clang::{
+    CPP_ARGUMENTS, clang_arguments, device_headers, hip_arguments, machine, ukernel_arguments,
+};
+pub use device_libraries::{DeviceLibraries, LibrarySearch, library_of};
 pub use doctor::Diagnosis;
+pub use installation::OLDEST_MAJOR;
 pub use parallel::in_parallel;
 pub use toolchain::{FrontEnd, SpawnReason, Toolchain, ToolchainError};
 pub use ukforge_worker::embedded::PROGRAM_HASH as WORKER_HASH;

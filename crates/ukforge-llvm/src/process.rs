@@ -2,34 +2,30 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Write},
+    io,
     os::{
         fd::{AsRawFd, OwnedFd},
         unix::{fs::FileExt, net::UnixStream, process::CommandExt},
     },
     path,
     process::{Child, Command},
-    sync::{Mutex, PoisonError},
     time::Duration,
 };
 
 use nix::{
     sys::{
-        memfd::{MFdFlags, memfd_create},
-        resource::{Resource, getrlimit},
         signal::{Signal, kill, killpg},
         wait::{Id, WaitPidFlag, WaitStatus, waitid},
     },
     unistd::Pid,
 };
 use tempfile::TempDir;
-use ukforge_worker::{
-    embedded,
-    protocol::{Exceeded, Fault, Request, Start, Version, Wire, receive, send},
-};
+use ukforge_worker::protocol::{Exceeded, Fault, Request, Start, Version, Wire, receive, send};
 
 use crate::{
-    Budget, Done, JobError, Toolchain, device_headers, stack_dump,
+    Budget, Done, JobError, Toolchain, device_headers,
+    images::Images,
+    stack_dump,
     watch::{self, Stop, Watch},
 };
 
@@ -43,7 +39,7 @@ const LARGEST_KEPT_BYTES: u64 = 256 << 20;
 const LONGEST_LOG: u64 = 1 << 20;
 
 /// These would change what clang and lld make, unseen by any manifest or command line.
-const HIDDEN_INPUTS: [&str; 9] = [
+pub(crate) const HIDDEN_INPUTS: [&str; 9] = [
     "CCC_OVERRIDE_OPTIONS",
     "COMPILER_PATH",
     "CPATH",
@@ -54,55 +50,6 @@ const HIDDEN_INPUTS: [&str; 9] = [
     "LLD_REPRODUCE",
     "LLD_VERSION",
 ];
-
-/// The worker program and its shim, as files in memory: nothing has to be installed, and no folder
-/// has to allow execution.
-pub(crate) struct Images {
-    program: File,
-    shim: Option<Shim>,
-}
-
-/// Its megabytes are copied while the first worker loads LLVM, since only a job reads them.
-struct Shim {
-    file: File,
-    bytes: &'static [u8],
-    is_filled: Mutex<bool>,
-}
-
-impl Shim {
-    fn fill(&self) -> io::Result<()> {
-        let mut is_filled = self.is_filled.lock().unwrap_or_else(PoisonError::into_inner);
-        if !*is_filled {
-            self.file.write_all_at(self.bytes, 0)?;
-            *is_filled = true;
-        }
-        Ok(())
-    }
-}
-
-impl Images {
-    pub(crate) fn new(toolchain: &Toolchain) -> Result<Self, JobError> {
-        let in_memory = |name: &str, bytes: &[u8]| -> io::Result<File> {
-            // A host may have closed its standard descriptors. A copy is never one of those, which
-            // the worker's own would overwrite.
-            let mut file = File::from(memfd_create(name, MFdFlags::MFD_CLOEXEC)?.try_clone()?);
-            file.write_all(bytes).map(|()| file)
-        };
-        let largest = toolchain.shim().map_or(0, <[u8]>::len).max(embedded::PROGRAM.len());
-        // Writing past the limit would end this process with a signal.
-        if getrlimit(Resource::RLIMIT_FSIZE).is_ok_and(|(limit, _)| limit < largest as u64) {
-            let cause = format!("`ulimit -f` must allow files of {largest} bytes");
-            return Err(cannot_start(io::Error::other(cause)));
-        }
-        let shim = toolchain.shim().ok().map(|bytes| {
-            Ok(Shim { file: in_memory("ukforge-shim", &[])?, bytes, is_filled: false.into() })
-        });
-        Ok(Self {
-            program: in_memory("ukforge-worker", embedded::PROGRAM).map_err(cannot_start)?,
-            shim: shim.transpose().map_err(cannot_start)?,
-        })
-    }
-}
 
 pub(crate) struct Worker {
     child: Child,
@@ -122,8 +69,9 @@ impl Worker {
         let mut worker = Self::spawn(images).map_err(cannot_start)?;
         let installation = &toolchain.installation;
         let start = Start {
+            major: installation.major,
             libllvm: installation.libllvm.clone(),
-            libclang_cpp: installation.libclang_cpp.clone().filter(|_| images.shim.is_some()),
+            libclang_cpp: installation.libclang_cpp.clone().filter(|_| images.shim.is_ok()),
             clang: installation.clang.clone(),
             resources: installation.resources.clone(),
             lld: installation.lld(),
@@ -131,7 +79,6 @@ impl Worker {
             headers: device_headers(),
         };
         let sent = send(&worker.socket, &Request::from(start));
-        images.shim.iter().try_for_each(Shim::fill).map_err(cannot_start)?;
         match worker.reply::<Version>(sent) {
             Ok(done) => Ok((worker, done.output)),
             Err(JobError { fault: Fault::Crashed { how }, log }) => {
@@ -286,6 +233,6 @@ impl Drop for Worker {
     }
 }
 
-fn cannot_start(error: io::Error) -> JobError {
+pub(crate) fn cannot_start(error: io::Error) -> JobError {
     Fault::Environment { message: format!("cannot start an LLVM worker: {error}") }.into()
 }

@@ -10,12 +10,12 @@ use std::{
     process::{Command, Stdio},
 };
 
-use ukforge_worker::{
-    embedded,
-    installation::{Installation, OLDEST_MAJOR, Unusable},
-};
+use ukforge_worker::protocol::Fault;
 
-const INSTALL_ADVICE: &str = "on Debian, `apt install clang-22 lld-22 llvm-22`";
+use crate::installation::{Installation, OLDEST_MAJOR, Unusable};
+
+const INSTALL_ADVICE: &str = "on Debian, `apt install clang-22 lld-22`; anywhere, `micromamba \
+                              install -c conda-forge clang=22 lld=22`";
 /// How the front end's flags that lead it to further files start.
 const FILE_FLAGS: [&str; 9] = [
     "-I",
@@ -36,7 +36,18 @@ const FREESTANDING_HEADERS: [&str; 8] =
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Toolchain {
     pub(crate) installation: Installation,
-    allows_resident: bool,
+    pub(crate) shim_policy: ShimPolicy,
+}
+
+/// How far a toolchain goes to keep clang and lld resident.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum ShimPolicy {
+    Never,
+    /// A shim that was built earlier is used, but none is built.
+    IfKept,
+    /// A shim is built, unless that has failed a short while ago.
+    Build,
+    BuildEvenAfterFailure,
 }
 
 /// How clang and lld are run. Both ways give the same bytes.
@@ -59,13 +70,15 @@ pub struct SpawnReason(pub(crate) String);
 pub struct ToolchainError(String);
 
 impl Toolchain {
-    /// The clang that `UKFORGE_CLANG` names, or else the newest one that is installed.
+    /// The clang that `UKFORGE_CLANG` names, or else the newest one that is installed. One with a
+    /// shared libLLVM comes before any without.
     pub fn find() -> Result<Self, ToolchainError> {
         Self::from_env().unwrap_or_else(|| {
-            Installation::search().next().map(Self::new).ok_or_else(|| {
+            let found = newest_with_library().or_else(|| Installation::search().next());
+            found.map(Self::new).ok_or_else(|| {
                 ToolchainError(format!(
-                    "found no clang of version {OLDEST_MAJOR} or later with its shared libLLVM; \
-                     install one ({INSTALL_ADVICE}), or name it in UKFORGE_CLANG"
+                    "found no clang of version {OLDEST_MAJOR} or later; install one \
+                     ({INSTALL_ADVICE}), or name it in UKFORGE_CLANG"
                 ))
             })
         })
@@ -90,14 +103,42 @@ impl Toolchain {
     }
 
     fn new(installation: Installation) -> Self {
-        let allows_resident = env::var_os("UKFORGE_RESIDENT").is_none_or(|value| value != "0");
-        Self { installation, allows_resident }
+        let is_off = env::var_os("UKFORGE_RESIDENT").is_some_and(|value| value == "0");
+        Self {
+            installation,
+            shim_policy: if is_off { ShimPolicy::Never } else { ShimPolicy::Build },
+        }
     }
 
     /// This toolchain with clang and lld spawned for each job, as with `UKFORGE_RESIDENT=0`.
     #[must_use]
     pub fn spawned(self) -> Self {
-        Self { allows_resident: false, ..self }
+        Self { shim_policy: ShimPolicy::Never, ..self }
+    }
+
+    /// This toolchain for a sandbox that keeps nothing, where a shim would be built by each run.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn without_building_a_shim(self) -> Self {
+        Self { shim_policy: self.shim_policy.min(ShimPolicy::IfKept), ..self }
+    }
+
+    /// Whether it has a shared libLLVM, which all but the plainest compilation needs.
+    #[doc(hidden)]
+    pub fn has_library(&self) -> bool {
+        self.installation.libllvm.is_some()
+    }
+
+    /// Says that `work` cannot be done without a shared libLLVM, and how to get one.
+    #[doc(hidden)]
+    pub fn needs_library(&self, work: &str) -> Fault {
+        let remedy = match newest_with_library() {
+            Some(other) => format!("set UKFORGE_CLANG={}, which has one", other.clang.display()),
+            None => format!("install a clang that has one ({INSTALL_ADVICE})"),
+        };
+        let clang = self.clang().display();
+        let message = format!("{work} needs a shared libLLVM, and {clang} has none; {remedy}");
+        Fault::Environment { message }
     }
 
     /// The clang program.
@@ -119,16 +160,10 @@ impl Toolchain {
     /// The programs and libraries that decide what this toolchain produces.
     #[doc(hidden)]
     pub fn files(&self) -> Vec<PathBuf> {
-        let Installation { clang, is_wrapper, root, libllvm, libclang_cpp, .. } =
-            &self.installation;
-        let wrapped = is_wrapper.then(|| root.join("bin/clang")).filter(|clang| clang.exists());
-        [clang, libllvm]
-            .into_iter()
-            .chain(libclang_cpp)
-            .cloned()
-            .chain(wrapped)
-            .chain(self.installation.lld())
-            .collect()
+        let Installation { clang, wrapped, libllvm, libclang_cpp, .. } = &self.installation;
+        let wrapped = wrapped.as_ref().filter(|clang| clang.exists());
+        let own = [clang].into_iter().chain(libllvm).chain(libclang_cpp).chain(wrapped);
+        own.cloned().chain(self.installation.lld()).collect()
     }
 
     /// What decides the output besides [`files`](Self::files). Usually empty.
@@ -169,7 +204,7 @@ impl Toolchain {
                 wrapper.arg("-ffile-compilation-dir=.").stdin(Stdio::null()).output().ok()?;
             Some(String::from_utf8_lossy(&output.stderr).into_owned())
         };
-        self.installation.is_wrapper.then(ask).flatten().unwrap_or_default()
+        self.installation.wrapped.is_some().then(ask).flatten().unwrap_or_default()
     }
 
     /// Text that changes whenever the toolchain does, and also when its files are only touched.
@@ -193,37 +228,13 @@ impl Toolchain {
     pub fn programs_stamp(&self) -> String {
         self.surroundings() + &stamp_of(&self.files())
     }
-
-    /// The shim that makes this toolchain resident.
-    pub(crate) fn shim(&self) -> Result<&'static [u8], SpawnReason> {
-        let installation = &self.installation;
-        let refuse = |reason: String| Err(SpawnReason(reason));
-        if !self.allows_resident {
-            return refuse("the resident front end is turned off; unset UKFORGE_RESIDENT".into());
-        }
-        if installation.is_wrapper {
-            let real = installation.root.join("bin/clang");
-            return refuse(format!("this clang is a wrapper; name {} instead", real.display()));
-        }
-        let fingerprint = installation.library_fingerprint();
-        let shim = embedded::SHIMS.iter().find(|shim| shim.fingerprint == fingerprint);
-        let (major, clang) = (installation.major, installation.clang.display());
-        let rebuild = format!("build ukforge again with UKFORGE_CLANG={clang}");
-        match (shim.map(|shim| shim.library), installation.missing_development_file()) {
-            (Some(Ok(library)), _) => Ok(library),
-            (Some(Err(log)), _) => refuse(format!("its C++ shim did not build: {log}")),
-            (None, None) => refuse(format!("ukforge was built without this LLVM; {rebuild}")),
-            (None, Some(file)) => refuse(format!(
-                "{} is missing; install LLVM's development files (on Debian, `apt install g++ \
-                 llvm-{major}-dev libclang-{major}-dev libclang-cpp{major}-dev \
-                 liblld-{major}-dev`), then {rebuild}",
-                file.display()
-            )),
-        }
-    }
 }
 
-fn stamp_of(files: &[PathBuf]) -> String {
+fn newest_with_library() -> Option<Installation> {
+    Installation::search().find(|installation| installation.libllvm.is_some())
+}
+
+pub(crate) fn stamp_of(files: &[PathBuf]) -> String {
     let mut stamp = String::new();
     for file in files.iter().filter_map(|path| fs::metadata(path).ok()) {
         let (changed, modified) =

@@ -8,16 +8,15 @@ use std::{
 use ukforge_toc::LlvmVersion;
 use ukforge_worker::protocol::{Fault, Job, Request, Version, Wire};
 
-use crate::{
-    Budget, Toolchain,
-    process::{Images, Worker},
-};
+use crate::{Budget, Toolchain, images::Images, process::Worker};
 
 /// Runs jobs on one toolchain. A worker starts whenever a job finds none idle, so there are as
 /// many as there have been jobs at once. They end with the pool, or with this process.
 pub struct Workers {
     toolchain: Toolchain,
     images: OnceLock<Images>,
+    /// Held while `images` is made, which can take seconds and is done once.
+    preparing: Mutex<()>,
     version: OnceLock<Version>,
     idle: Mutex<Vec<Worker>>,
 }
@@ -47,6 +46,7 @@ impl Workers {
         Self {
             toolchain,
             images: OnceLock::new(),
+            preparing: Mutex::default(),
             version: OnceLock::new(),
             idle: Mutex::default(),
         }
@@ -73,10 +73,15 @@ impl Workers {
             return Err(Fault::Cancelled.into());
         }
         let request: Request = job.into();
+        if let Some(work) = request.use_of_library().filter(|_| !self.toolchain.has_library()) {
+            return Err(self.toolchain.needs_library(work).into());
+        }
+        // Building a shim is no part of the job, so the budget's clock starts after it.
+        let images = self.images()?;
         budget.begin(request.phase());
         let mut worker = match self.take_idle() {
             Some(worker) => worker,
-            None => self.start()?,
+            None => self.start(images)?,
         };
         let result = worker.run(&request, budget);
         if !worker.is_worn_out() && worker.is_alive() {
@@ -105,14 +110,16 @@ impl Workers {
         std::iter::from_fn(|| self.idle().pop()).find_map(|w| w.is_alive().then_some(w))
     }
 
-    fn start(&self) -> Result<Worker, JobError> {
-        let images = match self.images.get() {
-            Some(images) => images,
-            None => {
-                let images = Images::new(&self.toolchain)?;
-                self.images.get_or_init(|| images)
-            }
-        };
+    pub(crate) fn images(&self) -> Result<&Images, JobError> {
+        let _turn = self.preparing.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(images) = self.images.get() {
+            return Ok(images);
+        }
+        let images = Images::new(&self.toolchain)?;
+        Ok(self.images.get_or_init(|| images))
+    }
+
+    fn start(&self, images: &Images) -> Result<Worker, JobError> {
         let (worker, version) = Worker::start(&self.toolchain, images)?;
         self.version.get_or_init(|| version);
         Ok(worker)

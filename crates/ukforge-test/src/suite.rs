@@ -11,7 +11,7 @@ use ukforge_build::{
     for_tests::{self, Setup},
 };
 use ukforge_compiler::Compiler;
-use ukforge_llvm::in_parallel;
+use ukforge_llvm::{Toolchain, in_parallel};
 use ukforge_sim::Simulator;
 use ukforge_toc::{Arch, Toc, nearest};
 
@@ -37,6 +37,8 @@ pub struct Suite {
     pub declaration: Option<PathBuf>,
     /// Only the cases with these parameters are run.
     pub case: Vec<(String, i64)>,
+    /// The toolchain that links the ukernels, if not the one that built them.
+    pub reader: Option<Toolchain>,
     /// With a case's parameters, it decides the inputs.
     pub seed: u64,
     /// How many kernels are compiled or run at once.
@@ -136,8 +138,9 @@ impl Suite {
     ) -> Result<Built, Error> {
         build.out(out).jobs(self.jobs).run_with(observe)?;
         let toc = ukforge_build::open(out)?;
-        let compiler = |toolchain| Compiler::new(toolchain, [toc.clone()]);
-        Ok(Built { compilers: setup.toolchains.iter().cloned().map(compiler).collect(), toc })
+        let compiler =
+            |own| Compiler::new(self.reader.as_ref().unwrap_or(own).clone(), [toc.clone()]);
+        Ok(Built { compilers: setup.toolchains.iter().map(compiler).collect(), toc })
     }
 
     /// A blank verdict for each ukernel and arch that the names select.

@@ -23,6 +23,7 @@ struct Processor {
     wave_sizes: &'static [WaveSize],
     features: &'static [Feature],
     generic: Option<Arch>,
+    oldest_llvm: u32,
 }
 
 const GCN: &[WaveSize] = &[WaveSize::Wave64];
@@ -31,62 +32,73 @@ const WAVE32_ONLY: &[WaveSize] = &[WaveSize::Wave32];
 
 const NEITHER: &[Feature] = &[];
 const XNACK: &[Feature] = &[Feature::Xnack];
+const SRAMECC: &[Feature] = &[Feature::Sramecc];
 const BOTH: &[Feature] = &[Feature::Sramecc, Feature::Xnack];
 
 macro_rules! processors {
-    ($($name:literal: $wave_sizes:ident, $features:ident $(, runs $generic:literal)?;)*) => {
+    ($($name:literal: $llvm:literal, $wave_sizes:ident, $features:ident $(, runs $generic:literal)?;)*) => {
         const NAMES: &[&str] = &[$($name),*];
         static PROCESSORS: [Processor; NAMES.len()] = [$(Processor {
             name: $name,
             wave_sizes: $wave_sizes,
             features: $features,
             generic: processors!(@generic $($generic)?),
+            oldest_llvm: $llvm,
         }),*];
     };
     (@generic) => { None };
     (@generic $name:literal) => { Some(Arch::from_name($name).expect("a name in this table")) };
 }
 
+// The number is the oldest supported LLVM that knows the processor.
 processors! {
-    "gfx900": GCN, XNACK, runs "gfx9-generic";
-    "gfx902": GCN, XNACK, runs "gfx9-generic";
-    "gfx904": GCN, XNACK, runs "gfx9-generic";
-    "gfx906": GCN, BOTH, runs "gfx9-generic";
-    "gfx908": GCN, BOTH;
-    "gfx909": GCN, XNACK, runs "gfx9-generic";
-    "gfx90a": GCN, BOTH;
-    "gfx90c": GCN, XNACK, runs "gfx9-generic";
-    "gfx942": GCN, BOTH, runs "gfx9-4-generic";
-    "gfx950": GCN, BOTH, runs "gfx9-4-generic";
-    "gfx1010": RDNA, XNACK, runs "gfx10-1-generic";
-    "gfx1011": RDNA, XNACK, runs "gfx10-1-generic";
-    "gfx1012": RDNA, XNACK, runs "gfx10-1-generic";
-    "gfx1013": RDNA, XNACK, runs "gfx10-1-generic";
-    "gfx1030": RDNA, NEITHER, runs "gfx10-3-generic";
-    "gfx1031": RDNA, NEITHER, runs "gfx10-3-generic";
-    "gfx1032": RDNA, NEITHER, runs "gfx10-3-generic";
-    "gfx1033": RDNA, NEITHER, runs "gfx10-3-generic";
-    "gfx1034": RDNA, NEITHER, runs "gfx10-3-generic";
-    "gfx1035": RDNA, NEITHER, runs "gfx10-3-generic";
-    "gfx1036": RDNA, NEITHER, runs "gfx10-3-generic";
-    "gfx1100": RDNA, NEITHER, runs "gfx11-generic";
-    "gfx1101": RDNA, NEITHER, runs "gfx11-generic";
-    "gfx1102": RDNA, NEITHER, runs "gfx11-generic";
-    "gfx1103": RDNA, NEITHER, runs "gfx11-generic";
-    "gfx1150": RDNA, NEITHER, runs "gfx11-generic";
-    "gfx1151": RDNA, NEITHER, runs "gfx11-generic";
-    "gfx1152": RDNA, NEITHER, runs "gfx11-generic";
-    "gfx1153": RDNA, NEITHER, runs "gfx11-generic";
-    "gfx1200": RDNA, NEITHER, runs "gfx12-generic";
-    "gfx1201": RDNA, NEITHER, runs "gfx12-generic";
-    "gfx1250": WAVE32_ONLY, NEITHER;
-    "gfx1251": WAVE32_ONLY, NEITHER;
-    "gfx9-generic": GCN, XNACK;
-    "gfx9-4-generic": GCN, BOTH;
-    "gfx10-1-generic": RDNA, XNACK;
-    "gfx10-3-generic": RDNA, NEITHER;
-    "gfx11-generic": RDNA, NEITHER;
-    "gfx12-generic": RDNA, NEITHER;
+    "gfx900": 19, GCN, XNACK, runs "gfx9-generic";
+    "gfx902": 19, GCN, XNACK, runs "gfx9-generic";
+    "gfx904": 19, GCN, XNACK, runs "gfx9-generic";
+    "gfx906": 19, GCN, BOTH, runs "gfx9-generic";
+    "gfx908": 19, GCN, BOTH;
+    "gfx909": 19, GCN, XNACK, runs "gfx9-generic";
+    "gfx90a": 19, GCN, BOTH;
+    "gfx90c": 19, GCN, XNACK, runs "gfx9-generic";
+    "gfx942": 19, GCN, BOTH, runs "gfx9-4-generic";
+    "gfx950": 20, GCN, BOTH, runs "gfx9-4-generic";
+    "gfx1010": 19, RDNA, XNACK, runs "gfx10-1-generic";
+    "gfx1011": 19, RDNA, XNACK, runs "gfx10-1-generic";
+    "gfx1012": 19, RDNA, XNACK, runs "gfx10-1-generic";
+    "gfx1013": 19, RDNA, XNACK, runs "gfx10-1-generic";
+    "gfx1030": 19, RDNA, NEITHER, runs "gfx10-3-generic";
+    "gfx1031": 19, RDNA, NEITHER, runs "gfx10-3-generic";
+    "gfx1032": 19, RDNA, NEITHER, runs "gfx10-3-generic";
+    "gfx1033": 19, RDNA, NEITHER, runs "gfx10-3-generic";
+    "gfx1034": 19, RDNA, NEITHER, runs "gfx10-3-generic";
+    "gfx1035": 19, RDNA, NEITHER, runs "gfx10-3-generic";
+    "gfx1036": 19, RDNA, NEITHER, runs "gfx10-3-generic";
+    "gfx1100": 19, RDNA, NEITHER, runs "gfx11-generic";
+    "gfx1101": 19, RDNA, NEITHER, runs "gfx11-generic";
+    "gfx1102": 19, RDNA, NEITHER, runs "gfx11-generic";
+    "gfx1103": 19, RDNA, NEITHER, runs "gfx11-generic";
+    "gfx1150": 19, RDNA, NEITHER, runs "gfx11-generic";
+    "gfx1151": 19, RDNA, NEITHER, runs "gfx11-generic";
+    "gfx1152": 19, RDNA, NEITHER, runs "gfx11-generic";
+    "gfx1153": 20, RDNA, NEITHER, runs "gfx11-generic";
+    "gfx1154": 23, RDNA, NEITHER, runs "gfx11-generic";
+    "gfx1170": 23, RDNA, NEITHER, runs "gfx11-7-generic";
+    "gfx1171": 23, RDNA, NEITHER, runs "gfx11-7-generic";
+    "gfx1172": 23, RDNA, NEITHER, runs "gfx11-7-generic";
+    "gfx1200": 19, RDNA, NEITHER, runs "gfx12-generic";
+    "gfx1201": 19, RDNA, NEITHER, runs "gfx12-generic";
+    "gfx1250": 21, WAVE32_ONLY, SRAMECC, runs "gfx12-5-generic";
+    "gfx1251": 22, WAVE32_ONLY, SRAMECC, runs "gfx12-5-generic";
+    "gfx1310": 23, WAVE32_ONLY, NEITHER, runs "gfx13-generic";
+    "gfx9-generic": 19, GCN, XNACK;
+    "gfx9-4-generic": 20, GCN, BOTH;
+    "gfx10-1-generic": 19, RDNA, XNACK;
+    "gfx10-3-generic": 19, RDNA, NEITHER;
+    "gfx11-generic": 19, RDNA, NEITHER;
+    "gfx11-7-generic": 23, RDNA, NEITHER;
+    "gfx12-generic": 19, RDNA, NEITHER;
+    "gfx12-5-generic": 23, WAVE32_ONLY, NEITHER;
+    "gfx13-generic": 23, WAVE32_ONLY, NEITHER;
 }
 
 const _: () = assert!(NAMES.len() <= u64::BITS as usize, "widen ArchSet");
@@ -133,6 +145,11 @@ impl Arch {
     /// The features that a target id may set for this arch.
     pub const fn features(self) -> &'static [Feature] {
         self.processor().features
+    }
+
+    /// The oldest major version of LLVM that knows this arch, among those that ukforge supports.
+    pub const fn oldest_llvm(self) -> u32 {
+        self.processor().oldest_llvm
     }
 
     /// The code object versions that ukforge can link for this arch, the default first. Older

@@ -4,10 +4,11 @@ use core::fmt;
 
 use crate::{Target, WaveSize, store::Store};
 
-/// The version of the LLVM that wrote some bitcode.
+/// A version of LLVM. One whose `minor` is 0 is a snapshot, such as `22.0.0git`, from before the
+/// first release of its major version.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct LlvmVersion {
-    /// The only part that decides who can read the bitcode.
+    /// The first part.
     pub major: u32,
     /// The second part.
     pub minor: u32,
@@ -63,6 +64,8 @@ impl fmt::Debug for Function {
 pub struct Ukernel {
     function: Function,
     queries: Store<[Function]>,
+    /// Names, each followed by a NUL.
+    external: Store<str>,
     target: Target,
     llvm_version: LlvmVersion,
     hash: [u8; 32],
@@ -79,8 +82,23 @@ impl Ukernel {
         hash: [u8; 32],
         bitcode: &'static [u8],
     ) -> Self {
+        Self::generated_with_external(function, queries, target, llvm_version, hash, bitcode, "")
+    }
+
+    /// Like `generated`, with `external` names that are each followed by a NUL.
+    #[doc(hidden)]
+    pub const fn generated_with_external(
+        function: Function,
+        queries: &'static [Function],
+        target: Target,
+        llvm_version: LlvmVersion,
+        hash: [u8; 32],
+        bitcode: &'static [u8],
+        external: &'static str,
+    ) -> Self {
         let (queries, bitcode) = (Store::Embedded(queries), Store::Embedded(bitcode));
-        Self { function, queries, target, llvm_version, hash, bitcode }
+        let external = Store::Embedded(external);
+        Self { function, queries, external, target, llvm_version, hash, bitcode }
     }
 
     /// A ukernel that is read at run time. `hash` is the BLAKE3 hash of `bitcode`.
@@ -94,7 +112,24 @@ impl Ukernel {
         bitcode: &[u8],
     ) -> Self {
         let (queries, bitcode) = (Store::Shared(queries.into()), Store::Shared(bitcode.into()));
-        Self { function, queries, target, llvm_version, hash, bitcode }
+        Self {
+            function,
+            queries,
+            external: Store::Embedded(""),
+            target,
+            llvm_version,
+            hash,
+            bitcode,
+        }
+    }
+
+    /// This ukernel, with bitcode that leaves `symbols` to the consumer.
+    #[cfg(feature = "alloc")]
+    #[must_use]
+    pub fn with_external(self, symbols: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let mut names = alloc::string::String::new();
+        symbols.into_iter().for_each(|symbol| names.extend([symbol.as_ref(), "\0"]));
+        Self { external: Store::Shared(names.into()), ..self }
     }
 
     /// The symbol to call.
@@ -113,7 +148,14 @@ impl Ukernel {
         &self.queries
     }
 
-    /// An LLVM module that defines the ukernel and its queries, and needs no other symbol.
+    /// The symbols that the bitcode uses and that the consumer must define, such as those of ROCm's
+    /// device libraries. There are none unless the manifest allows them with `external`.
+    pub fn external(&self) -> impl Iterator<Item = &str> + Clone {
+        self.external.split_terminator('\0')
+    }
+
+    /// An LLVM module that defines the ukernel and its queries, and needs no other symbols than
+    /// the [`external`](Self::external) ones.
     #[inline]
     pub fn bitcode(&self) -> &[u8] {
         &self.bitcode
@@ -130,7 +172,8 @@ impl Ukernel {
         self.target.wave_size()
     }
 
-    /// The LLVM that wrote the bitcode. No older major version can read it.
+    /// The oldest LLVM that is sure to read the bitcode: the one that wrote it, or the one that the
+    /// manifest had it written for.
     #[inline]
     pub fn llvm_version(&self) -> LlvmVersion {
         self.llvm_version

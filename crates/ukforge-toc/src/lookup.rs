@@ -1,19 +1,26 @@
 //! The lowering decision.
 
-use crate::{Arch, ArchSet, ArchToc, Refusal, Target, Toc, Ukernel};
+use crate::{Arch, ArchSet, ArchToc, LlvmVersion, Refusal, Target, Toc, Ukernel};
 
 /// Who asks for a ukernel. A plain [`Target`] or [`Arch`] converts into a consumer that can read
 /// any bitcode; [`Target::read_by_llvm`] makes one that cannot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Consumer {
     target: Target,
-    llvm_major: u32,
+    /// The major and the minor version.
+    llvm: (u32, u32),
 }
 
 impl Target {
-    /// A consumer that compiles for this target with LLVM version `major`.
+    /// A consumer that compiles for this target with a release of LLVM version `major`.
     pub const fn read_by_llvm(self, major: u32) -> Consumer {
-        Consumer { target: self, llvm_major: major }
+        Consumer { target: self, llvm: (major, u32::MAX) }
+    }
+
+    /// Like [`read_by_llvm`](Self::read_by_llvm), for an LLVM that may be a snapshot. `22.0.0git`
+    /// lacks some of what LLVM 22.1 has, so it only gets bitcode for LLVM 21 or older.
+    pub const fn read_by_llvm_version(self, version: LlvmVersion) -> Consumer {
+        Consumer { target: self, llvm: (version.major, version.minor) }
     }
 }
 
@@ -101,11 +108,10 @@ fn check(ukernel: &Ukernel, consumer: Consumer) -> Result<(), Refusal> {
             });
         }
     }
-    if ukernel.llvm_version().major > consumer.llvm_major {
-        return Err(Refusal::NewerBitcode {
-            producer: ukernel.llvm_version(),
-            consumer_major: consumer.llvm_major,
-        });
+    // Two snapshots of one major version may be months apart, in either order.
+    let (producer, (consumer_major, consumer_minor)) = (ukernel.llvm_version(), consumer.llvm);
+    if producer.major > consumer_major || (producer.major, 0) == (consumer_major, consumer_minor) {
+        return Err(Refusal::NewerBitcode { producer, consumer_major });
     }
     Ok(())
 }

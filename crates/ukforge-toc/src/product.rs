@@ -17,6 +17,7 @@ const PRODUCTS: &[(&str, &[&str])] = &[
     ("gfx1102", &["RX7600", "RX7600XT"]),
     ("gfx1200", &["RX9060", "RX9060XT"]),
     ("gfx1201", &["RX9070", "RX9070GRE", "RX9070XT", "R9700"]),
+    ("gfx1250", &["MI455X"]),
 ];
 
 /// Words that drivers and shops put around the model.

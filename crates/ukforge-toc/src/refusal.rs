@@ -44,7 +44,7 @@ pub enum Refusal {
     },
     /// The consumer's LLVM is too old to read the bitcode.
     NewerBitcode {
-        /// The LLVM that wrote the bitcode.
+        /// The LLVM that wrote the bitcode, or that it was written for.
         producer: LlvmVersion,
         /// The consumer's major version.
         consumer_major: u32,
@@ -85,8 +85,14 @@ impl fmt::Display for Refusal {
                     None => write!(f, "leaves {feature} open"),
                 }
             }
+            Self::NewerBitcode { producer, consumer_major } if producer.major == consumer_major => {
+                write!(
+                    f,
+                    "written for LLVM {producer}, which a snapshot of that version may not read"
+                )
+            }
             Self::NewerBitcode { producer, consumer_major } => {
-                write!(f, "written by LLVM {producer}, which LLVM {consumer_major} cannot read")
+                write!(f, "written for LLVM {producer}, which LLVM {consumer_major} cannot read")
             }
         }
     }

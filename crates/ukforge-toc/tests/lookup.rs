@@ -74,7 +74,7 @@ fn each_refusal_says_why() {
 fn bitcode_needs_a_reader_at_least_as_new() {
     let toc = built_in();
     let read_by = |major| answer(toc.lookup(target("gfx942").read_by_llvm(major), "mma"));
-    assert_eq!(read_by(21), "newer-bitcode: written by LLVM 22.1.8, which LLVM 21 cannot read");
+    assert_eq!(read_by(21), "newer-bitcode: written for LLVM 22.1.8, which LLVM 21 cannot read");
     assert_eq!([read_by(22), read_by(24)], ["built-in gfx942"; 2]);
 }
 

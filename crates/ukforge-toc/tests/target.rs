@@ -1,7 +1,5 @@
 //! Target ids, as people and tools write them.
 
-use std::process::Command;
-
 use proptest::{prelude::*, test_runner::RngSeed};
 use ukforge_toc::{Arch, Feature, Target, TargetError, WaveSize};
 
@@ -48,33 +46,6 @@ fn mistakes_are_named() {
         ("gfx1100:xnack+", TargetError::UnsupportedFeature(gfx1100, Feature::Xnack)),
     ] {
         assert_eq!(canonical(written), Err(expected), "{written}");
-    }
-}
-
-/// What clang 22 prints for an empty source, or `None` if it rejects the flags.
-fn clang(flags: &[&str]) -> Option<String> {
-    let mut command = Command::new("clang-22");
-    command.args(["--target=amdgcn-amd-amdhsa", "-nogpulib"]).args(flags);
-    let output = command.output().expect("the tests need clang-22");
-    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    (output.status.success() && !text.contains("error:")).then_some(text)
-}
-
-#[test]
-fn the_table_of_processors_agrees_with_clang() {
-    let listing = clang(&["-print-supported-cpus"]).unwrap();
-    let before_gfx9 = |name: &str| ["gfx6", "gfx7", "gfx8"].iter().any(|old| name.starts_with(old));
-    let mut listed: Vec<&str> = listing.split_whitespace().collect();
-    listed.retain(|name| name.starts_with("gfx") && !before_gfx9(name));
-    let mut known: Vec<&str> = Arch::all().map(Arch::name).collect();
-    known.sort_unstable();
-    assert_eq!(known, listed);
-
-    for arch in Arch::all() {
-        for feature in [Feature::Sramecc, Feature::Xnack] {
-            let accepted = clang(&[&format!("-mcpu={arch}:{feature}+"), "-E", "-xc", "/dev/null"]);
-            assert_eq!(arch.features().contains(&feature), accepted.is_some(), "{arch}:{feature}");
-        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! What `build.rs` made.
+//! What a host needs to start a worker.
 
 /// The worker program.
 pub static PROGRAM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/ukforge-worker"));
@@ -6,15 +6,9 @@ pub static PROGRAM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/ukforge-wo
 /// Changes whenever the sources of [`PROGRAM`] or of the shim do.
 pub const PROGRAM_HASH: &str = env!("UKFORGE_WORKER_HASH");
 
-/// One shim per LLVM whose development files were installed at build time.
-pub static SHIMS: &[Shim] = include!(concat!(env!("OUT_DIR"), "/shims.rs"));
-
-/// A shared library that keeps clang and lld resident. C++ has no stable ABI, so it only suits the
-/// libraries that it was built against.
-pub struct Shim {
-    /// The [`library_fingerprint`](crate::installation::Installation::library_fingerprint) that
-    /// it suits.
-    pub fingerprint: &'static str,
-    /// The library, or why it did not build.
-    pub library: Result<&'static [u8], &'static str>,
-}
+/// The names and contents of the shim's sources, the one to compile first. The shim keeps clang and
+/// lld resident. C++ has no stable ABI, so the host builds one for each LLVM.
+pub static SHIM_SOURCES: [(&str, &str); 2] = [
+    ("resident.cpp", include_str!("../shim/resident.cpp")),
+    ("resident.h", include_str!("../shim/resident.h")),
+];

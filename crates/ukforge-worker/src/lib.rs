@@ -9,5 +9,4 @@
 
 #[cfg(not(inside_worker))]
 pub mod embedded;
-pub mod installation;
 pub mod protocol;

@@ -192,15 +192,20 @@ fn ukernel(entry: &Entry, folder: &str) -> String {
         |name: &str, signature: &str| format!("Function::generated({name:?}, {signature:?})");
     let queries: Vec<String> =
         entry.queries.iter().map(|q| function(&q.name, &q.signature)).collect();
+    // Where it can, this keeps to what the first release of `ukforge-toc` has.
+    let (constructor, external) = match entry.external.as_slice() {
+        [] => ("generated", String::new()),
+        names => ("generated_with_external", format!("        {:?},\n", names.join("\0") + "\0")),
+    };
     format!(
-        "    Ukernel::generated(
+        "    Ukernel::{constructor}(
         {function},
         const {{ &[{queries}] }},
         TARGET,
         LlvmVersion {{ major: {major}, minor: {minor}, patch: {patch} }},
         generated::hash(b\"{hash}\"),
         &const {{ &generated::Aligned(*include_bytes!({file:?})) }}.0,
-    ),
+{external}    ),
 ",
         function = function(&entry.name, &entry.signature),
         queries = queries.join(", "),

@@ -2,6 +2,7 @@
 
 #[allow(missing_docs, reason = "what is public of these is for `ukforge-test` alone")]
 mod error;
+mod layers;
 #[allow(missing_docs, reason = "as above")]
 pub(crate) mod reader;
 
@@ -12,11 +13,13 @@ use std::{
 
 pub use error::ManifestError;
 use error::Problem;
+pub(crate) use layers::Layers;
 use reader::{Item, Table};
 use toml::de::DeTable;
+use ukforge_llvm::OLDEST_MAJOR;
 use ukforge_toc::{Arch, ArchSet, Target, WaveSize};
 
-use crate::{bounds::Bounds, error::Result};
+use crate::{bounds::Bounds, error::Result, symbols::is_symbol_character};
 
 const FORMAT_VERSION: i64 = 1;
 const DEFAULT_PREFIX: &str = "ukernels";
@@ -33,7 +36,7 @@ pub(crate) struct Manifest {
     pub(crate) rust: RustSettings,
     /// The start of every C symbol and file name.
     pub(crate) c_prefix: String,
-    text: String,
+    pub(crate) text: String,
 }
 
 /// What the top level, an arch and a group can each add to a compilation.
@@ -43,6 +46,11 @@ pub(crate) struct Settings {
     /// As `NAME=VALUE`.
     pub(crate) defines: Vec<String>,
     pub(crate) flags: Vec<String>,
+    /// Patterns of the symbols that are left for the consumer.
+    pub(crate) external: Vec<String>,
+    pub(crate) links_device_libraries: Option<bool>,
+    /// The oldest LLVM that must read the bitcode.
+    pub(crate) llvm_version: Option<u32>,
     pub(crate) bounds: Bounds,
 }
 
@@ -56,6 +64,8 @@ pub(crate) struct ArchEntry {
 pub(crate) struct Group {
     pub(crate) name: String,
     pub(crate) sources: Vec<Located>,
+    /// The C header for its sources in assembly, if not the one of each source's own name.
+    pub(crate) declarations: Option<String>,
     /// `None` means all.
     pub(crate) archs: Option<ArchSet>,
     pub(crate) settings: Settings,
@@ -113,6 +123,14 @@ impl Manifest {
         archs.chain(groups).chain([&self.settings]).flat_map(|settings| &settings.include_dirs)
     }
 
+    /// Has the bitcode know its source lines. Only the LLVM that writes those is sure to read them.
+    pub(crate) fn add_line_tables(&mut self) {
+        self.settings.flags.push("-gline-tables-only".into());
+        let archs = self.archs.iter_mut().map(|entry| &mut entry.settings);
+        let groups = self.groups.iter_mut().map(|group| &mut group.settings);
+        archs.chain(groups).chain([&mut self.settings]).for_each(|own| own.llvm_version = None);
+    }
+
     /// A group may name an arch that is not listed, so that removing one stays a one-line edit.
     pub(crate) fn warnings(&self) -> Vec<String> {
         let (listed, path) = (self.arch_set(), self.path.display());
@@ -163,6 +181,12 @@ impl Settings {
             include_dirs: table.list("include-dirs", Item::string)?,
             defines: defines.into_iter().map(read_define).collect::<Result<_, _>>()?,
             flags: table.list("flags", read_flag)?,
+            external: table.list("external", read_symbol_pattern)?,
+            links_device_libraries: table
+                .get("link-device-libraries")
+                .map(Item::boolean)
+                .transpose()?,
+            llvm_version: table.get("llvm-version").map(read_llvm_version).transpose()?,
             bounds: Bounds::read(table)?,
         })
     }
@@ -176,6 +200,21 @@ fn read_flag(item: Item<'_>) -> Result<String, Problem> {
         );
     }
     Ok(flag)
+}
+
+fn read_symbol_pattern(item: Item<'_>) -> Result<String, Problem> {
+    let pattern = item.string()?;
+    if pattern.is_empty() || !pattern.chars().all(|c| c == '*' || is_symbol_character(c)) {
+        return Err(item.problem("give a symbol, in which a `*` stands for any text"));
+    }
+    Ok(pattern)
+}
+
+fn read_llvm_version(item: Item<'_>) -> Result<u32, Problem> {
+    let major = u32::try_from(item.integer()?).ok().filter(|&major| major >= OLDEST_MAJOR);
+    major.ok_or_else(|| {
+        item.problem(format!("give a major version of LLVM, from {OLDEST_MAJOR} up"))
+    })
 }
 
 fn read_define(item: Item<'_>) -> Result<String, Problem> {
@@ -249,6 +288,7 @@ fn read_group(item: Item<'_>) -> Result<Group, Problem> {
         name: item.key().to_owned(),
         sources: table
             .list("sources", |item| Ok(Located { text: item.string()?, span: item.span() }))?,
+        declarations: table.get("declarations").map(Item::string).transpose()?,
         archs: Some(table.list("archs", read_arch_name)?.into_iter().collect())
             .filter(|_| has_archs),
         settings: Settings::read(&mut table)?,
@@ -290,7 +330,7 @@ impl RustSettings {
             settings.toc_dependency = dependency.verbatim()?;
         }
         if let Some(embed) = table.get("embed-sources") {
-            settings.embed_sources = embed.verbatim()?;
+            settings.embed_sources = embed.boolean()?;
         }
         if let Some(package) = table.get("package") {
             settings.package = package.verbatim()?;

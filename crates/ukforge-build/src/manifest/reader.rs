@@ -157,6 +157,10 @@ impl<'a> Item<'a> {
         self.verbatim().map_err(|_| self.expected("an integer"))
     }
 
+    pub fn boolean(self) -> Result<bool, Problem> {
+        self.value.get_ref().as_bool().ok_or_else(|| self.expected("true or false"))
+    }
+
     /// A string, number or boolean, as C would have it.
     pub fn scalar(self) -> Result<String, Problem> {
         match self.value.get_ref() {

@@ -16,6 +16,7 @@ use std::{
 pub(crate) use ledger::Ledger;
 pub(crate) use transaction::Transaction;
 
+use serde::{Deserialize, Serialize};
 use ukforge_engine::Hash;
 
 const LEDGER: &str = ".ukforge-ledger";
@@ -25,9 +26,32 @@ const LOCK: &str = ".ukforge/lock";
 const PENDING: &str = ".ukforge/pending";
 const STAGING: &str = ".ukforge/staging";
 const STATE: &str = ".ukforge/state";
+pub(crate) const SUMMARY: &str = ".ukforge/summary";
 
 pub(crate) fn is_output_folder(folder: &Path) -> bool {
     folder.join(LEDGER).exists()
+}
+
+/// Keeps builds out of `root`, unless one is running there, or has died and left work behind.
+pub(crate) fn lock_if_at_rest(root: &Path) -> Option<File> {
+    let lock = File::open(root.join(LOCK)).ok().filter(|lock| lock.try_lock_shared().is_ok())?;
+    [PENDING, STAGING].iter().all(|name| !root.join(name).exists()).then_some(lock)
+}
+
+/// Writes a private file: `header`, a checksum and a `postcard` body. One that cannot be saved only
+/// makes the next build slower.
+pub(crate) fn save(path: &Path, header: &[u8], content: &impl Serialize) {
+    let partial = path.with_extension("partial");
+    if let Ok(body) = postcard::to_allocvec(content) {
+        let bytes = [header, &Hash::of(&body).0, &body].concat();
+        let _ = fs::write(&partial, bytes).and_then(|()| fs::rename(&partial, path));
+    }
+}
+
+/// Reads what [`save`] wrote, unless it is damaged or has another header.
+pub(crate) fn decode<'a, T: Deserialize<'a>>(header: &[u8], bytes: &'a [u8]) -> Option<T> {
+    let (checksum, body) = bytes.strip_prefix(header)?.split_first_chunk()?;
+    (Hash::of(body) == Hash(*checksum)).then(|| postcard::from_bytes(body).ok())?
 }
 
 /// Staged files are named by a hash, so that one flat folder holds them all.

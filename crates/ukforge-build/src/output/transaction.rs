@@ -87,11 +87,14 @@ impl Transaction {
     /// Returns how many files were written or removed.
     pub(crate) fn commit(&mut self, ledger: &Ledger) -> Result<usize> {
         if self.staged.is_empty() && *ledger == self.previous {
+            // So that it is among the files whose stamps are known.
+            self.hashes.get(LEDGER);
             return Ok(0);
         }
         // What is likely to fail comes before the commit point.
         create_folders(&self.root, &self.staged)?;
-        let staged_ledger = self.write_staged(LEDGER, ledger.to_string().as_bytes())?;
+        let text = ledger.to_string();
+        let staged_ledger = self.write_staged(LEDGER, text.as_bytes())?;
         let removed = with_interrupts_deferred(|| {
             rename(&staged_ledger, &self.root.join(PENDING))?;
             apply(&self.root, &self.previous, ledger, &self.staged)
@@ -99,17 +102,13 @@ impl Transaction {
         for (name, &hash) in ledger.outputs.iter().filter(|(name, _)| self.staged.contains(*name)) {
             self.hashes.learn(name, hash);
         }
+        self.hashes.learn(LEDGER, Hash::of(text));
         Ok(self.staged.len() + removed)
     }
 
-    /// A state that cannot be saved only makes the next build slower.
     pub(crate) fn save_state(self, mut state: State) {
         state.outputs = self.hashes.into_known();
-        let (path, partial) =
-            (self.root.join(STATE), self.root.join(STATE).with_extension("partial"));
-        if let Some(bytes) = state.encode() {
-            let _ = fs::write(&partial, bytes).and_then(|()| fs::rename(&partial, path));
-        }
+        state.save(&self.root.join(STATE));
     }
 
     /// Removes what is private to ukforge. Anything that stays does no harm.

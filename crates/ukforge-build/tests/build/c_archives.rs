@@ -8,6 +8,7 @@ use ukforge_build::{Emit, Platform};
 use crate::project::{Project, assert_mentions};
 
 const MANIFEST: &str = r#"
+external = ["hook"]
 [arch.gfx90a]
 features = ["xnack-"]
 code-object-version = 6
@@ -27,7 +28,8 @@ long zeta_query_b(int x) { return x; }
 void odd(void) __asm__("é$.7"); void odd(void) {}
 #endif
 #ifdef __gfx1100__
-void Alpha(float *p) { *p = 1; }
+float hook(void);
+void Alpha(float *p) { *p = hook(); }
 #endif
 "#;
 
@@ -47,6 +49,7 @@ int main(int argc, char **argv) {
       if ((uintptr_t)e->bitcode % 8 != 0 || acme_find(a->target, e->name) != e) return 1;
       printf("%s: %s %u %u.%u.%u\n", e->name, e->signature, e->wave_size, e->llvm_major, e->llvm_minor, e->llvm_patch);
       for (size_t q = 0; q < e->query_count; q++) printf("%s: %s\n", e->queries[q].name, e->queries[q].signature);
+      for (size_t x = 0; acme_external(e, x); x++) printf("external %s\n", acme_external(e, x));
       hex(e->hash, 32);
       hex(e->bitcode, e->size);
     }
@@ -87,7 +90,8 @@ fn expected_dump(project: &Project) -> String {
     for table in ukforge_build::open(project.path("out")).unwrap().tables() {
         let (target, version) = (table.target(), table.code_object_version().unwrap_or(0));
         let lanes = target.wave_size().lanes();
-        text += &format!("1 {} {target} {lanes} {version}\n", table.arch());
+        let format = if table.arch().name() == "gfx1100" { 257 } else { 1 };
+        text += &format!("{format} {} {target} {lanes} {version}\n", table.arch());
         for ukernel in table.ukernels() {
             text += &format!(
                 "{}: {} {lanes} {}\n",
@@ -98,6 +102,7 @@ fn expected_dump(project: &Project) -> String {
             text.extend(
                 ukernel.queries().iter().map(|q| format!("{}: {}\n", q.name(), q.signature())),
             );
+            text.extend(ukernel.external().map(|symbol| format!("external {symbol}\n")));
             text += &format!("{}\n{}\n", hex(ukernel.hash()), hex(ukernel.bitcode()));
         }
     }
@@ -110,6 +115,7 @@ fn libraries_and_source_hold_the_toc_for_c_and_cpp() {
     let (libraries, sources, expected) =
         (each_arch("lib", ".a"), each_arch("", ".c"), expected_dump(&project));
     assert_eq!(expected.matches("zeta_query_b").count(), 3);
+    assert_eq!(expected.matches("external hook").count(), 1);
     for command in [
         format!("gcc -std=c99 -pie -fPIE {STRICT} dump.c {libraries}"),
         format!("gcc -std=c99 {STRICT} dump.c {sources}"),

@@ -48,12 +48,20 @@ fn the_build_script_example_runs_again_when_and_only_when_it_must() {
     project.write("arch.toml", ONE_ARCH);
     assert_mentions(run(5), &["gfx90a: axpy is i32 ()"]);
     run(5);
+
+    project.write("ukernels/axpy.c", "");
+    project.write("ukernels/axpy.s", ".globl axpy\naxpy: s_setpc_b64 s[30:31]\n");
+    project.write("ukernels/axpy.h", "short axpy(void);");
+    project.write("arch.toml", format!("{ONE_ARCH}\n[group.g]\nsources = ['ukernels/*.s']"));
+    assert_mentions(run(6), &["gfx90a: axpy is i16 ()"]);
+    project.write("ukernels/axpy.h", "long axpy(void);");
+    assert_mentions(run(7), &["gfx90a: axpy is i64 ()"]);
 }
 
 #[test]
 #[ignore = "slow: runs cargo"]
 fn emitted_crates_compile_with_one_feature_and_with_keywords_for_names() {
-    let manifest = "[arch.gfx90a]\n[arch.gfx11-generic]
+    let manifest = "external = ['a', 'b']\n[arch.gfx90a]\n[arch.gfx11-generic]
         [rust]
         prefix = 'type'
         toc-dependency.workspace = true
@@ -74,12 +82,14 @@ fn emitted_crates_compile_with_one_feature_and_with_keywords_for_names() {
                 print!("{} ", type_embedded::TOC.lookup(target, name).map_or(0, |u| u.bitcode().len()));
             }
         }
+        let all = type_embedded::TOC.tables().flat_map(|table| table.ukernels());
+        print!("{:?}", all.map(|u| u.external().collect()).collect::<Vec<Vec<_>>>());
     }"#;
-    let source = "void match(void) {} void self(void) {} void größe(void) {}";
+    let source = "void a(void), b(void); void match(void) { b(); a(); } void self(void) {} void größe(void) {}";
     let files = [("Cargo.toml", &*package), ("src/main.rs", main), ("ukernels/a.c", source)];
     let project = Project::new(manifest, &files);
     compilations(&project.plan().emit(Emit::Rust));
     let sizes = ["match", "self", "größe"]
         .map(|name| project.outputs()[&format!("gfx11-generic/{name}.bc")].len().to_string());
-    assert_eq!(cargo_run(&project), format!("{} 0 0 0 ", sizes.join(" ")));
+    assert_eq!(cargo_run(&project), format!(r#"{} 0 0 0 [[], ["a", "b"], []]"#, sizes.join(" ")));
 }

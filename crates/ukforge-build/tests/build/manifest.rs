@@ -27,7 +27,7 @@ fn mistakes_point_at_their_line_and_say_what_to_do() {
         ("[arch.'gfx90a:xnack+']", 2, "listed twice"),
         ("[group.g]", 2, "needs `sources"),
         ("[group.g]\nsource = ['a.c']", 3, "did you mean `sources`?"),
-        ("[group.g]\nsources = ['ukernels/b*.c']", 3, "matches no .c file"),
+        ("[group.g]\nsources = ['ukernels/b*.c']", 3, "matches no source"),
         ("[group.g]\nsources = ['ukernels']\narchs = ['gfx1O30']", 4, "gfx1030"),
         ("[rust]\nprefix = 'a\"b'", 3, "start with a letter"),
         ("[arch.gfx942", 2, "]"),

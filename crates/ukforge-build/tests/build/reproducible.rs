@@ -68,7 +68,11 @@ fn a_crash_or_a_fatal_error_fails_that_job_alone() {
                 headers: Vec::new(),
                 arguments,
             };
-            workers.run(job::Split { source, machine: machine(target) })
+            workers.run(job::Split {
+                source,
+                machine: machine(target),
+                recipe: job::Recipe::default(),
+            })
         };
         for name in ["crash.c", "fatal.c"] {
             let Err(error) = split(name) else { panic!("{name} compiled") };

@@ -47,7 +47,7 @@ fn reported(assembly: &str, label: &str) -> Vec<u64> {
 fn resources_and_occupancy_equal_llvms_own_figures() {
     let compiler = uncached(toolchain(22), []);
     let defaults = Arch::all()
-        .filter(|arch| !arch.name().starts_with("gfx125"))
+        .filter(|arch| arch.oldest_llvm() <= 22 && !arch.name().starts_with("gfx125"))
         .map(|arch| (arch.name(), "-O3"));
     let variants = [
         ("gfx1030", "-mwavefrontsize64"),

@@ -16,7 +16,7 @@ fn hip_kernel(prelude: &str, body: &str) -> Input {
 #[test]
 fn every_arch_compiles_hip_without_rocm() {
     let compiler = uncached(toolchain(22), []);
-    for arch in Arch::all() {
+    for arch in Arch::all().filter(|arch| arch.oldest_llvm() <= 22) {
         let output = compiler.compile(&device(), &without_rocm(arch.name())).unwrap();
         assert_eq!(output.log, "", "{arch}");
         let code = CodeObject::parse(&output.bytes).unwrap();

@@ -32,9 +32,11 @@ impl Family {
             ("gfx950", Self::Gfx950),
             ("gfx9", Self::Gfx900),
             ("gfx10", Self::Gfx10),
-            ("gfx11", Self::Gfx11),
+            ("gfx110", Self::Gfx11),
+            ("gfx115", Self::Gfx11),
+            ("gfx11-generic", Self::Gfx11),
             ("gfx120", Self::Gfx12),
-            ("gfx12-", Self::Gfx12),
+            ("gfx12-generic", Self::Gfx12),
         ];
         prefixes.iter().find(|(prefix, _)| arch.name().starts_with(prefix)).map(|found| found.1)
     }

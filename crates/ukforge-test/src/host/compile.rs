@@ -100,7 +100,8 @@ fn quoted(path: &Path) -> Result<Vec<u8>, String> {
     if text.starts_with(b"\xff\xfe") || text.starts_with(b"\xfe\xff") {
         return Err(format!("{name} is UTF-16; save it as UTF-8"));
     }
-    let escaped: String = name.bytes().map(|byte| format!("\\{byte:03o}")).collect();
+    // Clang 23 takes no numeric escape here, so a control character cannot be spelt.
+    let escaped = name.replace('\\', r"\\").replace('"', "\\\"").replace(char::is_control, "_");
     let text = text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&text);
     // The first line break may follow a backslash.
     Ok([format!("#line 1 \"{escaped}\"\n").as_bytes(), text, b"\n\n"].concat())

@@ -2,12 +2,12 @@
 
 use std::{fmt, time::Duration};
 
-use super::{Excess, wire::messages};
+use super::{Excess, ocml_function, wire::messages};
 
 messages! {
     /// What is wrong with a source or module, or what went wrong while LLVM worked on it.
     ///
-    /// The variants and their fields are stable, and only `OverBudget` may gain fields. Names of
+    /// The variants and their fields are stable, and only those that say so may gain fields. Names of
     /// functions and symbols are exact; any other text is for people, and its wording may change.
     #[non_exhaustive]
     pub enum Fault {
@@ -63,6 +63,12 @@ messages! {
         OverLimit { excesses: Vec<Excess> },
         /// A ukernel has limits, but no code can be generated for it alone. The log says why.
         CannotMeasure { ukernel: String },
+        /// A ukernel has something that the LLVM of the manifest's `llvm-version` lacks.
+        #[non_exhaustive]
+        TooNewForReader { ukernel: String, construct: String, llvm_major: u32 },
+        /// A function in assembly has no signature, or does what only a real call allows.
+        #[non_exhaustive]
+        CannotInlineAssembly { function: String, problem: String },
     }
 
     /// The limit for which a job was stopped.
@@ -77,6 +83,16 @@ messages! {
 }
 
 impl Fault {
+    #[doc(hidden)]
+    pub fn too_new_for_reader(ukernel: &str, construct: String, llvm_major: u32) -> Self {
+        Self::TooNewForReader { ukernel: ukernel.into(), construct, llvm_major }
+    }
+
+    #[doc(hidden)]
+    pub fn cannot_inline_assembly(function: &str, problem: impl Into<String>) -> Self {
+        Self::CannotInlineAssembly { function: function.into(), problem: problem.into() }
+    }
+
     #[doc(hidden)]
     pub fn over_budget(
         exceeded: Exceeded,
@@ -118,11 +134,17 @@ impl fmt::Display for Fault {
                 "`{function}` is compiled for {found}, but the target is {wanted}; make \
                  them agree, by giving ukforge that target id and wave size or by dropping the flag"
             ),
-            Self::UndefinedInUkernel { ukernel, symbol } => write!(
-                f,
-                "`{ukernel}` uses `{symbol}`, which is undefined; a ukernel is linked with no \
-                 library and no other source, so define it in this source or in a header"
-            ),
+            Self::UndefinedInUkernel { ukernel, symbol } => {
+                write!(f, "`{ukernel}` uses `{symbol}`, which is undefined; ")?;
+                match device_library_prefix(symbol) {
+                    Some(prefix) => write!(f, "{}", ToUseDeviceLibraries(prefix)),
+                    None => write!(
+                        f,
+                        "a ukernel is linked with no other source, so define it in this source or \
+                         in a header, or leave it to the consumer with `external` in the manifest"
+                    ),
+                }
+            }
             Self::SharedVariable { variable, ukernels } => write!(
                 f,
                 "the writable variable `{variable}` is used by {}, and each would get its own copy; \
@@ -140,7 +162,8 @@ impl fmt::Display for Fault {
             Self::DoesNotAssemble { ukernel } => write!(
                 f,
                 "the inline assembly or math in `{ukernel}` does not assemble; correct it, or \
-                 leave it out for this arch with `#if`"
+                 leave it out for this arch with `#if`. For math that the arch lacks, {}",
+                ToUseDeviceLibraries("__ocml_")
             ),
             Self::SignatureMismatch { ukernel, called_as, defined_as } => write!(
                 f,
@@ -207,9 +230,36 @@ impl fmt::Display for Fault {
                 "`{ukernel}` has limits, but no code can be generated for it with unknown \
                  arguments; set them to inf in its group, and limit the kernels that call it"
             ),
+            Self::TooNewForReader { ukernel, construct, llvm_major } => write!(
+                f,
+                "`{ukernel}` has {construct}, which LLVM {llvm_major} may not read; do without it, \
+                 or raise `llvm-version` for this arch or group"
+            ),
+            Self::CannotInlineAssembly { function, problem } => {
+                write!(f, "`{function}` cannot be made a ukernel: {problem}")
+            }
             Self::Cancelled => write!(f, "the job was cancelled"),
             Self::Environment { message } => write!(f, "{message}; see `ukforge doctor`"),
         }
+    }
+}
+
+/// How the symbols start of the device library that has `symbol`, or its equal.
+fn device_library_prefix(symbol: &str) -> Option<&'static str> {
+    let symbol = ocml_function(symbol).unwrap_or_else(|| symbol.into());
+    ["__ocml_", "__ockl_", "__oclc_"].into_iter().find(|prefix| symbol.starts_with(prefix))
+}
+
+struct ToUseDeviceLibraries(&'static str);
+
+impl fmt::Display for ToUseDeviceLibraries {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "add `external = [\"{}*\"]` to the manifest to leave it to the consumer, or \
+             `link-device-libraries = true` to link it in",
+            self.0
+        )
     }
 }
 

@@ -7,16 +7,20 @@
 
 mod fault;
 mod limit;
+mod math;
 mod pieces;
 mod trace;
+mod ukernels;
 mod wire;
 
 use std::path::PathBuf;
 
 pub use fault::{Exceeded, Fault, Size};
 pub use limit::{Excess, Resource};
+pub use math::ocml_function;
 pub use pieces::{GeneratePiece, JoinPieces, KernelPiece, Partition, Partitioned};
 pub use trace::{Event, Expansion, Shape, Stamp, Trace};
+pub use ukernels::{Language, Piece, Recipe, Split, Unit};
 use wire::messages;
 pub use wire::{Wire, receive, send};
 
@@ -59,6 +63,33 @@ impl Request {
             Self::Link { .. } | Self::GeneratePiece { .. } => "the back end",
             Self::Instantiate { .. } => "the check of limits",
             _ => "analysis",
+        }
+    }
+
+    /// What messages call the part of this job that takes libLLVM, unless clang can do it all.
+    pub fn use_of_library(&self) -> Option<&'static str> {
+        match self {
+            Self::Start { .. } | Self::Probe { .. } | Self::Interrupt => None,
+            Self::Compile { job } => job.trace.as_ref().map(|_| "profiling"),
+            Self::Link { job } => [
+                (job.trace.is_some(), "profiling"),
+                (!job.ukernels.is_empty(), "linking ukernels"),
+                (job.emit != Emit::CodeObject, "any output but a code object"),
+                (job.inputs.iter().any(|m| !m.name_expressions.is_empty()), "a name expression"),
+                (job.inline_limit.is_some(), "`-finline-limit`"),
+                (!job.inputs_to_unroll.is_empty(), "`-funroll-loops` on IR"),
+            ]
+            .into_iter()
+            .find_map(|(applies, work)| applies.then_some(work)),
+            Self::Split { .. } | Self::Instantiate { .. } => Some("building ukernels"),
+            Self::Partition { .. } | Self::GeneratePiece { .. } | Self::JoinPieces { .. } => {
+                Some("splitting kernels")
+            }
+            Self::Disassemble { .. } => Some("the simulator"),
+            Self::Evaluate { .. } => Some("evaluating a query"),
+            Self::Describe { .. } | Self::Rename { .. } | Self::FindDemands { .. } => {
+                Some("working on bitcode")
+            }
         }
     }
 
@@ -105,13 +136,16 @@ jobs! {
     Evaluate -> i64,
     Disassemble -> Vec<Disassembled>,
     Rename -> Vec<u8>,
+    FindDemands -> Demands,
 }
 
 messages! {
     /// Loads LLVM.
     pub struct Start {
-        /// LLVM's shared library.
-        pub libllvm: PathBuf,
+        /// Clang's major version.
+        pub major: u32,
+        /// LLVM's shared library. Without one, the worker can only spawn clang and lld.
+        pub libllvm: Option<PathBuf>,
         /// Clang's shared library, if and only if the worker was handed a shim.
         pub libclang_cpp: Option<PathBuf>,
         /// The clang program.
@@ -140,14 +174,6 @@ messages! {
         pub machine: Machine,
         /// Where to report progress.
         pub trace: Option<Trace>,
-    }
-
-    /// Runs clang, and makes a checked and normalised module of each ukernel.
-    pub struct Split {
-        /// What to compile.
-        pub source: Source,
-        /// What to compile it for.
-        pub machine: Machine,
     }
 
     /// Lists what a module defines and needs.
@@ -219,6 +245,23 @@ messages! {
         pub functions: Vec<String>,
         /// What the new names start with.
         pub prefix: String,
+    }
+
+    /// Finds what a function does that not every consumer can cope with.
+    pub struct FindDemands {
+        /// The module that defines it.
+        pub bitcode: Vec<u8>,
+        /// Its name.
+        pub function: String,
+    }
+
+    /// The answer to [`FindDemands`].
+    pub struct Demands {
+        /// The positions of pointer parameters that it does more with than offset and access, and
+        /// what that is, such as "is cast to another address space".
+        pub pointers: Vec<(usize, String)>,
+        /// What it has that LLVM's interpreter cannot run, such as "calls `llvm.smax.i32`".
+        pub uninterpretable: Option<String>,
     }
 
     /// Turns machine code into text.
@@ -334,28 +377,6 @@ messages! {
         pub shim_error: Option<String>,
         /// The processors that this LLVM does not know.
         pub unknown_processors: Vec<String>,
-    }
-
-    /// What one source gives for one target.
-    pub struct Unit {
-        /// The ukernels, sorted by name.
-        pub pieces: Vec<Piece>,
-        /// The variables and constants that the source defines with external linkage.
-        pub variables: Vec<String>,
-        /// The files on which the result depends.
-        pub inputs: Inputs,
-        /// The LLVM that wrote the bitcode.
-        pub producer: Version,
-    }
-
-    /// One ukernel's module.
-    pub struct Piece {
-        /// The ukernel.
-        pub function: Export,
-        /// Its queries, sorted by name.
-        pub queries: Vec<Export>,
-        /// The module.
-        pub bitcode: Vec<u8>,
     }
 
     /// A function with external linkage.

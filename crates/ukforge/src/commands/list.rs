@@ -1,4 +1,4 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use clap::Args;
 use serde_json::{Value, json};
@@ -8,7 +8,7 @@ use crate::{
     arguments::TocArguments,
     failure::{Failure, Outcome},
     output,
-    table::table,
+    table::{row, table},
 };
 
 /// Show which ukernels exist on which archs
@@ -37,7 +37,7 @@ pub(crate) fn run(arguments: &Arguments) -> Outcome {
             &tables.iter().flat_map(|table| table.ukernels()).map(to_json).collect(),
         )?;
     } else if !tables.is_empty() {
-        output::print(matrix(&tables))?;
+        output::print(matrix(&tables) + &external(&tables))?;
     }
     match arch {
         Some(arch) if tables.is_empty() => {
@@ -63,6 +63,25 @@ fn matrix(tables: &[&ArchToc]) -> String {
     table(&rows, true)
 }
 
+/// What each ukernel leaves to the consumer on any of the archs. Empty if none leaves anything.
+fn external(tables: &[&ArchToc]) -> String {
+    let mut by_name = BTreeMap::<&str, BTreeSet<&str>>::new();
+    for ukernel in tables.iter().flat_map(|table| table.ukernels()) {
+        for symbol in ukernel.external() {
+            by_name.entry(ukernel.name()).or_default().insert(symbol);
+        }
+    }
+    let rows = by_name
+        .into_iter()
+        .map(|(name, symbols)| row![format!("  {name}"), Vec::from_iter(symbols).join(", ")]);
+    match rows.collect::<Vec<_>>().as_slice() {
+        [] => String::new(),
+        rows => {
+            format!("\n\nExternal symbols, which the consumer must define:\n{}", table(rows, false))
+        }
+    }
+}
+
 pub(super) fn to_json(ukernel: &Ukernel) -> Value {
     let queries =
         ukernel.queries().iter().map(|q| json!({ "name": q.name(), "signature": q.signature() }));
@@ -73,6 +92,7 @@ pub(super) fn to_json(ukernel: &Ukernel) -> Value {
         "wave_size": ukernel.wave_size().lanes(),
         "signature": ukernel.signature(),
         "queries": queries.collect::<Value>(),
+        "external": ukernel.external().collect::<Value>(),
         "llvm_version": ukernel.llvm_version().to_string(),
         "bytes": ukernel.bitcode().len(),
         "blake3": ukernel.hash().iter().map(|byte| format!("{byte:02x}")).collect::<String>(),

@@ -3,7 +3,7 @@ use std::slice;
 use clap::Args;
 use serde_json::{Value, json};
 use ukforge_compiler::{Compiler, Toolchain};
-use ukforge_toc::{Refusal, Target, Toc, Ukernel, lookup_symbol_in};
+use ukforge_toc::{LlvmVersion, Refusal, Target, Toc, Ukernel, lookup_symbol_in};
 
 use super::list;
 use crate::{
@@ -25,9 +25,9 @@ pub(crate) struct Arguments {
     target: TargetArguments,
     /// A ukernel, or one of its queries
     name: String,
-    /// The major version of the LLVM that will read the bitcode
-    #[arg(long, value_name = "MAJOR")]
-    llvm: Option<u32>,
+    /// The version of the LLVM that will read the bitcode, such as 19, 22.1.8 or 22.0.0git
+    #[arg(long, value_name = "VERSION", value_parser = parse_llvm_version)]
+    llvm: Option<LlvmVersion>,
     /// Print what the query NAME returns for these integers; this alone needs LLVM
     #[arg(long, value_name = "INTEGERS", value_parser = parse_integers, allow_hyphen_values = true)]
     eval: Option<Box<[i64]>>,
@@ -42,10 +42,17 @@ fn parse_integers(list: &str) -> Result<Box<[i64]>, std::num::ParseIntError> {
     list.split_terminator(',').map(|number| number.trim().parse()).collect()
 }
 
+/// A major version alone stands for its first release. The patch level decides nothing.
+fn parse_llvm_version(text: &str) -> Result<LlvmVersion, std::num::ParseIntError> {
+    let mut parts = text.split('.');
+    let major = parts.next().unwrap_or_default().parse()?;
+    Ok(LlvmVersion { major, minor: parts.next().map_or(Ok(1), str::parse)?, patch: 0 })
+}
+
 pub(crate) fn run(arguments: &Arguments) -> Outcome {
     let (target, name) = (arguments.target.target()?, &arguments.name);
     let toc = arguments.toc.toc(target)?;
-    let consumer = arguments.llvm.map_or(target.into(), |major| target.read_by_llvm(major));
+    let consumer = arguments.llvm.map_or(target.into(), |llvm| target.read_by_llvm_version(llvm));
     let ukernel = match lookup_symbol_in(slice::from_ref(&toc), consumer, name) {
         Ok(ukernel) => ukernel,
         Err(refusal) => return refuse(arguments, &toc, target, refusal),
@@ -83,13 +90,14 @@ fn details(ukernel: &Ukernel) -> String {
         row!["  built for", format!("{}, {}", ukernel.target(), ukernel.wave_size())],
         row![
             "  bitcode",
-            format!("{} bytes, by LLVM {}", ukernel.bitcode().len(), ukernel.llvm_version())
+            format!("{} bytes, for LLVM {}", ukernel.bitcode().len(), ukernel.llvm_version())
         ],
     ];
     let queries = ukernel.queries().iter();
     rows.extend(
         queries.map(|query| row!["  query", format!("{}: {}", query.name(), query.signature())]),
     );
+    rows.extend(ukernel.external().map(|symbol| row!["  external", symbol]));
     table(&rows, false)
 }
 

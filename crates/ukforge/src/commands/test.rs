@@ -6,7 +6,7 @@ use std::{
 
 use clap::Args;
 use serde_json::{Value, json};
-use ukforge_build::{Build, progress};
+use ukforge_build::{Build, Toolchain, progress};
 use ukforge_test::{Error, FailureKind, Suite, Verdict};
 use ukforge_toc::{Arch, Target};
 
@@ -53,6 +53,9 @@ pub(crate) struct Arguments {
     /// Only the cases with these parameters, such as n=65,TILE=4
     #[arg(long, value_name = "NAME=N", value_delimiter = ',', value_parser = parse_parameter)]
     case: Vec<(String, i64)>,
+    /// Link with this clang's LLVM, to see that a consumer with it can use the bitcode
+    #[arg(long, value_name = "CLANG")]
+    reader: Option<PathBuf>,
     /// Another seed gives other inputs
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -84,6 +87,7 @@ pub(crate) fn run(arguments: &Arguments) -> Outcome {
         names: arguments.names.clone(),
         declaration: arguments.declaration.clone(),
         case: arguments.case.clone(),
+        reader: arguments.reader.as_ref().map(Toolchain::named).transpose()?,
         seed: arguments.seed,
         jobs: arguments.jobs.unwrap_or_else(cores),
         reference_seconds: arguments.reference_timeout,
@@ -231,6 +235,7 @@ impl Arguments {
         if !failure.case.is_empty() {
             words.push(format!("--case={}", case(failure)));
         }
+        words.extend(self.reader.iter().map(|clang| format!("--reader={}", clang.display())));
         words.push(format!("--seed={}", self.seed));
         if self.reference_timeout != DEFAULT_REFERENCE_SECONDS {
             words.push(format!("--reference-timeout={}", self.reference_timeout));

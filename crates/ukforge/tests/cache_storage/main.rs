@@ -179,7 +179,7 @@ fn the_default_is_the_users_cache_folder() {
     );
     at_home.run("list", 0);
     assert!(at_home.env("UKFORGE_CACHE", "").compile("1").warnings.is_empty());
-    assert!(!user.path("home").exists());
+    assert!(!user.path("home/.cache/ukforge").exists());
     at_home.compile("1").quietly(MISS);
     assert!(user.path("home/.cache/ukforge/ukforge-v1").is_dir());
 

@@ -93,7 +93,7 @@ fn nothing_outlives_a_parent_that_is_killed() {
         // Clang opens its output before it reads the source.
         let is_compiling = || {
             let mut scratch = fs::read_dir(folder.file("")).unwrap().flatten();
-            scratch.any(|entry| entry.path().join("out.bc").exists())
+            scratch.any(|entry| entry.path().join("out").exists())
         };
         for signal in ["INT", "KILL"] {
             // Tests that are started in the background inherit an ignored SIGINT.

@@ -1,18 +1,18 @@
-use std::{io, os::unix::fs::PermissionsExt};
+use std::io;
 
 use crate::*;
 
 #[test]
 fn doctor_names_the_path_in_use_and_the_way_to_the_fast_one() {
-    Folder::new().ukforge("doctor").exits(0).prints("front end  resident").prints("22.1");
+    Folder::new().ukforge("doctor").exits(0).prints("front end    resident").prints("22.1");
     let spawned = Folder::new().env("UKFORGE_RESIDENT", "0");
     spawned
         .ukforge("doctor")
         .exits(0)
-        .prints("front end  spawned")
+        .prints("front end    spawned")
         .prints("unset UKFORGE_RESIDENT");
     let old = Folder::new().env("UKFORGE_CLANG", "clang-19");
-    old.ukforge("doctor").exits(0).prints("needs LLVM 22").prints("gfx950 needs a newer clang");
+    old.ukforge("doctor").exits(0).prints("gfx950 needs a newer clang");
     for (clang, cause) in [("clang-99", "no such program"), ("true", "does not answer")] {
         let folder = Folder::new().env("UKFORGE_CLANG", clang);
         folder.ukforge("doctor").exits(2).complains(cause).complains("apt install");
@@ -22,8 +22,7 @@ fn doctor_names_the_path_in_use_and_the_way_to_the_fast_one() {
 #[test]
 fn a_wrapper_script_is_run_and_not_bypassed() {
     let folder = Folder::new().env("UKFORGE_CLANG", "./my clang");
-    folder.write("my clang", "#!/bin/sh\nexec clang-22 -DVALUE=0x5eed \"$@\"\n");
-    fs::set_permissions(folder.file("my clang"), fs::Permissions::from_mode(0o755)).unwrap();
+    folder.write_program("my clang", "#!/bin/sh\nexec clang-22 -DVALUE=0x5eed \"$@\"\n");
     folder.write("k.c", "int f(void) { return VALUE; }");
     folder.ukforge("compile --arch gfx942 k.c --emit asm -o -").exits(0).prints("0x5eed");
     assert_eq!(folder.ukforge("doctor --json").json()["front_end"], "spawned");
@@ -68,4 +67,21 @@ fn completions_are_valid_shell_and_every_help_has_an_example() {
     for command in commands.into_iter().filter(|&command| command != "help") {
         folder.ukforge(&format!("{command} --help")).prints("Example");
     }
+}
+
+/// With `vm.memfd_noexec` at 1, Linux seals a file in memory unless it is asked not to.
+#[test]
+fn workers_start_where_files_in_memory_are_not_executable_by_default() {
+    let folder = Folder::new();
+    folder.write(
+        "sealed.c",
+        "#include <sys/syscall.h>\n#include <unistd.h>
+         enum { NOEXEC_SEAL = 8, EXEC = 16 };
+         int memfd_create(const char *name, unsigned flags) {
+           int file = syscall(SYS_memfd_create, name, flags & EXEC ? flags : flags | NOEXEC_SEAL);
+           return file >= 0 || flags & EXEC ? file : syscall(SYS_memfd_create, name, flags);
+         }",
+    );
+    folder.tool("cc", "-shared -fPIC sealed.c -o sealed.so").exits(0);
+    folder.env("LD_PRELOAD", "./sealed.so").ukforge("doctor").exits(0).prints("22.1");
 }

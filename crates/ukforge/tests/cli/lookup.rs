@@ -42,7 +42,7 @@ fn query_answers_through_its_exit_status() {
         (format!("--arch gfx1100 {MMA}"), "not-on-arch"),
         (format!("--arch gfx900 {ARGMAX}"), "arch-not-embedded"),
         (format!("--arch gfx1100 --wave-size 64 {ARGMAX}"), "wave-size"),
-        (format!("--arch gfx942 --llvm 19 {ARGMAX}"), "newer-bitcode"),
+        (format!("--arch gfx942 --llvm 18 {ARGMAX}"), "newer-bitcode"),
     ] {
         folder.ukforge(&format!("query {arguments}")).exits(1).prints("is not supported");
         let answer = folder.ukforge(&format!("query {arguments} --json")).exits(1).json();
@@ -68,7 +68,7 @@ fn query_answers_through_its_exit_status() {
 fn extract_writes_the_bitcode_or_nothing() {
     let folder = without_clang();
     folder.ukforge(&format!("extract --arch gfx942 {MMA} -o new/mma.bc")).exits(0);
-    let symbols = folder.tool("llvm-nm-22", "-j new/mma.bc").stdout;
+    let symbols = folder.tool("llvm-nm-22", "-gj new/mma.bc").stdout;
     assert_eq!(symbols, format!("{MMA}\n{MMA}_query_shared_memory_bytes\n"));
     folder.write("old.bc", "old");
     folder

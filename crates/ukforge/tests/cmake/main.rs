@@ -33,6 +33,7 @@ macro_rules! with_each_generator {
 with_each_generator!(
     edits_rebuild_only_what_they_touch,
     archs_are_chosen_and_added,
+    other_languages_are_built_and_followed,
     failures_show_the_tools_own_message,
     prebuilt_needs_neither_clang_nor_cargo,
     installed_package_outlives_its_checkout_and_moves,
@@ -88,6 +89,37 @@ fn edits_rebuild_only_what_they_touch(generator: Generator) {
     assert!(compiled(&log).iter().all(|unit| unit.starts_with("gfx1151 ")), "{log}");
     assert!(project.bitcode("gfx1151", ARGMAX).is_some());
     assert!(project.bitcode("gfx908", ARGMAX).is_none());
+    project.assert_idle();
+}
+
+fn other_languages_are_built_and_followed(generator: Generator) {
+    let project = Project::example(generator);
+    let sources = [
+        ("in_cpp", "cpp", "extern \"C\" int in_cpp() { return 1; }"),
+        ("in_hip", "hip", "extern \"C\" __device__ int in_hip() { return 1; }"),
+        ("in_ir", "ll", "define i32 @in_ir() { ret i32 1 }"),
+        (
+            "in_assembly",
+            "s",
+            ".globl in_assembly\nin_assembly: v_mov_b32 v0, 1\ns_setpc_b64 s[30:31]",
+        ),
+    ];
+    let file = |name, extension| format!("ukernels/{name}.{extension}");
+    for (name, extension, text) in sources {
+        project.write(format!("acme/{}", file(name, extension)), text);
+    }
+    project.write("acme/ukernels/in_assembly.h", "int in_assembly(void);");
+    let files = sources.map(|(name, extension, _)| file(name, extension));
+    project.append("acme/arch.toml", &format!("[group.others]\nsources = {files:?}"));
+    project.configure(&["-DACME_UKFORGE_FROM=subdirectory", "-DUKFORGE_ARCHS=gfx942"]).unwrap();
+    project.build().unwrap();
+    for (name, extension, text) in sources {
+        let before = project.bitcode("gfx942", name).unwrap();
+        project.write(format!("acme/{}", file(name, extension)), &text.replace(" 1", " 2"));
+        let log = project.build().unwrap();
+        assert_eq!(compiled(&log), [format!("gfx942 {} (group others)", file(name, extension))]);
+        assert_ne!(project.bitcode("gfx942", name).unwrap(), before);
+    }
     project.assert_idle();
 }
 

@@ -2,6 +2,8 @@
 //! `UKFORGE_TEST_PYTHON` names a Python that has Triton, unless that is `python3`.
 
 mod argmax;
+mod commands;
+mod foreign;
 mod harness;
 mod matmul;
 mod our_ukernels;

@@ -38,7 +38,7 @@ const SHELL_FUNCTIONS: &str = r##"
         cp "$llvm/$headers"/std*.h "$llvm/$headers"/__std*.h "$llvm/$headers"/float.h \
             "$llvm/$headers"/limits.h "$W/$1/$headers"
         ln -s "$llvm/bin/ld.lld" "$W/$1/bin"
-        ln -s "$llvm/lib/libLLVM.so.22.1" "$llvm/lib/libclang-cpp.so.22.1" "$W/$1/lib"
+        ln -s "$llvm"/lib/*.so.* "$W/$1/lib"
         setenv "UKFORGE_CLANG=$W/$1/bin/clang"
     }
 "##;

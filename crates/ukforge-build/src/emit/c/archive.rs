@@ -13,7 +13,7 @@ use object::{
 };
 
 use super::{
-    FORMAT_VERSION, Sink,
+    Sink,
     platform::{Platform, Processor, System},
 };
 use crate::{
@@ -61,13 +61,16 @@ impl Image {
         let mut image = Self { data, structs: Vec::new(), pointers: Vec::new(), archive: 0 };
         let wave_size = table.target.wave_size().lanes();
 
+        let format_version = super::format_version(table);
         let mut query_arrays = Vec::new();
         for entry in &table.ukernels {
-            query_arrays
-                .push((!entry.queries.is_empty()).then_some(Place::Structs(image.structs.len())));
-            for query in &entry.queries {
-                image.push_string(&query.name);
-                image.push_string(&query.signature);
+            let rows = super::query_rows(entry, format_version);
+            query_arrays.push((!rows.is_empty()).then_some(Place::Structs(image.structs.len())));
+            for text in rows.into_iter().flatten() {
+                match text {
+                    Some(text) => image.push_string(text),
+                    None => image.push_pointer(None),
+                }
             }
         }
 
@@ -89,7 +92,7 @@ impl Image {
         image.archive = image.structs.len();
         let (version, count) =
             (table.code_object_version.unwrap_or(0), table.ukernels.len() as u32);
-        image.push_u32s([FORMAT_VERSION, wave_size, version, count]);
+        image.push_u32s([format_version, wave_size, version, count]);
         super::table_strings(table).iter().for_each(|string| image.push_string(string));
         image.push_pointer(entries);
         Ok(image)

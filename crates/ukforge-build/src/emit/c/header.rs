@@ -88,6 +88,11 @@ static inline const ukforge_archive_entry *{prefix}_find(const char *target, con
   return ukforge_archive_find({prefix}_archives(), target, name);
 }}
 
+/* The symbol at `index` among those that you must define for `entry`, or NULL past the last. */
+static inline const char *{prefix}_external(const ukforge_archive_entry *entry, size_t index) {{
+  return ukforge_archive_external({prefix}_archives(), entry, index);
+}}
+
 #endif
 "#
     )

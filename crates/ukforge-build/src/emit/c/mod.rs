@@ -11,12 +11,14 @@ use ukforge_toc::Arch;
 
 use super::Sink;
 use crate::{
-    catalog::{Catalog, Table},
+    catalog::{Catalog, Entry, Table},
     error::Result,
 };
 
 /// The version of the structs in `archive.h`, which every table states.
 const FORMAT_VERSION: u32 = 1;
+/// It is part of the version, so that a reader that would miss those symbols refuses the table.
+const HAS_EXTERNAL: u32 = 256;
 
 pub(super) fn archives(
     names: Names<'_>,
@@ -75,6 +77,22 @@ impl Names<'_> {
     pub(crate) fn library(self, arch: Arch, platform: Platform) -> String {
         format!("{arch}/{}", platform.library_file(&self.symbol(arch)))
     }
+}
+
+/// The `format_version` of a `ukforge_archive`.
+fn format_version(table: &Table) -> u32 {
+    let has_external = table.ukernels.iter().any(|entry| !entry.external.is_empty());
+    FORMAT_VERSION | if has_external { HAS_EXTERNAL } else { 0 }
+}
+
+/// The name and the signature in each row of an entry's `queries`, which may be NULL.
+fn query_rows(entry: &Entry, format_version: u32) -> Vec<[Option<&str>; 2]> {
+    let queries = entry.queries.iter().map(|query| [Some(&*query.name), Some(&*query.signature)]);
+    let external = entry.external.iter().map(|name| [Some(name.as_str()), None]);
+    queries
+        .chain(external)
+        .chain((format_version & HAS_EXTERNAL != 0).then_some([None, None]))
+        .collect()
 }
 
 /// The `arch`, `target` and `members` of a `ukforge_archive`.

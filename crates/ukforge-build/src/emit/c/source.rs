@@ -2,13 +2,14 @@
 
 use std::fmt::Write;
 
-use super::{FORMAT_VERSION, Names, Sink};
+use super::{Names, Sink};
 use crate::{
     catalog::{Entry, Table},
     emit::STAMP,
     error::Result,
 };
 
+const NULL: &str = "UKFORGE_ARCHIVE_NULL";
 const BYTES_PER_LINE: usize = 24;
 
 /// Where the source gets its bytes.
@@ -25,7 +26,7 @@ pub(super) fn text(
     bitcode: Bitcode,
     sink: &Sink<'_>,
 ) -> Result<String> {
-    let symbol = names.symbol(table.arch());
+    let (symbol, format_version) = (names.symbol(table.arch()), super::format_version(table));
     let mut text = format!("/* {STAMP} */\n\n#include \"{symbol}.h\"\n");
     for (index, entry) in table.ukernels.iter().enumerate() {
         let size = entry.bytes;
@@ -37,11 +38,12 @@ pub(super) fn text(
             Bitcode::Included => text += &format!("#include \"{}.inc\"\n", entry.file),
         }
         text += "}};\n";
-        if !entry.queries.is_empty() {
+        let rows = super::query_rows(entry, format_version);
+        if !rows.is_empty() {
             text += &format!("static const ukforge_archive_query queries_{index}[] = {{\n");
-            for query in &entry.queries {
-                text +=
-                    &format!("  {{{}, {}}},\n", literal(&query.name), literal(&query.signature));
+            for row in rows {
+                let [name, signature] = row.map(|text| text.map_or(NULL.into(), literal));
+                text += &format!("  {{{name}, {signature}}},\n");
             }
             text += "};\n";
         }
@@ -49,13 +51,13 @@ pub(super) fn text(
 
     let wave_size = table.target.wave_size().lanes();
     // C has no empty arrays.
-    let entries = if table.ukernels.is_empty() { "UKFORGE_ARCHIVE_NULL" } else { "entries" };
+    let entries = if table.ukernels.is_empty() { NULL } else { "entries" };
     if !table.ukernels.is_empty() {
         let rows: String = table
             .ukernels
             .iter()
             .enumerate()
-            .map(|(index, entry)| row(index, entry, wave_size))
+            .map(|(index, entry)| row(index, entry, wave_size, format_version))
             .collect();
         text += &format!("\nstatic const ukforge_archive_entry entries[] = {{\n{rows}}};\n");
     }
@@ -63,16 +65,19 @@ pub(super) fn text(
     let [arch, target, members] = super::table_strings(table).map(|string| literal(&string));
     text += &format!(
         "\nconst ukforge_archive {symbol} = {{\n  \
-         {FORMAT_VERSION}, {wave_size}, {version}, {count}, {arch}, {target}, {members}, {entries}}};\n"
+         {format_version}, {wave_size}, {version}, {count}, {arch}, {target}, {members}, {entries}}};\n"
     );
     Ok(text)
 }
 
-fn row(index: usize, entry: &Entry, wave_size: u32) -> String {
+fn row(index: usize, entry: &Entry, wave_size: u32, format_version: u32) -> String {
     let (name, signature) = (literal(&entry.name), literal(&entry.signature));
     let (size, count, llvm) = (entry.bytes, entry.queries.len(), entry.llvm_version);
-    let queries =
-        if count == 0 { "UKFORGE_ARCHIVE_NULL".into() } else { format!("queries_{index}") };
+    let queries = if super::query_rows(entry, format_version).is_empty() {
+        NULL.into()
+    } else {
+        format!("queries_{index}")
+    };
     let hash = entry.blake3.0.map(|byte| byte.to_string()).join(",");
     format!(
         "  {{{name}, {signature},\n   bitcode_{index}.bytes, {size}, {queries}, {count}, {wave_size}, {}, {}, {},\n   {{{hash}}}}},\n",

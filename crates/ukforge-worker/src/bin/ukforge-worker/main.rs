@@ -1,5 +1,6 @@
 //! The worker: loads LLVM once, then serves jobs until its host goes away.
 
+mod elf;
 mod ffi;
 mod inputs;
 mod jobs;
@@ -35,13 +36,14 @@ fn main() -> io::Result<()> {
     };
     let (requests, inbox) = mpsc::channel();
     let (replies, scratch) = (socket.try_clone()?, start.scratch.clone());
+    let has_library = start.libllvm.is_some();
     let server = thread::Builder::new()
         .stack_size(STACK_BYTES)
         .spawn(move || serve(start, shim, &inbox, &replies))?;
     ffi::process::warm_heap();
     let line = socket.try_clone()?;
     thread::Builder::new().spawn(move || hang_up_after(host, &line))?;
-    listen(&socket, &requests, &server, scratch)
+    listen(&socket, &requests, has_library.then_some(&server), scratch)
 }
 
 /// The socket does not close with the host if a fork of the host still has it.
@@ -53,14 +55,16 @@ fn hang_up_after(host: u32, socket: &UnixStream) -> io::Result<()> {
 }
 
 /// Reads on its own thread, so that the host's death is noticed in the middle of a long job.
+/// The `server` thread is given if it has an LLVM that could say where it is.
 fn listen(
     socket: &UnixStream,
     requests: &Sender<Request>,
-    server: &JoinHandle<io::Result<()>>,
+    server: Option<&JoinHandle<io::Result<()>>>,
     scratch: PathBuf,
 ) -> ! {
     while let Ok(request) = receive(socket) {
         if matches!(request, Request::Interrupt) {
+            let Some(server) = server else { break };
             ffi::interrupt::interrupt(server);
         } else if requests.send(request).is_err() {
             break;
@@ -89,13 +93,17 @@ fn serve(
             Request::Compile { job } => send(replies, &jobs::compile(session, &job)),
             Request::Split { job } => send(replies, &jobs::split(session, &job)),
             Request::Describe { job } => send(replies, &jobs::describe(&job)),
+            Request::Link { job } if !session.has_library => {
+                send(replies, &jobs::link_with_clang(&session.tools, &job))
+            }
             Request::Link { job } => send(replies, &jobs::link(session, &job)),
             Request::Partition { job } => send(replies, &jobs::partition(session, &job)),
             Request::GeneratePiece { job } => send(replies, &jobs::generate_piece(session, &job)),
             Request::JoinPieces { job } => send(replies, &jobs::join_pieces(session, &job)),
             Request::Disassemble { job } => send(replies, &jobs::disassemble(session, job)),
             Request::Instantiate { job } => send(replies, &jobs::instantiate(session, &job)),
-            Request::Rename { job } => send(replies, &jobs::rename(&job)),
+            Request::Rename { job } => send(replies, &jobs::rename(session, &job)),
+            Request::FindDemands { job } => send(replies, &jobs::find_demands(&job)),
             Request::Evaluate { job } => send(replies, &jobs::evaluate(&job)),
         }?;
     }

@@ -5,12 +5,14 @@ use std::{collections::HashMap, fs::File, rc::Rc};
 use ukforge_worker::protocol::{Fault, Machine, Start, Version};
 
 use crate::{
-    ffi::{self, Effort, TargetMachine},
+    ffi::{self, Disassembler, Effort, TargetMachine},
     tools::Tools,
 };
 
 pub(crate) struct Session {
     pub(crate) version: Version,
+    /// If not, nothing of LLVM's may be called.
+    pub(crate) has_library: bool,
     pub(crate) tools: Tools,
     /// Kept because a machine takes milliseconds to build its tables on first use.
     machines: HashMap<(Machine, Effort), Rc<TargetMachine>>,
@@ -18,10 +20,14 @@ pub(crate) struct Session {
 
 impl Session {
     pub(crate) fn start(start: Start, shim: File) -> Result<Self, Fault> {
-        let version = ffi::load_llvm(&start.libllvm).map_err(|error| Fault::Environment {
-            message: format!("cannot use {}: {error}", start.libllvm.display()),
-        })?;
-        Ok(Self { version, tools: Tools::new(start, shim)?, machines: HashMap::new() })
+        let version = match &start.libllvm {
+            Some(library) => ffi::load_llvm(library).map_err(|error| Fault::Environment {
+                message: format!("cannot use {}: {error}", library.display()),
+            })?,
+            None => Version { major: start.major, minor: 0, patch: 0 },
+        };
+        let has_library = start.libllvm.is_some();
+        Ok(Self { version, has_library, tools: Tools::new(start, shim)?, machines: HashMap::new() })
     }
 
     pub(crate) fn machine(
@@ -39,6 +45,13 @@ impl Session {
                 llvm_major: self.version.major,
             })?;
         Ok(Rc::clone(self.machines.entry(key).or_insert(Rc::new(created))))
+    }
+
+    pub(crate) fn disassembler(&mut self, machine: &Machine) -> Result<Disassembler, Fault> {
+        self.machine(machine, Effort::Aggressive)?;
+        Disassembler::new(machine).ok_or_else(|| Fault::Environment {
+            message: format!("this LLVM has no disassembler for {}", machine.processor),
+        })
     }
 
     /// Sets LLVM's global options, for the rest of this process.

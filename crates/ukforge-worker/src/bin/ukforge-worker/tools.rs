@@ -12,7 +12,7 @@ use std::{
     time::SystemTime,
 };
 
-use ukforge_worker::protocol::{Compiled, Fault, Source, Start};
+use ukforge_worker::protocol::{Compiled, Fault, Inputs, Source, Start};
 
 use crate::{
     ffi::{Resident, Tool},
@@ -44,10 +44,20 @@ impl Tools {
     }
 
     pub(crate) fn compile(&self, source: &Source) -> Result<Compiled, Fault> {
+        let (bitcode, inputs) = self.run_clang(source, &["-emit-llvm", "-c"])?;
+        Ok(Compiled { bitcode, inputs })
+    }
+
+    /// Gives the output that the flags in `form` ask for, and the files that decided it.
+    pub(crate) fn run_clang(
+        &self,
+        source: &Source,
+        form: &[&str],
+    ) -> Result<(Vec<u8>, Inputs), Fault> {
         let scratch = self.scratch();
-        let (bitcode, depfile, in_memory) =
-            (scratch.join("out.bc"), scratch.join("out.d"), scratch.join("source"));
-        let arguments = self.clang_arguments(source, &bitcode, &depfile);
+        let (output, depfile, in_memory) =
+            (scratch.join("out"), scratch.join("out.d"), scratch.join("source"));
+        let arguments = self.clang_arguments(source, form, &output, &depfile);
         let texts = source.headers.iter().map(|header| (&header.name, &header.text));
         let mut texts = texts.chain(source.text.iter().map(|text| (&source.path, text)));
         let written = texts.try_for_each(|(name, text)| write(&in_memory.join(name), text));
@@ -60,19 +70,28 @@ impl Tools {
         if in_memory.exists() {
             fs::remove_dir_all(&in_memory).map_err(environment("remove", &in_memory))?;
         }
-        let (bitcode, depfile) = (take(&bitcode), take(&depfile).unwrap_or_default());
+        let (output, depfile) = (take(&output), take(&depfile));
         if !succeeded? {
             return Err(Fault::DoesNotCompile);
         }
         let message = "clang wrote no bitcode; leave out flags that choose its output".into();
-        let bitcode = bitcode.map_err(|_| Fault::InvalidModule { message })?;
-        Ok(Compiled {
-            bitcode,
-            inputs: inputs::collect(source, &depfile, scratch, &self.start.resources, started),
-        })
+        let output = output.map_err(|_| Fault::InvalidModule { message })?;
+        let listed = match depfile {
+            Ok(depfile) => inputs::parse_depfile(&depfile),
+            // Only the preprocessor lists files.
+            Err(_) if form.contains(&"-xassembler") => vec![source.path.clone()],
+            Err(_) => Vec::new(),
+        };
+        Ok((output, inputs::collect(source, listed, scratch, &self.start.resources, started)))
     }
 
-    fn clang_arguments(&self, source: &Source, bitcode: &Path, depfile: &Path) -> Vec<OsString> {
+    fn clang_arguments(
+        &self,
+        source: &Source,
+        form: &[&str],
+        output: &Path,
+        depfile: &Path,
+    ) -> Vec<OsString> {
         let (built_in, in_memory) = (self.scratch().join("include"), self.scratch().join("source"));
         let mut arguments = Vec::<OsString>::new();
         if !source.headers.is_empty() {
@@ -98,13 +117,12 @@ impl Tools {
         arguments.extend(
             list_files.into_iter().flat_map(|argument: &OsStr| ["-Xclang".into(), argument.into()]),
         );
+        arguments.extend(form.iter().map(OsString::from));
         arguments.extend([
-            "-emit-llvm".into(),
-            "-c".into(),
             "-fno-temp-file".into(),
             "-fno-crash-diagnostics".into(),
             "-o".into(),
-            bitcode.into(),
+            output.into(),
         ]);
         arguments.push(match source.path.as_os_str().as_encoded_bytes() {
             _ if source.text.is_some() => in_memory.join(&source.path).into(),
@@ -182,7 +200,7 @@ fn enter(directory: &Path) -> Result<(), Fault> {
     env::set_current_dir(directory).map_err(environment("enter", directory))
 }
 
-fn write(path: &Path, bytes: &[u8]) -> Result<(), Fault> {
+pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<(), Fault> {
     let created = path.parent().map_or(Ok(()), fs::create_dir_all);
     created.and_then(|()| fs::write(path, bytes)).map_err(environment("write", path))
 }
@@ -194,7 +212,7 @@ fn take(path: &PathBuf) -> Result<Vec<u8>, Fault> {
     Ok(bytes)
 }
 
-fn environment(action: &str, path: &Path) -> impl FnOnce(io::Error) -> Fault {
+pub(crate) fn environment(action: &str, path: &Path) -> impl FnOnce(io::Error) -> Fault {
     move |error| Fault::Environment {
         message: format!("cannot {action} {}: {error}", path.display()),
     }

@@ -1,6 +1,7 @@
 //! What IREE 3.14 can ask for.
 
-use ukforge_toc::{Arch, Ukernel};
+use ukforge_compiler::{Compiler, Error, library_of};
+use ukforge_toc::{Arch, Function, Ukernel};
 
 /// What turns the name of a built-in ukernel into IREE's name for it.
 pub(super) const PREFIX: &str = "iree_";
@@ -13,6 +14,8 @@ const ARCHS: [&str; 12] = [
 const ARGMAX: &str = "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)";
 const MULTI_MMA: &str =
     "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)";
+/// In both of those, the places of the pointers to tensors.
+const TENSOR_PARAMETERS: [usize; 3] = [0, 2, 4];
 const LDS_QUERY: &str = "i32 (i32, i32, i32, i32, i32)";
 
 pub(super) fn check_arch(arch: Arch) -> Result<(), String> {
@@ -40,9 +43,45 @@ pub(super) fn check_ukernel(ukernel: &Ukernel) -> Result<(), String> {
         Err(format!("IREE calls {what} as `{expected}`, but it is `{actual}`"))
     };
     compare("it", ukernel.signature(), signature(ukernel.name())?)?;
-    let lds_query = format!("{}_query_shared_memory_bytes", ukernel.name());
-    let query = ukernel.queries().iter().find(|query| query.name() == lds_query);
-    query.map_or(Ok(()), |query| compare("its LDS query", query.signature(), LDS_QUERY))
+    lds_query(ukernel)
+        .map_or(Ok(()), |query| compare("its LDS query", query.signature(), LDS_QUERY))
+}
+
+/// What in `ukernel` makes `iree-compile` fail or abort once it calls it, and what to do about it.
+pub(super) fn what_stops_iree(
+    compiler: &Compiler,
+    ukernel: &Ukernel,
+) -> Result<Vec<String>, Error> {
+    let mut problems = Vec::new();
+    for (position, what) in compiler.demands(ukernel, ukernel.name())?.pointers {
+        if TENSOR_PARAMETERS.contains(&position) {
+            problems.push(format!(
+                "its parameter {} {what}. For a static shape IREE passes a buffer pointer there, \
+                 and aborts on that; only offset, compare and access the pointer",
+                position + 1
+            ));
+        }
+    }
+    if let Some(query) = lds_query(ukernel)
+        && let Some(what) = compiler.demands(ukernel, query.name())?.uninterpretable
+    {
+        problems.push(format!(
+            "its LDS query {what}. IREE runs it in LLVM's interpreter, and aborts on that; use \
+             plain arithmetic, with no minimum or maximum"
+        ));
+    }
+    for symbol in ukernel.external().filter(|symbol| library_of(symbol).is_none()) {
+        problems.push(format!(
+            "it leaves `{symbol}` undefined, and IREE links only the device libraries; define it, \
+             or supply it with --iree-link-bitcode"
+        ));
+    }
+    Ok(problems)
+}
+
+fn lds_query(ukernel: &Ukernel) -> Option<&Function> {
+    let name = format!("{}_query_shared_memory_bytes", ukernel.name());
+    ukernel.queries().iter().find(|query| query.name() == name)
 }
 
 /// The type with which IREE would call `name`, or why it never would.

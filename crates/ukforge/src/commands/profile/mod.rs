@@ -2,7 +2,7 @@ mod saved;
 mod show;
 
 use std::{
-    env,
+    env, fs,
     num::NonZeroUsize,
     path::{self, PathBuf},
 };
@@ -177,9 +177,15 @@ impl Arguments {
             let options = Options::new(unit.target).flags(unit.flags).flags(&self.kernel.flags);
             let options = unit.timeout.into_iter().fold(options, Options::timeout);
             let options = unit.max_memory.into_iter().fold(options, Options::max_memory);
+            let input = match unit.is_cpp {
+                true => fs::read(&unit.file).map(|text| Input::c(&unit.file, text)).map_err(
+                    |error| Failure::Broken(format!("cannot read {}: {error}", unit.file)),
+                )?,
+                false => Input::file(&unit.file)?,
+            };
             let kernel = Kernel {
                 target: unit.target,
-                inputs: vec![Input::file(&unit.file)?],
+                inputs: vec![input],
                 options: self.kernel.budget.apply(options),
                 tocs: Vec::new(),
             };

@@ -8,7 +8,7 @@ mod host;
 mod syntax;
 mod ukernels;
 
-use std::{env, fs, process::Command, sync::LazyLock};
+use std::{env, ffi::OsString, fs, process::Command, sync::LazyLock};
 
 use anyhow::{Context, Result, ensure};
 use bytemuck::Pod;
@@ -45,6 +45,11 @@ pub(crate) struct Outcome {
     pub(crate) dispatches: Vec<(String, Statistics)>,
 }
 
+/// `UKFORGE_TEST_IREE`, or else the `iree-compile` on `PATH`.
+pub(crate) fn iree_compile() -> OsString {
+    env::var_os("UKFORGE_TEST_IREE").unwrap_or("iree-compile".into())
+}
+
 impl Tensor {
     pub(crate) fn new<T: Pod>(shape: &[usize], values: &[T]) -> Self {
         Self { shape: shape.into(), bytes: bytemuck::cast_slice(values).into() }
@@ -56,14 +61,13 @@ impl Tensor {
 }
 
 impl Module {
-    /// Runs `UKFORGE_TEST_IREE`, or else the `iree-compile` on `PATH`.
     pub(crate) fn compile(mlir: &str, arch: &str, flags: &[&str]) -> Result<Self> {
         static SIMULATOR: LazyLock<Simulator> =
             LazyLock::new(|| Simulator::new(Toolchain::find().unwrap()));
         let folder = tempfile::tempdir()?;
         let input = folder.path().join("input.mlir");
         fs::write(&input, mlir)?;
-        let compiler = env::var_os("UKFORGE_TEST_IREE").unwrap_or("iree-compile".into());
+        let compiler = iree_compile();
         let dump =
             |what| format!("--iree-hal-dump-executable-{what}-to={}", folder.path().display());
         let output = Command::new(&compiler)

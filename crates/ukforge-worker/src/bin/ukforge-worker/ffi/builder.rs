@@ -61,6 +61,7 @@ impl<'module> Builder<'module> {
                 llvm!(LLVMSetOperand(copy, index, replacement.raw));
             }
         }
+        llvm!(LLVMInstructionSetDebugLoc(copy, ptr::null_mut()));
         llvm!(LLVMInsertIntoBuilder(self.raw, copy));
         self.keep(Value::new(copy)?);
         Some(())

@@ -29,8 +29,18 @@ impl Disassembler {
         (!context.is_null()).then(|| Self(context))
     }
 
-    /// The instruction with which `code` starts. It is not changed.
-    pub(crate) fn first(&self, code: &mut [u8]) -> Disassembled {
+    /// The instructions of `code`, which is not changed.
+    pub(crate) fn all(&self, code: &mut [u8]) -> Vec<Disassembled> {
+        let (mut offset, mut lines) = (0, Vec::new());
+        while offset < code.len() {
+            let line = self.first(&mut code[offset..]);
+            offset += line.size as usize;
+            lines.push(line);
+        }
+        lines
+    }
+
+    fn first(&self, code: &mut [u8]) -> Disassembled {
         let mut text: [c_char; 512] = [0; 512];
         let size = llvm!(LLVMDisasmInstruction(
             self.0,

@@ -2,10 +2,21 @@
 
 use std::{iter, ptr};
 
-use super::{Module, Type, Value, counted_text, llvm, llvm_sys as sys};
+use super::{Module, Type, Value, llvm, llvm_sys as sys};
 
 const PRIVATE_ADDRESS_SPACE: u32 = 5;
 const LOOP_METADATA: &str = "llvm.loop";
+
+/// What an instruction does, as far as following a pointer has to know.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Operation {
+    /// It gives one of its operands, perhaps with an offset.
+    Forward,
+    Store,
+    AddressSpaceCast,
+    PointerToInteger,
+    Other,
+}
 
 impl<'module> Value<'module> {
     /// A function's basic blocks.
@@ -25,7 +36,7 @@ impl<'module> Value<'module> {
         iter::successors(first, |value| Self::new(llvm!(LLVMGetNextInstruction(value.raw))))
     }
 
-    fn opcode(self) -> Option<sys::LLVMOpcode> {
+    pub(super) fn opcode(self) -> Option<sys::LLVMOpcode> {
         Self::new(llvm!(LLVMIsAInstruction(self.raw)))?;
         Some(llvm!(LLVMGetInstructionOpcode(self.raw)))
     }
@@ -44,6 +55,36 @@ impl<'module> Value<'module> {
             let block = llvm!(LLVMGetIncomingBlock(self.raw, index));
             Self::new(llvm!(LLVMBasicBlockAsValue(block)))
         })
+    }
+
+    pub(crate) fn operation(self) -> Operation {
+        match self.opcode() {
+            Some(sys::LLVMGetElementPtr | sys::LLVMPHI | sys::LLVMSelect | sys::LLVMFreeze) => {
+                Operation::Forward
+            }
+            Some(sys::LLVMStore) => Operation::Store,
+            Some(sys::LLVMAddrSpaceCast) => Operation::AddressSpaceCast,
+            Some(sys::LLVMPtrToInt) => Operation::PointerToInteger,
+            _ => Operation::Other,
+        }
+    }
+
+    /// LLVM 23 numbers its branches anew, so their opcodes cannot tell.
+    fn is_terminator(self) -> bool {
+        self.opcode().is_some() && !llvm!(LLVMIsATerminatorInst(self.raw)).is_null()
+    }
+
+    /// Whether an instruction's opcode, atomic operation or type came after the bindings' headers.
+    pub(crate) fn is_newer_than_bindings(self) -> bool {
+        let has_new_type =
+            llvm!(LLVMGetTypeKind(self.own_type().element().raw)) > sys::LLVMTargetExtTypeKind;
+        has_new_type
+            || match self.opcode() {
+                Some(sys::LLVMAtomicRMW) => {
+                    llvm!(LLVMGetAtomicRMWBinOp(self.raw)) > sys::LLVMAtomicRMWBinOpUDecWrap
+                }
+                opcode => opcode > Some(sys::LLVMFreeze) && !self.is_terminator(),
+            }
     }
 
     pub(crate) fn is_alloca(self) -> bool {
@@ -74,17 +115,18 @@ impl<'module> Value<'module> {
 
     /// Whether it is the branch back of a loop that LLVM is told not to unroll.
     pub(crate) fn forbids_unrolling(self) -> bool {
-        if !matches!(self.opcode(), Some(sys::LLVMBr | sys::LLVMSwitch)) {
+        if !self.is_terminator() {
             return false;
         }
         let context = llvm!(LLVMGetTypeContext(self.own_type().raw));
         let (name, length) = (LOOP_METADATA.as_ptr().cast(), LOOP_METADATA.len() as u32);
         let kind = llvm!(LLVMGetMDKindIDInContext(context, name, length));
         let marks = Self::new(llvm!(LLVMGetMetadata(self.raw, kind))).map(Self::node_parts);
-        marks.into_iter().flatten().flat_map(Self::node_parts).any(|part| {
-            counted_text(|length| llvm!(LLVMGetMDString(part.raw, length)))
-                == "llvm.loop.unroll.disable"
-        })
+        marks
+            .into_iter()
+            .flatten()
+            .flat_map(Self::node_parts)
+            .any(|part| part.metadata_text() == "llvm.loop.unroll.disable")
     }
 
     /// Removes all marks from a loop that [`Self::forbids_unrolling`]. They are only hints.
@@ -94,7 +136,7 @@ impl<'module> Value<'module> {
         }
     }
 
-    fn node_parts(self) -> Vec<Self> {
+    pub(super) fn node_parts(self) -> Vec<Self> {
         if llvm!(LLVMIsAMDNode(self.raw)).is_null() {
             return Vec::new();
         }

@@ -18,6 +18,7 @@ const SIGABRT: c_int = 6;
 /// LLVM has no handler for this one.
 const SIGVTALRM: c_int = 26;
 const RLIMIT_CORE: c_int = 4;
+const SS_DISABLE: c_int = 2;
 
 const RUNNING: u8 = 0;
 const HELD: u8 = 1;
@@ -26,7 +27,15 @@ static STATE: AtomicU8 = AtomicU8::new(RUNNING);
 const PAUSE: Duration = Duration::from_millis(1);
 const LONGEST_HOLD_IN_PAUSES: u32 = 20;
 
+#[repr(C)]
+struct SignalStack {
+    start: usize,
+    flags: c_int,
+    size: usize,
+}
+
 unsafe extern "C" {
+    fn sigaltstack(new: &SignalStack, old: Option<&mut SignalStack>) -> c_int;
     fn signal(number: c_int, handler: extern "C" fn(c_int)) -> usize;
     fn pthread_kill(thread: RawPthread, signal: c_int) -> c_int;
     safe fn raise(signal: c_int) -> c_int;
@@ -64,6 +73,9 @@ extern "C" fn hold(_: c_int) {
         .take_while(|_| STATE.load(SeqCst) == HELD)
         .for_each(|_| thread::sleep(PAUSE));
     if STATE.compare_exchange(HELD, RUNNING, SeqCst, SeqCst).is_err() {
+        // Rust's stack for handlers is too small for printing, if LLVM's symbols are bound lazily.
+        // SAFETY: this handler does not run on that stack, and no memory is handed over.
+        unsafe { sigaltstack(&SignalStack { start: 0, flags: SS_DISABLE, size: 0 }, None) };
         raise(SIGABRT);
         kill_own_group();
     }

@@ -4,6 +4,7 @@
 
 #![allow(unsafe_code)]
 
+mod attributes;
 mod builder;
 mod disassembler;
 mod flow;
@@ -15,6 +16,7 @@ pub(crate) mod meter;
 mod module;
 pub(crate) mod process;
 mod resident;
+mod rewrite;
 mod slot;
 mod symbols;
 mod value;
@@ -35,8 +37,10 @@ use std::{
     ptr, slice,
 };
 
+pub(crate) use attributes::AttributeKind;
 pub(crate) use builder::Builder;
 pub(crate) use disassembler::Disassembler;
+pub(crate) use flow::Operation;
 pub(crate) use interpreter::interpret;
 use library::Library;
 pub(crate) use machine::{Effort, FileType, TargetMachine};

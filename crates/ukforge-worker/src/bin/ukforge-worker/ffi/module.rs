@@ -28,6 +28,13 @@ impl Context {
         context
     }
 
+    pub(crate) fn empty_module(&self) -> Module<'_> {
+        Module {
+            raw: llvm!(LLVMModuleCreateWithNameInContext(c"".as_ptr(), self.raw)),
+            context: self,
+        }
+    }
+
     /// Reads bitcode or textual IR.
     pub(crate) fn parse(&self, bytes: &[u8], name: &str) -> Result<Module<'_>, String> {
         let (start, name) = (bytes.as_ptr().cast(), c_string(name));

@@ -38,28 +38,37 @@ pub(crate) fn kill_own_group() -> ! {
     std::process::abort()
 }
 
+/// How long the log was at some moment, so that what is printed after it can be taken back.
+pub(crate) struct LogMark(Option<(File, u64)>);
+
+impl LogMark {
+    pub(crate) fn now() -> Self {
+        let log = io::stderr().as_fd().try_clone_to_owned().map(File::from);
+        Self(log.and_then(|log| log.metadata().map(|metadata| (log, metadata.len()))).ok())
+    }
+
+    /// Drops what was printed since, and says whether there was any.
+    pub(crate) fn rewind(self) -> bool {
+        let Some((log, length)) = self.0 else { return false };
+        let has_grown = log.metadata().is_ok_and(|metadata| metadata.len() != length);
+        // At worst the text is shown after all.
+        let _ = log.set_len(length);
+        has_grown
+    }
+}
+
 /// Runs `action`, and returns nothing if it printed anything. What it printed is dropped.
 pub(super) fn if_silent<T>(action: impl FnOnce() -> T) -> Option<T> {
-    let log = File::from(io::stderr().as_fd().try_clone_to_owned().ok()?);
-    let length = || log.metadata().map_or(0, |metadata| metadata.len());
-    let before = length();
-    let result = action();
-    if length() == before {
-        return Some(result);
-    }
-    // At worst the message is shown after all.
-    let _ = log.set_len(before);
-    None
+    let mark = LogMark::now();
+    Some(action()).filter(|_| !mark.rewind())
 }
 
 /// Runs `action`. Only if the process dies in it does the log keep `words`, and what it printed.
 pub(crate) fn with_last_words<T>(words: &impl std::fmt::Display, action: impl FnOnce() -> T) -> T {
-    let log = io::stderr().as_fd().try_clone_to_owned().map(File::from);
-    let before = log.and_then(|log| Ok((log.metadata()?.len(), log)));
+    let mark = LogMark::now();
     eprintln!("error: {words}");
     let result = action();
-    // At worst the words are shown after all.
-    let _ = before.and_then(|(length, log)| log.set_len(length));
+    mark.rewind();
     result
 }
 

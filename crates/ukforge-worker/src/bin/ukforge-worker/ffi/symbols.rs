@@ -17,6 +17,10 @@ impl<'module> Value<'module> {
         iter::successors(first.flatten(), |value| Self::new(llvm!(LLVMGetNextParam(value.raw))))
     }
 
+    pub(crate) fn to_text(self) -> String {
+        take_message(llvm!(LLVMPrintValueToString(self.raw))).trim().into()
+    }
+
     /// Whether a program could tell a variable outside the LDS from a copy of it.
     pub(crate) fn has_identity(self) -> bool {
         let is_only_a_value = || {
@@ -57,6 +61,44 @@ impl<'module> Value<'module> {
 impl Module<'_> {
     pub(crate) fn symbols(&self) -> impl Iterator<Item = Value<'_>> {
         self.functions().chain(self.variables())
+    }
+
+    /// Gives `take` a copy of this module for each of `parts`, and the part's index. Of the
+    /// functions that the parts name, a copy defines only its own part's and those that are used.
+    ///
+    /// The C API can only copy a whole module, so the other bodies are taken out for the while.
+    pub(crate) fn copy_parts<E>(
+        &mut self,
+        parts: &[Vec<&str>],
+        mut take: impl FnMut(usize, Self) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let body = |function: Value<'_>| {
+            let blocks =
+                function.basic_blocks().map(|block| llvm!(LLVMValueAsBasicBlock(block.raw)));
+            (function.raw, blocks.collect::<Vec<_>>())
+        };
+        let bodies = |names: &Vec<&str>| {
+            let functions = names.iter().filter_map(|name| self.function(name));
+            functions.filter(|function| function.users().next().is_none()).map(body).collect()
+        };
+        let parts: Vec<Vec<_>> = parts.iter().map(bodies).collect();
+        let set_attached = |part: &[(sys::LLVMValueRef, Vec<_>)], is_attached| {
+            for (function, blocks) in part {
+                blocks.iter().for_each(|&block| match is_attached {
+                    true => llvm!(LLVMAppendExistingBasicBlock(*function, block)),
+                    false => llvm!(LLVMRemoveBasicBlockFromParent(block)),
+                });
+            }
+        };
+        parts.iter().for_each(|part| set_attached(part, false));
+        let result = parts.iter().enumerate().try_for_each(|(index, part)| {
+            set_attached(part, true);
+            let copy = self.clone();
+            set_attached(part, false);
+            take(index, copy)
+        });
+        parts.iter().for_each(|part| set_attached(part, true));
+        result
     }
 
     /// Unlike bitcode, this holds nothing of the other modules in the context.

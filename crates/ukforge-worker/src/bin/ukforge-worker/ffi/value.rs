@@ -42,6 +42,11 @@ impl<'module> Value<'module> {
         llvm!(LLVMIsConstant(self.raw)) != 0
     }
 
+    /// Whether it is `undef` or `poison`.
+    pub(crate) fn is_undefined(self) -> bool {
+        llvm!(LLVMIsUndef(self.raw)) != 0
+    }
+
     /// The value of an integer constant. A `bool` is never signed.
     pub(crate) fn as_integer(self, signed: bool) -> Option<i64> {
         Self::new(llvm!(LLVMIsAConstantInt(self.raw)))?;
@@ -192,6 +197,19 @@ impl<'module> Value<'module> {
         self.is_call().then(|| Self::new(llvm!(LLVMGetCalledValue(self.raw))))?
     }
 
+    /// An intrinsic's name, without the types that it is overloaded on.
+    pub(crate) fn intrinsic_name(self) -> Option<String> {
+        let id = self
+            .is_function()
+            .then(|| llvm!(LLVMGetIntrinsicID(self.raw)))
+            .filter(|&id| id != 0)?;
+        let name = self.name();
+        let mut starts = name.match_indices('.').map(|(end, _)| &name[..end]).chain([&*name]);
+        let is_own =
+            |start: &&str| llvm!(LLVMLookupIntrinsicID(start.as_ptr().cast(), start.len())) == id;
+        starts.find(is_own).map(String::from)
+    }
+
     pub(crate) fn is_inline_assembly(self) -> bool {
         !llvm!(LLVMIsAInlineAsm(self.raw)).is_null()
     }
@@ -286,7 +304,21 @@ impl<'module> Type<'module> {
         llvm!(LLVMGetTypeKind(self.raw))
     }
 
-    pub(super) fn is_void(self) -> bool {
+    /// A vector's element type. Any other type is its own.
+    pub(crate) fn element(self) -> Self {
+        let is_vector = self.kind() == sys::LLVMVectorTypeKind;
+        if is_vector { Self::new(llvm!(LLVMGetElementType(self.raw))) } else { self }
+    }
+
+    pub(crate) fn is_pointer(self) -> bool {
+        self.kind() == sys::LLVMPointerTypeKind
+    }
+
+    pub(crate) fn is_aggregate(self) -> bool {
+        matches!(self.kind(), sys::LLVMStructTypeKind | sys::LLVMArrayTypeKind)
+    }
+
+    pub(crate) fn is_void(self) -> bool {
         self.kind() == sys::LLVMVoidTypeKind
     }
 

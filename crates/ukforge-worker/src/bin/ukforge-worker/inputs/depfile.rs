@@ -3,7 +3,7 @@
 use std::{ffi::OsString, os::unix::ffi::OsStringExt, path::PathBuf};
 
 /// The prerequisites of the one rule in a depfile.
-pub(super) fn parse(depfile: &[u8]) -> Vec<PathBuf> {
+pub(crate) fn parse(depfile: &[u8]) -> Vec<PathBuf> {
     let (mut paths, mut path) = (Vec::new(), Vec::new());
     let mut rest = depfile.splitn(2, |&byte| byte == b':').nth(1).unwrap_or_default();
     loop {

@@ -16,6 +16,7 @@ use std::{
     time::SystemTime,
 };
 
+pub(crate) use depfile::parse as parse_depfile;
 use flags::Flags;
 use tested::Tested;
 use texts::{Texts, text_of};
@@ -24,14 +25,20 @@ use ukforge_worker::protocol::{Inputs, Source};
 /// Beyond this many places to watch, checking them would cost more than a cache saves.
 const MOST_CANDIDATES: usize = 200_000;
 
+/// Whether some assembly may open a file. The assembler does not say which it has opened.
+pub(crate) fn may_read_files(assembly: &str) -> bool {
+    let assembly = assembly.to_lowercase();
+    ["incbin", ".include"].iter().any(|directive| assembly.contains(directive))
+}
+
+/// `listed` are the files that clang says it read.
 pub(crate) fn collect(
     source: &Source,
-    depfile: &[u8],
+    listed: Vec<PathBuf>,
     scratch: &Path,
     resources: &Path,
     started: SystemTime,
 ) -> Inputs {
-    let listed = depfile::parse(depfile);
     let own_folders = [scratch.join("include"), scratch.join("source"), resources.join("include")];
     let is_own = |path: &Path| {
         !path.components().any(|part| part == Component::ParentDir)

@@ -5,7 +5,7 @@ use std::{process, sync::mpsc, thread, time::Duration};
 
 use ukforge_worker::protocol::{Evaluate, Fault};
 
-use super::describe;
+use super::{demands, describe};
 use crate::ffi::{self, Builder, Context, Module, Slot, Value};
 
 const CALLER: &str = "ukforge.evaluate";
@@ -32,7 +32,7 @@ pub(crate) fn evaluate(job: &Evaluate) -> Result<i64, Fault> {
     let result = match rest[..] {
         // Anything else that stands alone is the mark of undefined behaviour.
         [only] => only.returned_value().and_then(|value| value.as_integer(signed)),
-        _ if is_interpretable(&module) => {
+        _ if module.definitions().all(|function| demands::uninterpretable(function).is_none()) => {
             with_time_limit(|| ffi::interpret(module, CALLER, signed))
         }
         _ => None,
@@ -56,11 +56,6 @@ fn add_caller<'module>(
     let result = builder.call(query, &constants);
     builder.finish(result);
     Some(())
-}
-
-fn is_interpretable(module: &Module<'_>) -> bool {
-    let mut callees = module.definitions().flat_map(Value::instructions).filter_map(Value::callee);
-    callees.all(|callee| !callee.is_declaration() && !callee.is_inline_assembly())
 }
 
 /// The interpreter cannot be stopped, so the worker ends instead.

@@ -7,6 +7,7 @@ use ukforge_worker::protocol::{Emit, Fault, Link, Linked, NamedModule, Source};
 use super::{describe, inlining, names, normalise, target};
 use crate::{
     ffi::{Context, Effort, FileType, Module, Slot, TargetMachine, Value},
+    inputs,
     session::Session,
     trace::Tracer,
 };
@@ -141,7 +142,7 @@ fn add_ukernels(
     for NamedModule { name, bytes, .. } in &job.ukernels {
         let mut ukernel = super::parse(module.context, bytes, name)?;
         machine.adopt(&mut ukernel);
-        check_calls(module, &ukernel)?;
+        check_calls(module, &ukernel).and(check_calls(&ukernel, module))?;
         for definition in ukernel.functions().filter(|function| function.is_exported()) {
             match module.function(&definition.name()) {
                 Some(own) if own.is_declaration() => called.push(definition.name()),
@@ -158,7 +159,7 @@ fn add_ukernels(
 }
 
 /// A device library's definitions are only linked where they are needed, by their own linkage.
-fn add_libraries(
+pub(super) fn add_libraries(
     module: &mut Module<'_>,
     libraries: &[NamedModule],
     machine: &TargetMachine,
@@ -203,13 +204,10 @@ fn set_visibility(module: &Module<'_>, emit: Emit) {
     }
 }
 
-/// The assembler does not say which files it has opened.
 fn assembly_reads_files(module: &Module<'_>) -> bool {
     let callees = module.definitions().flat_map(Value::instructions).filter_map(Value::callee);
     let mut texts = callees.filter_map(Value::assembly_text).chain([module.file_scope_assembly()]);
-    texts.any(|text| {
-        ["incbin", "include"].iter().any(|directive| text.to_lowercase().contains(directive))
-    })
+    texts.any(|text| inputs::may_read_files(&text))
 }
 
 /// Clang's default is `-O0`, which forbids optimising any function. A ukernel would then never be

@@ -3,7 +3,7 @@
 use ukforge_worker::protocol::{Fault, Machine};
 
 use super::target;
-use crate::ffi::Module;
+use crate::ffi::{Module, Value};
 
 pub(super) fn normalise(module: &Module<'_>, machine: &Machine) -> Result<(), Fault> {
     refuse_what_cannot_be_split(module)?;
@@ -15,6 +15,9 @@ pub(super) fn normalise(module: &Module<'_>, machine: &Machine) -> Result<(), Fa
             list.internalize();
         }
     }
+    // HIP marks each source with a variable, which two sources would then both define.
+    let marks = module.variables().filter(|variable| variable.name().starts_with("__hip_cuid_"));
+    marks.for_each(Value::internalize);
     for function in module.definitions() {
         target::release(function, machine);
         // `-ffreestanding` leaves this, and inlining would spread it to the caller.

@@ -2,9 +2,10 @@
 
 use ukforge_worker::protocol::{Fault, Rename};
 
-use crate::ffi::Context;
+use super::ukernels::Backport;
+use crate::{ffi::Context, session::Session};
 
-pub(crate) fn rename(job: &Rename) -> Result<Vec<u8>, Fault> {
+pub(crate) fn rename(session: &Session, job: &Rename) -> Result<Vec<u8>, Fault> {
     let context = Context::new();
     let module = super::parse(&context, &job.bitcode, &job.name)?;
     let invalid = |message| Fault::InvalidModule { message };
@@ -18,5 +19,5 @@ pub(crate) fn rename(job: &Rename) -> Result<Vec<u8>, Fault> {
             return Err(invalid(format!("it already has a symbol `{new}`; rename that")));
         }
     }
-    Ok(module.to_bitcode())
+    Backport::new(session.version, None)?.write(module, &job.name)
 }

@@ -10,7 +10,7 @@ const FEATURES: &str = "target-features";
 /// A ukernel has no [`FEATURES`], so it keeps a note of its target where LLVM ignores it.
 const NOTED_TARGET_ID: &str = "ukforge-target";
 const NOTED_WAVE_SIZE: &str = "ukforge-wave-size";
-const CODE_OBJECT_VERSION: &str = "amdhsa_code_object_version";
+pub(super) const CODE_OBJECT_VERSION: &str = "amdhsa_code_object_version";
 
 /// Whether `function` turns the feature on or off. The last mention counts.
 fn feature(function: Value<'_>, name: &str) -> Option<bool> {
@@ -83,6 +83,10 @@ pub(super) fn assign(module: &Module<'_>, machine: &Machine) {
 
 pub(super) fn code_object_version(module: &Module<'_>) -> Option<u32> {
     u32::try_from(module.integer_flag(CODE_OBJECT_VERSION)? / 100).ok()
+}
+
+pub(super) fn forget_code_object_version(module: &Module<'_>) {
+    module.disable_flag(CODE_OBJECT_VERSION);
 }
 
 pub(super) fn declare_code_object_version(module: &Module<'_>, version: u32) {

@@ -241,12 +241,41 @@ pub const LLVMMSP430BUILTINCallConv: LLVMCallConv = 94;
 pub const LLVMAMDGPULSCallConv: LLVMCallConv = 95;
 pub const LLVMAMDGPUESCallConv: LLVMCallConv = 96;
 pub type LLVMCallConv = std::ffi::c_uint;
+pub const LLVMIntEQ: LLVMIntPredicate = 32;
+pub const LLVMIntNE: LLVMIntPredicate = 33;
+pub const LLVMIntUGT: LLVMIntPredicate = 34;
+pub const LLVMIntUGE: LLVMIntPredicate = 35;
+pub const LLVMIntULT: LLVMIntPredicate = 36;
+pub const LLVMIntULE: LLVMIntPredicate = 37;
+pub const LLVMIntSGT: LLVMIntPredicate = 38;
+pub const LLVMIntSGE: LLVMIntPredicate = 39;
+pub const LLVMIntSLT: LLVMIntPredicate = 40;
+pub const LLVMIntSLE: LLVMIntPredicate = 41;
+pub type LLVMIntPredicate = std::ffi::c_uint;
 pub const LLVMNotThreadLocal: LLVMThreadLocalMode = 0;
 pub const LLVMGeneralDynamicTLSModel: LLVMThreadLocalMode = 1;
 pub const LLVMLocalDynamicTLSModel: LLVMThreadLocalMode = 2;
 pub const LLVMInitialExecTLSModel: LLVMThreadLocalMode = 3;
 pub const LLVMLocalExecTLSModel: LLVMThreadLocalMode = 4;
 pub type LLVMThreadLocalMode = std::ffi::c_uint;
+pub const LLVMAtomicRMWBinOpXchg: LLVMAtomicRMWBinOp = 0;
+pub const LLVMAtomicRMWBinOpAdd: LLVMAtomicRMWBinOp = 1;
+pub const LLVMAtomicRMWBinOpSub: LLVMAtomicRMWBinOp = 2;
+pub const LLVMAtomicRMWBinOpAnd: LLVMAtomicRMWBinOp = 3;
+pub const LLVMAtomicRMWBinOpNand: LLVMAtomicRMWBinOp = 4;
+pub const LLVMAtomicRMWBinOpOr: LLVMAtomicRMWBinOp = 5;
+pub const LLVMAtomicRMWBinOpXor: LLVMAtomicRMWBinOp = 6;
+pub const LLVMAtomicRMWBinOpMax: LLVMAtomicRMWBinOp = 7;
+pub const LLVMAtomicRMWBinOpMin: LLVMAtomicRMWBinOp = 8;
+pub const LLVMAtomicRMWBinOpUMax: LLVMAtomicRMWBinOp = 9;
+pub const LLVMAtomicRMWBinOpUMin: LLVMAtomicRMWBinOp = 10;
+pub const LLVMAtomicRMWBinOpFAdd: LLVMAtomicRMWBinOp = 11;
+pub const LLVMAtomicRMWBinOpFSub: LLVMAtomicRMWBinOp = 12;
+pub const LLVMAtomicRMWBinOpFMax: LLVMAtomicRMWBinOp = 13;
+pub const LLVMAtomicRMWBinOpFMin: LLVMAtomicRMWBinOp = 14;
+pub const LLVMAtomicRMWBinOpUIncWrap: LLVMAtomicRMWBinOp = 15;
+pub const LLVMAtomicRMWBinOpUDecWrap: LLVMAtomicRMWBinOp = 16;
+pub type LLVMAtomicRMWBinOp = std::ffi::c_uint;
 pub const LLVMDSError: LLVMDiagnosticSeverity = 0;
 pub const LLVMDSWarning: LLVMDiagnosticSeverity = 1;
 pub const LLVMDSRemark: LLVMDiagnosticSeverity = 2;
@@ -426,6 +455,8 @@ super::library::bound_at_run_time! {
         KindID: std::ffi::c_uint,
         Val: u64,
     ) -> LLVMAttributeRef;
+    pub fn LLVMGetEnumAttributeKind(A: LLVMAttributeRef) -> std::ffi::c_uint;
+    pub fn LLVMGetEnumAttributeValue(A: LLVMAttributeRef) -> u64;
     pub fn LLVMGetTypeAttributeValue(A: LLVMAttributeRef) -> LLVMTypeRef;
     pub fn LLVMCreateStringAttribute(
         C: LLVMContextRef,
@@ -438,11 +469,18 @@ super::library::bound_at_run_time! {
         A: LLVMAttributeRef,
         Length: *mut std::ffi::c_uint,
     ) -> *const std::ffi::c_char;
+    pub fn LLVMIsEnumAttribute(A: LLVMAttributeRef) -> LLVMBool;
+    pub fn LLVMIsStringAttribute(A: LLVMAttributeRef) -> LLVMBool;
     pub fn LLVMIsTypeAttribute(A: LLVMAttributeRef) -> LLVMBool;
+    pub fn LLVMModuleCreateWithNameInContext(
+        ModuleID: *const std::ffi::c_char,
+        C: LLVMContextRef,
+    ) -> LLVMModuleRef;
     pub fn LLVMCloneModule(M: LLVMModuleRef) -> LLVMModuleRef;
     pub fn LLVMDisposeModule(M: LLVMModuleRef);
     pub fn LLVMSetModuleIdentifier(M: LLVMModuleRef, Ident: *const std::ffi::c_char, Len: usize);
     pub fn LLVMSetSourceFileName(M: LLVMModuleRef, Name: *const std::ffi::c_char, Len: usize);
+    pub fn LLVMSetDataLayout(M: LLVMModuleRef, DataLayoutStr: *const std::ffi::c_char);
     pub fn LLVMGetTarget(M: LLVMModuleRef) -> *const std::ffi::c_char;
     pub fn LLVMSetTarget(M: LLVMModuleRef, Triple: *const std::ffi::c_char);
     pub fn LLVMGetModuleFlag(
@@ -463,6 +501,15 @@ super::library::bound_at_run_time! {
         InlineAsmVal: LLVMValueRef,
         Len: *mut usize,
     ) -> *const std::ffi::c_char;
+    pub fn LLVMGetNamedMetadataNumOperands(
+        M: LLVMModuleRef,
+        Name: *const std::ffi::c_char,
+    ) -> std::ffi::c_uint;
+    pub fn LLVMGetNamedMetadataOperands(
+        M: LLVMModuleRef,
+        Name: *const std::ffi::c_char,
+        Dest: *mut LLVMValueRef,
+    );
     pub fn LLVMAddFunction(
         M: LLVMModuleRef,
         Name: *const std::ffi::c_char,
@@ -476,6 +523,7 @@ super::library::bound_at_run_time! {
     pub fn LLVMGetTypeContext(Ty: LLVMTypeRef) -> LLVMContextRef;
     pub fn LLVMPrintTypeToString(Val: LLVMTypeRef) -> *mut std::ffi::c_char;
     pub fn LLVMInt32TypeInContext(C: LLVMContextRef) -> LLVMTypeRef;
+    pub fn LLVMInt64TypeInContext(C: LLVMContextRef) -> LLVMTypeRef;
     pub fn LLVMGetIntTypeWidth(IntegerTy: LLVMTypeRef) -> std::ffi::c_uint;
     pub fn LLVMFunctionType(
         ReturnType: LLVMTypeRef,
@@ -484,6 +532,7 @@ super::library::bound_at_run_time! {
         IsVarArg: LLVMBool,
     ) -> LLVMTypeRef;
     pub fn LLVMIsFunctionVarArg(FunctionTy: LLVMTypeRef) -> LLVMBool;
+    pub fn LLVMGetElementType(Ty: LLVMTypeRef) -> LLVMTypeRef;
     pub fn LLVMGetSubtypes(Tp: LLVMTypeRef, Arr: *mut LLVMTypeRef);
     pub fn LLVMGetNumContainedTypes(Tp: LLVMTypeRef) -> std::ffi::c_uint;
     pub fn LLVMGetArrayLength2(ArrayTy: LLVMTypeRef) -> u64;
@@ -496,8 +545,10 @@ super::library::bound_at_run_time! {
     pub fn LLVMTypeOf(Val: LLVMValueRef) -> LLVMTypeRef;
     pub fn LLVMGetValueName2(Val: LLVMValueRef, Length: *mut usize) -> *const std::ffi::c_char;
     pub fn LLVMSetValueName2(Val: LLVMValueRef, Name: *const std::ffi::c_char, NameLen: usize);
+    pub fn LLVMPrintValueToString(Val: LLVMValueRef) -> *mut std::ffi::c_char;
     pub fn LLVMReplaceAllUsesWith(OldVal: LLVMValueRef, NewVal: LLVMValueRef);
     pub fn LLVMIsConstant(Val: LLVMValueRef) -> LLVMBool;
+    pub fn LLVMIsUndef(Val: LLVMValueRef) -> LLVMBool;
     pub fn LLVMIsAInlineAsm(Val: LLVMValueRef) -> LLVMValueRef;
     pub fn LLVMIsAUser(Val: LLVMValueRef) -> LLVMValueRef;
     pub fn LLVMIsAConstantExpr(Val: LLVMValueRef) -> LLVMValueRef;
@@ -516,6 +567,7 @@ super::library::bound_at_run_time! {
     pub fn LLVMSetOperand(User: LLVMValueRef, Index: std::ffi::c_uint, Val: LLVMValueRef);
     pub fn LLVMGetNumOperands(Val: LLVMValueRef) -> std::ffi::c_int;
     pub fn LLVMConstNull(Ty: LLVMTypeRef) -> LLVMValueRef;
+    pub fn LLVMConstAllOnes(Ty: LLVMTypeRef) -> LLVMValueRef;
     pub fn LLVMConstInt(
         IntTy: LLVMTypeRef,
         N: std::ffi::c_ulonglong,
@@ -570,9 +622,22 @@ super::library::bound_at_run_time! {
     pub fn LLVMIsExternallyInitialized(GlobalVar: LLVMValueRef) -> LLVMBool;
     pub fn LLVMSetExternallyInitialized(GlobalVar: LLVMValueRef, IsExtInit: LLVMBool);
     pub fn LLVMGetFirstGlobalAlias(M: LLVMModuleRef) -> LLVMValueRef;
+    pub fn LLVMDeleteFunction(Fn: LLVMValueRef);
+    pub fn LLVMLookupIntrinsicID(Name: *const std::ffi::c_char, NameLen: usize)
+        -> std::ffi::c_uint;
+    pub fn LLVMGetIntrinsicID(Fn: LLVMValueRef) -> std::ffi::c_uint;
     pub fn LLVMGetFunctionCallConv(Fn: LLVMValueRef) -> std::ffi::c_uint;
     pub fn LLVMSetFunctionCallConv(Fn: LLVMValueRef, CC: std::ffi::c_uint);
     pub fn LLVMAddAttributeAtIndex(F: LLVMValueRef, Idx: LLVMAttributeIndex, A: LLVMAttributeRef);
+    pub fn LLVMGetAttributeCountAtIndex(
+        F: LLVMValueRef,
+        Idx: LLVMAttributeIndex,
+    ) -> std::ffi::c_uint;
+    pub fn LLVMGetAttributesAtIndex(
+        F: LLVMValueRef,
+        Idx: LLVMAttributeIndex,
+        Attrs: *mut LLVMAttributeRef,
+    );
     pub fn LLVMGetEnumAttributeAtIndex(
         F: LLVMValueRef,
         Idx: LLVMAttributeIndex,
@@ -595,8 +660,19 @@ super::library::bound_at_run_time! {
         K: *const std::ffi::c_char,
         KLen: std::ffi::c_uint,
     );
+    pub fn LLVMCountParams(Fn: LLVMValueRef) -> std::ffi::c_uint;
     pub fn LLVMGetFirstParam(Fn: LLVMValueRef) -> LLVMValueRef;
     pub fn LLVMGetNextParam(Arg: LLVMValueRef) -> LLVMValueRef;
+    pub fn LLVMMDStringInContext2(
+        C: LLVMContextRef,
+        Str: *const std::ffi::c_char,
+        SLen: usize,
+    ) -> LLVMMetadataRef;
+    pub fn LLVMMDNodeInContext2(
+        C: LLVMContextRef,
+        MDs: *mut LLVMMetadataRef,
+        Count: usize,
+    ) -> LLVMMetadataRef;
     pub fn LLVMMetadataAsValue(C: LLVMContextRef, MD: LLVMMetadataRef) -> LLVMValueRef;
     pub fn LLVMValueAsMetadata(Val: LLVMValueRef) -> LLVMMetadataRef;
     pub fn LLVMGetMDString(
@@ -605,29 +681,53 @@ super::library::bound_at_run_time! {
     ) -> *const std::ffi::c_char;
     pub fn LLVMGetMDNodeNumOperands(V: LLVMValueRef) -> std::ffi::c_uint;
     pub fn LLVMGetMDNodeOperands(V: LLVMValueRef, Dest: *mut LLVMValueRef);
+    pub fn LLVMReplaceMDNodeOperandWith(
+        V: LLVMValueRef,
+        Index: std::ffi::c_uint,
+        Replacement: LLVMMetadataRef,
+    );
     pub fn LLVMBasicBlockAsValue(BB: LLVMBasicBlockRef) -> LLVMValueRef;
     pub fn LLVMValueIsBasicBlock(Val: LLVMValueRef) -> LLVMBool;
     pub fn LLVMValueAsBasicBlock(Val: LLVMValueRef) -> LLVMBasicBlockRef;
     pub fn LLVMGetFirstBasicBlock(Fn: LLVMValueRef) -> LLVMBasicBlockRef;
     pub fn LLVMGetNextBasicBlock(BB: LLVMBasicBlockRef) -> LLVMBasicBlockRef;
+    pub fn LLVMAppendExistingBasicBlock(Fn: LLVMValueRef, BB: LLVMBasicBlockRef);
     pub fn LLVMAppendBasicBlockInContext(
         C: LLVMContextRef,
         Fn: LLVMValueRef,
         Name: *const std::ffi::c_char,
     ) -> LLVMBasicBlockRef;
+    pub fn LLVMRemoveBasicBlockFromParent(BB: LLVMBasicBlockRef);
     pub fn LLVMGetFirstInstruction(BB: LLVMBasicBlockRef) -> LLVMValueRef;
     pub fn LLVMGetMetadata(Val: LLVMValueRef, KindID: std::ffi::c_uint) -> LLVMValueRef;
     pub fn LLVMSetMetadata(Val: LLVMValueRef, KindID: std::ffi::c_uint, Node: LLVMValueRef);
     pub fn LLVMGetNextInstruction(Inst: LLVMValueRef) -> LLVMValueRef;
+    pub fn LLVMInstructionEraseFromParent(Inst: LLVMValueRef);
     pub fn LLVMGetInstructionOpcode(Inst: LLVMValueRef) -> LLVMOpcode;
+    pub fn LLVMGetICmpPredicate(Inst: LLVMValueRef) -> LLVMIntPredicate;
     pub fn LLVMInstructionClone(Inst: LLVMValueRef) -> LLVMValueRef;
+    pub fn LLVMIsATerminatorInst(Inst: LLVMValueRef) -> LLVMValueRef;
     pub fn LLVMGetNumArgOperands(Instr: LLVMValueRef) -> std::ffi::c_uint;
     pub fn LLVMGetInstructionCallConv(Instr: LLVMValueRef) -> std::ffi::c_uint;
+    pub fn LLVMGetCallSiteAttributeCount(
+        C: LLVMValueRef,
+        Idx: LLVMAttributeIndex,
+    ) -> std::ffi::c_uint;
+    pub fn LLVMGetCallSiteAttributes(
+        C: LLVMValueRef,
+        Idx: LLVMAttributeIndex,
+        Attrs: *mut LLVMAttributeRef,
+    );
     pub fn LLVMGetCallSiteEnumAttribute(
         C: LLVMValueRef,
         Idx: LLVMAttributeIndex,
         KindID: std::ffi::c_uint,
     ) -> LLVMAttributeRef;
+    pub fn LLVMRemoveCallSiteEnumAttribute(
+        C: LLVMValueRef,
+        Idx: LLVMAttributeIndex,
+        KindID: std::ffi::c_uint,
+    );
     pub fn LLVMGetCalledFunctionType(C: LLVMValueRef) -> LLVMTypeRef;
     pub fn LLVMGetCalledValue(Instr: LLVMValueRef) -> LLVMValueRef;
     pub fn LLVMCountIncoming(PhiNode: LLVMValueRef) -> std::ffi::c_uint;
@@ -636,6 +736,7 @@ super::library::bound_at_run_time! {
         Index: std::ffi::c_uint,
     ) -> LLVMBasicBlockRef;
     pub fn LLVMCreateBuilderInContext(C: LLVMContextRef) -> LLVMBuilderRef;
+    pub fn LLVMPositionBuilderBefore(Builder: LLVMBuilderRef, Instr: LLVMValueRef);
     pub fn LLVMPositionBuilderAtEnd(Builder: LLVMBuilderRef, Block: LLVMBasicBlockRef);
     pub fn LLVMInsertIntoBuilder(Builder: LLVMBuilderRef, Instr: LLVMValueRef);
     pub fn LLVMDisposeBuilder(Builder: LLVMBuilderRef);
@@ -653,6 +754,14 @@ super::library::bound_at_run_time! {
         Ptr: LLVMValueRef,
     ) -> LLVMValueRef;
     pub fn LLVMSetVolatile(MemoryAccessInst: LLVMValueRef, IsVolatile: LLVMBool);
+    pub fn LLVMGetAtomicRMWBinOp(AtomicRMWInst: LLVMValueRef) -> LLVMAtomicRMWBinOp;
+    pub fn LLVMBuildICmp(
+        arg1: LLVMBuilderRef,
+        Op: LLVMIntPredicate,
+        LHS: LLVMValueRef,
+        RHS: LLVMValueRef,
+        Name: *const std::ffi::c_char,
+    ) -> LLVMValueRef;
     pub fn LLVMBuildCall2(
         arg1: LLVMBuilderRef,
         arg2: LLVMTypeRef,
@@ -670,6 +779,7 @@ super::library::bound_at_run_time! {
     pub fn LLVMGetBufferSize(MemBuf: LLVMMemoryBufferRef) -> usize;
     pub fn LLVMDisposeMemoryBuffer(MemBuf: LLVMMemoryBufferRef);
     pub fn LLVMStripModuleDebugInfo(Module: LLVMModuleRef) -> LLVMBool;
+    pub fn LLVMInstructionSetDebugLoc(Inst: LLVMValueRef, Loc: LLVMMetadataRef);
     pub fn LLVMGetMetadataKind(Metadata: LLVMMetadataRef) -> LLVMMetadataKind;
     pub fn LLVMCreateDisasmCPUFeatures(
         Triple: *const std::ffi::c_char,

@@ -4,11 +4,15 @@
 //! The ukernel itself is not compiled. It may only make sense once inlined, when its arguments are
 //! constant or uniform. Its doubtful calls are repeated in a kernel of their own instead.
 
-use std::ffi::CStr;
+use std::collections::HashSet;
 
 use ukforge_worker::protocol::Fault;
 
-use crate::ffi::{Builder, FileType, Module, TargetMachine, Value, process::with_last_words};
+use crate::{
+    elf::Object,
+    ffi::{Builder, FileType, Module, TargetMachine, Value, process::with_last_words},
+    jobs::target,
+};
 
 /// Intrinsics that the back end expands for some types, and wants a C library for with others.
 const MATH: [&str; 20] = [
@@ -27,6 +31,49 @@ struct Trial {
     operand: i64,
 }
 
+/// Whether all of a source's assembly passes at once, which spares each ukernel its own [`check`].
+/// A run of the back end costs more than compiling a small ukernel.
+pub(super) fn passes_at_once(module: &Module<'_>, machine: &TargetMachine) -> bool {
+    let calls = doubtful_calls(module);
+    // Math can end the process, and the message should then name the ukernel.
+    let is_assembly = |call: &Value<'_>| call.callee().is_some_and(Value::is_inline_assembly);
+    // Other assembly can stand in an empty module, which spares a copy of this one.
+    let names_symbol = |input: Value<'_>| {
+        input.is_constant() && (input.is_symbol() || input.operands().next().is_some())
+    };
+    if !calls.iter().all(|call| is_assembly(call) && !call.inputs().any(names_symbol)) {
+        return false;
+    }
+    // Assembly that may define a name comes twice, as in a kernel that calls its ukernel twice.
+    let again = (0..calls.len()).filter(|&call| may_define_a_name(calls[call]));
+    let trials: Vec<Trial> =
+        (0..calls.len()).chain(again).map(|call| Trial { call, operand: 0 }).collect();
+    let object = || {
+        let mut trial = module.context.empty_module();
+        machine.adopt(&mut trial);
+        add_kernel(&trial, &calls, &trials)?;
+        module.context.muted(|| machine.emit(trial, FileType::Object))
+    };
+    calls.is_empty()
+        || with_last_words(&"the source's inline assembly does not assemble", object)
+            .is_some_and(|object| Object::new(&object).undefined_symbols().next().is_none())
+}
+
+/// Whether a line starts with anything but a mnemonic and its operands.
+fn may_define_a_name(call: Value<'_>) -> bool {
+    let text = call.callee().and_then(Value::assembly_text).unwrap_or_default();
+    text.lines().map(str::trim_start).any(|line| {
+        let rest = line.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
+        let is_instruction = rest.is_empty() || rest.starts_with([' ', '\t']);
+        !is_instruction || rest.trim_start().starts_with([':', '='])
+    })
+}
+
+/// Whether there is math on doubles, which only passes if the optimiser has worked it out.
+pub(super) fn has_math_on_doubles(module: &Module<'_>) -> bool {
+    module.functions().any(|function| is_math(function) && function.name().contains("f64"))
+}
+
 pub(super) fn check(
     module: &Module<'_>,
     machine: &TargetMachine,
@@ -38,7 +85,7 @@ pub(super) fn check(
     let object = trial_object(module, machine, ukernel)?;
     // The assembler takes any word that it does not know, such as a mistyped register, for a symbol.
     let is_unknown = |name: &String| module.function(name).or(module.variable(name)).is_none();
-    match undefined_symbols(&object).into_iter().flatten().find(is_unknown) {
+    match Object::new(&object).undefined_symbols().find(is_unknown) {
         Some(symbol) => Err(Fault::UndefinedInUkernel { ukernel: ukernel.to_owned(), symbol }),
         None => Ok(()),
     }
@@ -78,23 +125,39 @@ fn trial_object(
     Ok(object)
 }
 
+fn is_math(callee: Value<'_>) -> bool {
+    let name = callee.name();
+    let operation = name.strip_prefix("llvm.").and_then(|rest| rest.split('.').next());
+    operation.is_some_and(|operation| MATH.contains(&operation))
+}
+
+/// Of the calls with the same callee and constants, only the first.
 fn doubtful_calls<'module>(module: &'module Module<'_>) -> Vec<Value<'module>> {
-    let is_math = |callee: Value<'_>| {
-        let name = callee.name();
-        let operation = name.strip_prefix("llvm.").and_then(|rest| rest.split('.').next());
-        operation.is_some_and(|operation| MATH.contains(&operation))
-    };
     let instructions = module.definitions().flat_map(Value::instructions);
     let is_doubtful = |callee: Value<'_>| callee.is_inline_assembly() || is_math(callee);
-    instructions.filter(|call| call.callee().is_some_and(is_doubtful)).collect()
+    let mut seen = HashSet::new();
+    let is_first = |call: &Value<'module>| {
+        let constants = call.inputs().map(|input| input.is_constant().then_some(input));
+        seen.insert((call.callee(), constants.collect::<Vec<_>>()))
+    };
+    instructions.filter(|call| call.callee().is_some_and(is_doubtful)).filter(is_first).collect()
 }
 
 fn assemble(module: &Module<'_>, machine: &TargetMachine, trials: &[Trial]) -> Option<Vec<u8>> {
     let mut trial = module.clone();
     trial.strip_debug_info();
-    let calls = doubtful_calls(&trial);
     trial.definitions().for_each(Value::internalize);
-    let builder = Builder::new(&trial, TRIAL, None);
+    add_kernel(&trial, &doubtful_calls(&trial), trials)?;
+    trial.remove_unreachable();
+    machine.emit(trial, FileType::Object)
+}
+
+fn add_kernel<'module>(
+    trial: &'module Module<'_>,
+    calls: &[Value<'module>],
+    trials: &[Trial],
+) -> Option<()> {
+    let builder = Builder::new(trial, TRIAL, None);
     // A small workgroup may have every register. With too few, LLVM's allocator can loop for ever.
     trial.function(TRIAL)?.set_attribute("amdgpu-flat-work-group-size", Some("1,64"));
     for &Trial { call, operand } in trials {
@@ -108,29 +171,7 @@ fn assemble(module: &Module<'_>, machine: &TargetMachine, trials: &[Trial]) -> O
         }
     }
     builder.finish(None);
-    trial.remove_unreachable();
     // The only version that every processor has, generic ones included.
-    super::target::declare_code_object_version(&trial, 6);
-    machine.emit(trial, FileType::Object)
-}
-
-/// The undefined symbols of a 64-bit little-endian ELF file. The worker has no crate to read one.
-fn undefined_symbols(elf: &[u8]) -> Option<Vec<String>> {
-    const SYMBOL_TABLE: usize = 2;
-    let number = |offset: usize, length: usize| {
-        let bytes = elf.get(offset..offset + length)?;
-        Some(bytes.iter().rev().fold(0, |number, &byte| number << 8 | usize::from(byte)))
-    };
-    let (sections, count) = (number(40, 8)?, number(60, 2)?);
-    let section = |index: usize| sections + 64 * index;
-    let table = (0..count).map(section).find(|&at| number(at + 4, 4) == Some(SYMBOL_TABLE))?;
-    let (start, size) = (number(table + 24, 8)?, number(table + 32, 8)?);
-    let names = number(section(number(table + 40, 4)?) + 24, 8)?;
-    let name = |symbol: usize| {
-        let name = CStr::from_bytes_until_nul(elf.get(names + number(symbol, 4)?..)?).ok()?;
-        Some(name.to_string_lossy().into_owned())
-    };
-    // The first symbol is a placeholder, and section 0 means none.
-    let symbols = (start..start + size).step_by(24).skip(1);
-    symbols.filter(|&symbol| number(symbol + 6, 2) == Some(0)).map(name).collect()
+    target::declare_code_object_version(trial, 6);
+    Some(())
 }

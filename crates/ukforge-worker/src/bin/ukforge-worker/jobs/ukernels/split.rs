@@ -1,41 +1,47 @@
-//! One source in, one self-contained module per ukernel out.
+//! One module in, one checked and self-contained module per ukernel out.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use ukforge_worker::protocol::{Compiled, Fault, Piece, Split, Unit, query_owners};
+use ukforge_worker::protocol::{Fault, Piece, Recipe, query_owners};
 
-use super::{assemble, describe, normalise, target};
+use super::{backport::Backport, trial};
 use crate::{
-    ffi::{Context, Effort, Module, TargetMachine, Value},
-    session::Session,
+    ffi::{Module, TargetMachine, Value},
+    jobs::describe,
 };
 
-pub(crate) fn split(session: &mut Session, job: &Split) -> Result<Unit, Fault> {
-    let machine = session.machine(&job.machine, Effort::Aggressive)?;
-    let Compiled { bitcode, inputs } = session.tools.compile(&job.source)?;
+const MAX_PARTS: usize = 48;
 
-    let context = Context::new();
-    let module = super::parse(&context, &bitcode, "clang's output")?;
-    target::check(&module, &job.machine)?;
-    normalise::normalise(&module, &job.machine)?;
-    let variables: BTreeSet<String> =
-        module.variables().filter(|variable| variable.is_exported()).map(Value::name).collect();
-    module.variables().for_each(Value::internalize);
-
+/// `exported_variables` were exported before they were made local for the split.
+pub(super) fn split(
+    module: Module<'_>,
+    exported_variables: &BTreeSet<String>,
+    machine: &TargetMachine,
+    recipe: &Recipe,
+    backport: &Backport,
+) -> Result<Vec<Piece>, Fault> {
     let families = families(&module);
     let mut splitter = Splitter {
-        machine: &machine,
-        exported_variables: &variables,
+        trial_machine: (!trial::passes_at_once(&module, machine)).then_some(machine),
+        recipe,
+        backport,
+        exported_variables,
         variable_users: BTreeMap::new(),
         pieces: Vec::new(),
     };
     splitter.divide(module, &families)?;
-    let Splitter { variable_users, pieces, .. } = splitter;
-    if let Some((variable, ukernels)) = variable_users.into_iter().find(|(_, by)| by.len() > 1) {
-        return Err(Fault::SharedVariable { variable, ukernels });
+    match splitter.variable_users.into_iter().find(|(_, users)| users.len() > 1) {
+        Some((variable, ukernels)) => Err(Fault::SharedVariable { variable, ukernels }),
+        None => Ok(splitter.pieces),
     }
-    let variables = variables.into_iter().collect();
-    Ok(Unit { pieces, variables, inputs, producer: session.version })
+}
+
+/// The functions that are queries of others.
+pub(super) fn queries<'module>(
+    module: &'module Module<'_>,
+) -> impl Iterator<Item = Value<'module>> {
+    let names = families(module).into_iter().flat_map(|family| family.queries);
+    names.filter_map(|name| module.function(&name))
 }
 
 /// The names of the functions that share a file.
@@ -64,7 +70,10 @@ fn families(module: &Module<'_>) -> Vec<Family> {
 }
 
 struct Splitter<'a> {
-    machine: &'a TargetMachine,
+    /// Given if each ukernel needs a trial of its own.
+    trial_machine: Option<&'a TargetMachine>,
+    recipe: &'a Recipe,
+    backport: &'a Backport,
     exported_variables: &'a BTreeSet<String>,
     /// For each writable variable, the ukernels whose files hold it.
     variable_users: BTreeMap<String, Vec<String>>,
@@ -72,7 +81,7 @@ struct Splitter<'a> {
 }
 
 impl Splitter<'_> {
-    /// Halves the module again and again, so that n functions cost n log n copies and not n².
+    /// Each copy declares all functions, so a module with many is divided in several steps.
     fn divide(&mut self, mut module: Module<'_>, families: &[Family]) -> Result<(), Fault> {
         let kept: HashSet<&str> = families.iter().flat_map(Family::names).collect();
         let others = module.definitions().filter(|function| !kept.contains(&*function.name()));
@@ -80,19 +89,26 @@ impl Splitter<'_> {
         module.remove_unreachable();
         match families {
             [] => Ok(()),
-            [family] => self.finish(&module, family),
+            [family] => self.finish(module, family),
             _ => {
-                let (first, second) = families.split_at(families.len() / 2);
-                self.divide(module.clone(), first)?;
-                self.divide(module, second)
+                let parts: Vec<&[Family]> =
+                    families.chunks(families.len().div_ceil(MAX_PARTS)).collect();
+                let names = parts.iter().map(|part| part.iter().flat_map(Family::names).collect());
+                let names: Vec<Vec<&str>> = names.collect();
+                module.copy_parts(&names, |index, copy| self.divide(copy, parts[index]))
             }
         }
     }
 
-    fn finish(&mut self, module: &Module<'_>, family: &Family) -> Result<(), Fault> {
+    fn finish(&mut self, module: Module<'_>, family: &Family) -> Result<(), Fault> {
         let ukernel = &family.ukernel;
-        if let Some(symbol) = describe::undefined_symbols(module).into_iter().next() {
-            return Err(Fault::UndefinedInUkernel { ukernel: ukernel.clone(), symbol });
+        let mut external = describe::undefined_symbols(&module);
+        external.sort();
+        if let Some(symbol) = external.iter().find(|symbol| !self.recipe.is_external(symbol)) {
+            return Err(Fault::UndefinedInUkernel {
+                ukernel: ukernel.clone(),
+                symbol: symbol.clone(),
+            });
         }
         let functions: Vec<Value<'_>> = family.names().filter_map(|n| module.function(n)).collect();
         if let Some(recursive) = functions.iter().find(|&&function| calls_itself(function)) {
@@ -106,14 +122,15 @@ impl Splitter<'_> {
         }
         // Clang records the source's path, which would tie the bytes to a folder.
         module.set_source_name(ukernel);
-        let bitcode = module.to_bitcode();
-        assemble::check(module, self.machine, ukernel)?;
+        self.trial_machine.map_or(Ok(()), |machine| trial::check(&module, machine, ukernel))?;
 
         let mut exports = functions.into_iter().map(describe::export);
         let function = exports
             .next()
             .ok_or_else(|| Fault::CannotSplit { construct: format!("the name {ukernel:?}") })?;
-        self.pieces.push(Piece { function, queries: exports.collect(), bitcode });
+        let queries = exports.collect();
+        let bitcode = self.backport.write(module, ukernel)?;
+        self.pieces.push(Piece { function, queries, external, bitcode });
         Ok(())
     }
 }

@@ -1,0 +1,171 @@
+//! Finds the files of an LLVM installation.
+//!
+//! A build with nothing to do comes through here, so the usual case starts no process and loads
+//! no library.
+
+use std::{
+    env,
+    ffi::OsStr,
+    fmt, fs,
+    os::unix::fs::PermissionsExt,
+    path::{self, Path, PathBuf},
+    process::{Command, Stdio},
+};
+
+use crate::loader::{Dependencies, is_elf};
+
+/// The oldest LLVM that ukforge can drive.
+pub const OLDEST_MAJOR: u32 = 19;
+/// Where the search for `clang-N` starts. A newer one can still be named.
+const NEWEST_SEARCHED_MAJOR: u32 = 32;
+
+/// A clang, and the LLVM that it belongs to.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Installation {
+    /// The program to run.
+    pub(crate) clang: PathBuf,
+    /// The real clang, if `clang` is a script or the like, which may add arguments.
+    pub(crate) wrapped: Option<PathBuf>,
+    pub(crate) major: u32,
+    /// The folder that holds `bin` and `include`.
+    pub(crate) root: PathBuf,
+    /// Where clang keeps its own headers.
+    pub(crate) resources: PathBuf,
+    /// A clang that is linked statically may have neither library.
+    pub(crate) libllvm: Option<PathBuf>,
+    pub(crate) libclang_cpp: Option<PathBuf>,
+}
+
+/// Why a clang cannot be used.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Unusable {
+    NotFound,
+    /// It did not say where its files are.
+    NotClang,
+    TooOld(u32),
+}
+
+impl Installation {
+    /// The installations on this machine: `clang-N` from the newest down, then other usual names.
+    pub(crate) fn search() -> impl Iterator<Item = Self> {
+        let majors = (OLDEST_MAJOR..=NEWEST_SEARCHED_MAJOR).rev();
+        let versioned = majors.flat_map(|major| {
+            [format!("clang-{major}"), format!("/usr/lib/llvm-{major}/bin/clang")]
+        });
+        let others = ["clang", "/opt/rocm/llvm/bin/clang"].map(String::from);
+        versioned.chain(others).filter_map(|name| Self::named(name.as_ref()).ok())
+    }
+
+    /// The installation of `name`, which is a path or a program on `PATH`.
+    pub(crate) fn named(name: &OsStr) -> Result<Self, Unusable> {
+        let program = find_program(name).ok_or(Unusable::NotFound)?;
+        let real = program.canonicalize().map_err(|_| Unusable::NotFound)?;
+        let beside = resources_beside(&real);
+        let links_clang = || Dependencies::of(&real).is_some_and(|own| own.needs("libclang-cpp"));
+        let is_wrapper = beside.is_none() && !links_clang();
+        let resources = beside.or_else(|| ask_for_resources(&program)).ok_or(Unusable::NotClang)?;
+        let major = major_of(&resources).ok_or(Unusable::NotClang)?;
+        if major < OLDEST_MAJOR {
+            return Err(Unusable::TooOld(major));
+        }
+        let wrapped = is_wrapper.then(|| clang_beside(&resources, major));
+        let compiler = wrapped.as_ref().unwrap_or(&real);
+        let root = compiler.ancestors().nth(2).ok_or(Unusable::NotClang)?.to_owned();
+        let dependencies = Dependencies::of(compiler);
+        let [libllvm, libclang_cpp] = ["libLLVM", "libclang-cpp"].map(|stem| {
+            let linked = dependencies.as_ref().and_then(|own| own.resolve(stem));
+            linked.or_else(|| unlinked_library(&root, stem, major))
+        });
+        let clang = if is_wrapper { program } else { real };
+        Ok(Self { clang, wrapped, major, root, resources, libllvm, libclang_cpp })
+    }
+
+    /// The linker of the same version, or else the nearest older one: a code object's format
+    /// changes far more rarely than LLVM's version.
+    pub(crate) fn lld(&self) -> Option<PathBuf> {
+        let versioned = (OLDEST_MAJOR..=self.major).rev().map(|major| format!("ld.lld-{major}"));
+        let mut others = versioned.chain(["ld.lld".into()]);
+        find_program(self.root.join("bin/ld.lld").as_os_str())
+            .or_else(|| others.find_map(|name| find_program(name.as_ref())))
+    }
+
+    /// Where the installation has the file `name` among its libraries.
+    pub(crate) fn library(&self, name: &str) -> Option<PathBuf> {
+        libraries_named(&self.root, name).find(|path| path.exists())
+    }
+}
+
+pub(crate) fn find_program(name: &OsStr) -> Option<PathBuf> {
+    let is_program = |path: &PathBuf| {
+        fs::metadata(path)
+            .is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+    };
+    let found = if name.as_encoded_bytes().contains(&b'/') {
+        Some(PathBuf::from(name)).filter(is_program)
+    } else {
+        env::split_paths(&env::var_os("PATH")?).map(|dir| dir.join(name)).find(is_program)
+    };
+    path::absolute(found?).ok()
+}
+
+/// The resource folder of a real clang binary, if its place leaves no doubt.
+fn resources_beside(program: &Path) -> Option<PathBuf> {
+    if !program.file_name()?.as_encoded_bytes().starts_with(b"clang") || !is_elf(program) {
+        return None;
+    }
+    let versions = fs::read_dir(program.parent()?.parent()?.join("lib/clang")).ok()?;
+    let mut versions: Vec<_> = versions.flatten().map(|entry| entry.path()).collect();
+    versions.retain(|path| major_of(path).is_some());
+    let named_major = program.to_str()?.rsplit_once("/clang-").and_then(|(_, n)| n.parse().ok());
+    if named_major.is_some() {
+        versions.retain(|path| major_of(path) == named_major);
+    }
+    <[PathBuf; 1]>::try_from(versions).ok().map(|[only]| only)
+}
+
+fn ask_for_resources(program: &Path) -> Option<PathBuf> {
+    let mut command = Command::new(program);
+    let output = command.arg("-print-resource-dir").stdin(Stdio::null()).output().ok()?;
+    Path::new(str::from_utf8(&output.stdout).ok()?.trim_end()).canonicalize().ok()
+}
+
+fn major_of(resources: &Path) -> Option<u32> {
+    resources.file_name()?.to_str()?.split('.').next()?.parse().ok()
+}
+
+/// The clang whose resource folder is `ROOT/lib/clang/MAJOR`.
+fn clang_beside(resources: &Path, major: u32) -> PathBuf {
+    let programs = resources.ancestors().nth(3).unwrap_or(resources).join("bin");
+    let versioned = programs.join(format!("clang-{major}")).canonicalize();
+    let plain = programs.join("clang");
+    versioned.or_else(|_| plain.canonicalize()).unwrap_or(plain)
+}
+
+/// A shared library that is installed with a clang that does not link it.
+fn unlinked_library(root: &Path, stem: &str, major: u32) -> Option<PathBuf> {
+    let suffixes = [
+        format!(".so.{major}.1"),
+        format!(".so.{major}.0git"),
+        format!("-{major}.so"),
+        format!(".so.{major}"),
+        ".so".to_owned(),
+    ];
+    let names = suffixes.map(|suffix| format!("{stem}{suffix}"));
+    names.iter().flat_map(|name| libraries_named(root, name)).find(|path| is_elf(path))
+}
+
+fn libraries_named(root: &Path, name: &str) -> impl Iterator<Item = PathBuf> + use<> {
+    ["lib", "lib64"].map(|folder| root.join(folder).join(name)).into_iter()
+}
+
+impl fmt::Display for Unusable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotFound => f.write_str("there is no such program"),
+            Self::NotClang => f.write_str("it does not answer `-print-resource-dir` as clang does"),
+            Self::TooOld(major) => {
+                write!(f, "it is version {major}, and ukforge needs {OLDEST_MAJOR} or later")
+            }
+        }
+    }
+}

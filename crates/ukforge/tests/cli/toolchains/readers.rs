@@ -1,0 +1,132 @@
+//! Real older LLVMs link the built-in bitcode, and the result runs.
+
+use ukforge_compiler::{Cache, Compiler, Input, Options, Toolchain};
+use ukforge_embedded::TOC;
+use ukforge_llvm::clang_arguments;
+use ukforge_sim::{Buffer, Simulator};
+use ukforge_toc::{LlvmVersion, Ukernel};
+
+use super::*;
+
+/// Runs the built-in ukernels' declared tests, which compare with references in C.
+#[track_caller]
+fn passes_the_declared_tests(writer: &str, reader: &str, archs: &[&str]) {
+    let folder = Folder::new().env("UKFORGE_CLANG", writer);
+    let manifest = concat!(env!("CARGO_MANIFEST_DIR"), "/../../arch.toml");
+    let arguments = format!("test --json --case SLOW=0 --deny-untested --arch {}", archs.join(","));
+    let mut command = folder.command(UKFORGE, &arguments);
+    let output = command.args(["--manifest", manifest, "--reader", reader]).output().unwrap();
+    let printed = String::from_utf8_lossy(&output.stdout);
+    assert!(output.status.success(), "{}{printed}", String::from_utf8_lossy(&output.stderr));
+    let tables = TOC.tables().filter(|table| archs.contains(&table.arch().name()));
+    let expected: usize = tables.map(|table| table.ukernels().len()).sum();
+    assert_eq!(printed.matches(r#""status": "passed""#).count(), expected);
+}
+
+fn archs_first_known_to(major: u32) -> Vec<&'static str> {
+    let tables = TOC.tables().filter(|table| table.arch().oldest_llvm() == major);
+    tables.map(|table| table.arch().name()).collect()
+}
+
+#[test]
+fn each_arch_is_promised_to_the_oldest_llvm_that_knows_it() {
+    for ukernel in TOC.tables().flat_map(|table| table.ukernels()) {
+        assert_eq!(ukernel.llvm_version().major, ukernel.target().arch().oldest_llvm());
+    }
+    assert_eq!(archs_first_known_to(20), ["gfx950"]);
+    assert_eq!(archs_first_known_to(19).len() + 1, TOC.tables().count());
+}
+
+#[test]
+#[ignore = "slow: runs the ukernels' tests again"]
+fn llvm_19_reads_every_arch_that_it_knows() {
+    passes_the_declared_tests("clang-22", "clang-19", &archs_first_known_to(19));
+}
+
+#[test]
+#[ignore = "needs other toolchains"]
+fn llvm_20_reads_gfx950() {
+    passes_the_declared_tests("clang-22", &conda_clang(20), &["gfx950"]);
+}
+
+#[test]
+#[ignore = "needs other toolchains"]
+fn the_other_clangs_write_for_llvm_19_too() {
+    for (major, arch) in [(20, "gfx1030"), (21, "gfx1100"), (23, "gfx942")] {
+        passes_the_declared_tests(&conda_clang(major), "clang-19", &[arch]);
+    }
+}
+
+/// C for `call(a, b, c, n)`, which uses `ukernel` so that no two threads write to one place.
+fn caller(ukernel: &Ukernel) -> String {
+    let name = ukernel.name();
+    // WMMA on gfx11 needs the same operands in lanes that are 16 apart.
+    let mma =
+        "(void *)a + lane % 16 * 64, 0, (void *)b + lane % 16 * 64, 0, (void *)c + lane * 64, 0";
+    // The first is the tile for which gfx942 has assembly.
+    let tile = if name.ends_with("16x16x32_i8") { "4, 2, 4, 2, 2" } else { "2, 2, 1, 2, 2" };
+    let call = match name.split('_').nth(2).unwrap() {
+        "argmax" => format!(
+            "void {name}(void *, long, void *, long, void *, long, long, bool);
+             {name}((void *)a, 0, (void *)c, 0, (void *)c, 2, 3000 * n, true)"
+        ),
+        "wave" => format!("float {name}(float); ((float *)c)[lane] = {name}(lane * n)"),
+        _ => format!(
+            "void {name}(void *, long, void *, long, void *, long, long, void *, long, int, int, int, int, int, int, int);
+             static __attribute__((address_space(3), loader_uninitialized, aligned(16))) char lds[32768];
+             {name}({mma}, 16384, (void *)lds, 0, sizeof lds, n, {tile})"
+        ),
+    };
+    format!(
+        "typedef __attribute__((address_space(1))) char *Global;
+         __attribute__((always_inline)) void call(Global a, Global b, Global c, int n) {{
+           int lane = __builtin_amdgcn_workitem_id_x();\n{call};\n}}"
+    )
+}
+
+/// The other tests hold ukforge's own link against the references, so here it is the reference.
+#[test]
+#[ignore = "needs Triton 3.5.1"]
+fn triton_3_5_1_reads_every_arch() {
+    let (folder, mut jobs) = (Folder::new(), String::new());
+    let ukernels: Vec<&Ukernel> = TOC.tables().flat_map(|table| table.ukernels()).collect();
+    for (index, ukernel) in ukernels.iter().enumerate() {
+        let (target, snapshot) = (ukernel.target(), LlvmVersion { major: 22, minor: 0, patch: 0 });
+        assert!(TOC.lookup(target.read_by_llvm_version(snapshot), ukernel.name()).is_ok());
+        fs::write(folder.file(&format!("{index}.bc")), ukernel.bitcode()).unwrap();
+        folder.write("caller.c", &caller(ukernel));
+        let flags = clang_arguments(target).join(" ");
+        folder
+            .tool(&conda_clang(20), &format!("{flags} -emit-llvm -c caller.c -o {index}.call.bc"))
+            .exits(0);
+        let lanes = target.wave_size().lanes();
+        jobs += &format!("{target} {lanes} {index}.hsaco {index}.call.bc {index}.bc\n");
+    }
+    folder.write("jobs", &jobs);
+    folder.write("link.py", include_str!("link_with_triton.py"));
+    folder.shell(&format!("{} link.py <jobs", installed("triton-3.5.1/bin/python")));
+
+    let toolchain = Toolchain::named("clang-22").unwrap();
+    let compiler = Compiler::new(toolchain.clone(), [TOC.clone()]).with_cache(Cache::off());
+    let (simulator, mut random) = (Simulator::new(toolchain), fastrand::Rng::with_seed(1));
+    // As floats of any width, these are small and finite.
+    let operand =
+        Buffer::new(&Vec::from_iter((0..1 << 18).map(|_| random.u8(0x30..0x40)))).read_only();
+    for (index, ukernel) in ukernels.iter().enumerate() {
+        let waves = if ukernel.name().contains("multi_mma") { 4 } else { 1 };
+        let run = |code: &[u8]| {
+            let (program, out) = (simulator.load(code).unwrap(), Buffer::zeroed(1 << 21));
+            let launch = program.launch("k").threads([waves * ukernel.wave_size().lanes(), 1, 1]);
+            let result = launch.arg(&operand).arg(&operand).arg(&out).arg(3_u32).run();
+            result.unwrap_or_else(|error| panic!("{ukernel:?}: {error}"));
+            out.to_vec::<u8>()
+        };
+        let kernel = "__attribute__((amdgpu_kernel, amdgpu_flat_work_group_size(1, 256)))
+                      void k(Global a, Global b, Global c, int n) { call(a, b, c, n); }";
+        let own = compiler
+            .compile(&Input::c("k.c", caller(ukernel) + kernel), &Options::new(ukernel.target()));
+        let expected = run(&own.unwrap().bytes);
+        assert!(expected.iter().any(|&byte| byte != 0), "{ukernel:?}");
+        assert!(run(&folder.read(&format!("{index}.hsaco"))) == expected, "{ukernel:?}");
+    }
+}
