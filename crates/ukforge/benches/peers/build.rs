@@ -24,7 +24,11 @@ pub(crate) fn cold(toolchain: &Toolchain) -> Result<Vec<Row>> {
     let [resident, spawned, ninja] = medians(5, [&mut resident, &mut spawned, &mut ninja])?;
     let row = |name: &str, ours| Row::new(name, Unit::Seconds, ours).against("ninja", ninja);
     Ok(vec![
-        row(&format!("Cold build, {COMPILATIONS} compilations"), resident).goal(Goal::Speedup(4.0)),
+        row(
+            &format!("Cold build of small generated ukernels, {COMPILATIONS} compilations"),
+            resident,
+        )
+        .goal(Goal::Speedup(5.0)),
         row("Cold build, with clang spawned", spawned),
     ])
 }

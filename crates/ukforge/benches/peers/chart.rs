@@ -4,7 +4,7 @@ use crate::report::Line;
 
 /// The first row of each of these benchmarks is drawn, with this label.
 const HEADLINES: [(&str, &str); 6] = [
-    ("build-cold", "Cold build"),
+    ("build-built-in", "Cold build"),
     ("cache-rebuild", "Rebuild from the cache"),
     ("build-no-op", "No-op build"),
     ("link", "Link a kernel"),

@@ -18,6 +18,7 @@ mod machine;
 mod measure;
 mod memory;
 mod page;
+mod real_folder;
 mod remedy;
 mod report;
 mod saxpy;
@@ -46,6 +47,8 @@ use ukforge_compiler::Toolchain;
 type Benchmark = fn(&Toolchain) -> Result<Vec<Row>>;
 
 const BENCHMARKS: &[(&str, Benchmark)] = &[
+    ("build-built-in", real_folder::built_in),
+    ("build-other", real_folder::other),
     ("build-cold", build::cold),
     ("build-no-op", build::no_op),
     ("budget-overhead", budget::overhead),
@@ -57,6 +60,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("cache-scale", scale::run),
     ("lookup", lookup::run),
     ("link", link::run),
+    ("link-simplified", real_folder::link),
     ("split", split::run),
     ("tune-rolled-loops", remedy::rolled_loops),
     ("tune-register-pressure", remedy::register_pressure),
