@@ -23,30 +23,31 @@ fn passes_the_declared_tests(writer: &str, reader: &str, archs: &[&str]) {
     assert_eq!(printed.matches(r#""status": "passed""#).count(), expected);
 }
 
-fn archs_first_known_to(major: u32) -> Vec<&'static str> {
-    let tables = TOC.tables().filter(|table| table.arch().oldest_llvm() == major);
+/// The archs whose ukernels a look-up gives to this LLVM, and not to the one before it.
+fn archs_promised_from(major: u32) -> Vec<&'static str> {
+    let is_given =
+        |u: &Ukernel, major| TOC.lookup(u.target().read_by_llvm(major), u.name()).is_ok();
+    let is_new = |ukernel: &Ukernel| is_given(ukernel, major) && !is_given(ukernel, major - 1);
+    let tables = TOC.tables().filter(|table| table.ukernels().iter().all(is_new));
     tables.map(|table| table.arch().name()).collect()
 }
 
 #[test]
-fn each_arch_is_promised_to_the_oldest_llvm_that_knows_it() {
-    for ukernel in TOC.tables().flat_map(|table| table.ukernels()) {
-        assert_eq!(ukernel.llvm_version().major, ukernel.target().arch().oldest_llvm());
-    }
-    assert_eq!(archs_first_known_to(20), ["gfx950"]);
-    assert_eq!(archs_first_known_to(19).len() + 1, TOC.tables().count());
+fn all_archs_but_two_are_promised_to_llvm_19() {
+    assert_eq!(archs_promised_from(20), ["gfx908", "gfx950"]);
+    assert_eq!(archs_promised_from(19).len() + 2, TOC.tables().count());
 }
 
 #[test]
 #[ignore = "slow: runs the ukernels' tests again"]
-fn llvm_19_reads_every_arch_that_it_knows() {
-    passes_the_declared_tests("clang-22", "clang-19", &archs_first_known_to(19));
+fn llvm_19_reads_what_it_is_promised() {
+    passes_the_declared_tests("clang-22", "clang-19", &archs_promised_from(19));
 }
 
 #[test]
 #[ignore = "needs other toolchains"]
-fn llvm_20_reads_gfx950() {
-    passes_the_declared_tests("clang-22", &conda_clang(20), &["gfx950"]);
+fn llvm_20_reads_the_rest() {
+    passes_the_declared_tests("clang-22", &conda_clang(20), &archs_promised_from(20));
 }
 
 #[test]
