@@ -9,6 +9,7 @@ mod external;
 mod iree;
 mod languages;
 mod lookup;
+mod no_op;
 mod odd_input;
 mod older_llvm;
 mod profile;
