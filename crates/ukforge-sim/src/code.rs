@@ -69,8 +69,8 @@ impl Code {
     /// What the check for hazards needs to know about `instruction`, which is at `index`.
     #[inline]
     pub(crate) fn traits(&self, index: usize, instruction: &Instruction) -> &Traits {
-        let Slot { text, traits, .. } = &self.slots[index];
-        traits.get_or_init(|| Box::new(Traits::new(text, &instruction.uses, self.machine.family)))
+        let Slot { traits, .. } = &self.slots[index];
+        traits.get_or_init(|| Box::new(Traits::new(instruction, self.machine.family)))
     }
 }
 

@@ -64,7 +64,7 @@ impl Dispatch<'_> {
         let mut scalars: Vec<_> =
             (0..first_system).map(Register::sgpr).zip(self.user_sgprs()).collect();
         scalars.extend((first_system..).map(Register::sgpr).zip(self.system_sgprs(group, wave)));
-        if family == Family::Gfx12 {
+        if family >= Family::Gfx12 {
             let [x, y, z] = group;
             let ids = [(7, z << 16 | y), (8, wave << 25), (9, x)];
             scalars.extend(ids.map(|(number, value)| (Register::TTMP.plus(number), value)));

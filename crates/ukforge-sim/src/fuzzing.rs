@@ -11,8 +11,8 @@ use crate::{
 
 /// Decodes `text` as an instruction of each family, and prepares its checks.
 pub fn instruction(text: &str) {
-    for family in [Gfx900, Gfx908, Gfx90a, Gfx942, Gfx950, Gfx10, Gfx11, Gfx12] {
-        let machine = Machine { family, lanes: if family.is_gfx9() { 64 } else { 32 } };
+    for family in [Gfx900, Gfx908, Gfx90a, Gfx942, Gfx950, Gfx10, Gfx11, Gfx12, Gfx1250] {
+        let machine = Machine::new(family, if family.is_gfx9() { 64 } else { 32 });
         let code = Code::new(machine, 0, vec![Disassembled { size: 4, text: text.into() }]);
         code.instruction(0).map(|instruction| code.traits(0, instruction));
     }

@@ -48,7 +48,7 @@ impl Simulator {
         for kernel in object.kernels {
             let missing = || load_error(format!("`{}` has no descriptor", kernel.name));
             let descriptor = image.descriptor(&file, &kernel.name).ok_or_else(missing)?;
-            let machine = Machine { family, lanes: descriptor.lanes() };
+            let machine = Machine::new(family, descriptor.lanes());
             if !codes.iter().any(|code| code.machine == machine) {
                 codes.push(self.disassemble(&file, target, machine)?);
             }

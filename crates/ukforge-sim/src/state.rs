@@ -14,6 +14,8 @@ pub(crate) const LANES: usize = 64;
 pub(crate) type Row = [u32; LANES];
 
 /// Any register, scalar or vector, so that the checks can treat them alike.
+///
+/// An arch has either AGPRs or over 256 VGPRs, so the two share the rows from 256 on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Register(u16);
 
@@ -29,8 +31,10 @@ impl Register {
     /// Where results that are sent to `null` go.
     pub(crate) const DISCARD: Self = Self(130);
     pub(crate) const SCALARS: usize = 132;
-    /// There are this many VGPRs, and then as many AGPRs.
+    /// An operand's field can name this many VGPRs, and as many AGPRs.
     pub(crate) const VGPRS: u16 = 256;
+    /// Marks a row that is called an AGPR.
+    const AGPR: u16 = 1 << 15;
     /// Four vector registers of the simulator's own, for data on its way from memory to LDS.
     pub(crate) const LDS_STAGING: Self = Self::agpr(Self::VGPRS);
 
@@ -43,7 +47,7 @@ impl Register {
     }
 
     pub(crate) const fn agpr(number: u16) -> Self {
-        Self::vgpr(Self::VGPRS + number)
+        Self(Self::vgpr(Self::VGPRS + number).0 | Self::AGPR)
     }
 
     pub(crate) const fn plus(self, count: usize) -> Self {
@@ -55,12 +59,12 @@ impl Register {
     }
 
     pub(crate) const fn is_agpr(self) -> bool {
-        self.0 >= Self::agpr(0).0
+        self.0 & Self::AGPR != 0
     }
 
     /// Its place among all registers.
     pub(crate) const fn index(self) -> usize {
-        self.0 as usize
+        (self.0 & !Self::AGPR) as usize
     }
 
     /// Its place among the vector registers.

@@ -20,7 +20,7 @@ fn every_listed_mnemonic_is_known() {
     for word in list.lines().filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace) {
         if let Some(arch) = word.strip_suffix(':') {
             let family = Family::of(arch.parse::<ukforge_toc::Target>().unwrap().arch()).unwrap();
-            machine = Some(Machine { family, lanes: if family.is_gfx9() { 64 } else { 32 } });
+            machine = Some(Machine::new(family, if family.is_gfx9() { 64 } else { 32 }));
         } else if !is_known(word, machine.unwrap()) {
             missing.push(word);
         }

@@ -55,5 +55,5 @@ pub(crate) fn resolve(text: &str, machine: Machine, m0: u32) -> Decoded<Instruct
         }
         *first = first.plus(index);
     }
-    Instruction::from_syntax(syntax, machine, 0)
+    Ok(Instruction::from_syntax(&[syntax], machine, 0))
 }

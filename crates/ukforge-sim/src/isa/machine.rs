@@ -13,6 +13,7 @@ pub(crate) enum Family {
     Gfx10,
     Gfx11,
     Gfx12,
+    Gfx1250,
 }
 
 /// An instruction set and a wave size.
@@ -20,6 +21,8 @@ pub(crate) enum Family {
 pub(crate) struct Machine {
     pub(crate) family: Family,
     pub(crate) lanes: usize,
+    /// Whether registers are protected by ECC, so that a `d16` load writes a whole one.
+    pub(crate) has_sramecc: bool,
 }
 
 impl Family {
@@ -34,6 +37,7 @@ impl Family {
             Isa::Gfx1010 | Isa::Gfx1030 => Self::Gfx10,
             Isa::Gfx1100 => Self::Gfx11,
             Isa::Gfx1200 => Self::Gfx12,
+            Isa::Gfx1250 => Self::Gfx1250,
             _ => return None,
         })
     }
@@ -54,6 +58,12 @@ impl Family {
 }
 
 impl Machine {
+    /// With SRAM ECC as the family's products have it by default.
+    pub(crate) fn new(family: Family, lanes: usize) -> Self {
+        use Family::{Gfx90a, Gfx942, Gfx950, Gfx1250};
+        Self { family, lanes, has_sramecc: matches!(family, Gfx90a | Gfx942 | Gfx950 | Gfx1250) }
+    }
+
     /// The scalar registers in a lane mask.
     pub(crate) fn mask_words(self) -> usize {
         self.lanes / 32

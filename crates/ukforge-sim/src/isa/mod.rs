@@ -15,6 +15,7 @@ mod minifloat;
 mod number;
 mod operation;
 mod place;
+pub(crate) mod properties;
 mod scalar;
 pub(crate) mod syntax;
 mod vector;
@@ -24,6 +25,7 @@ use control::Control;
 use decoder::{Decoded, Decoder};
 pub(crate) use machine::{Family, Machine};
 use operation::Frame;
+use properties::Properties;
 use syntax::Syntax;
 
 use crate::{
@@ -38,6 +40,7 @@ pub(crate) struct Instruction {
     pub(crate) uses: Uses,
     /// What counts it until it is done, if it goes on in the background.
     pub(crate) counter: Option<Counter>,
+    pub(crate) properties: Properties,
 }
 
 pub(crate) enum Action {
@@ -82,20 +85,30 @@ pub(crate) enum Counter {
 impl Instruction {
     /// `next` is the address of the instruction that follows.
     pub(crate) fn decode(text: &str, machine: Machine, next: u64) -> Self {
-        let decoded = match text.split_once(" :: ") {
-            Some((first, second)) => {
-                vector::decode_dual([first, second].map(Syntax::parse), machine)
-            }
-            None if text.is_empty() => Err("LLVM knows no instruction with these bits".into()),
-            None => Self::from_syntax(Syntax::parse(text), machine, next),
-        };
-        decoded.unwrap_or_else(|why| {
-            let action = Action::Unsupported(why);
-            Self { action, class: Class::Other, uses: Uses::default(), counter: None }
-        })
+        let halves: Vec<_> = text.splitn(2, " :: ").map(Syntax::parse).collect();
+        let mut instruction = Self::from_syntax(&halves, machine, next);
+        instruction.properties.text = text.into();
+        instruction
     }
 
-    fn from_syntax(syntax: Syntax<'_>, machine: Machine, next: u64) -> Decoded<Self> {
+    /// `halves` holds the instruction, or both of a dual-issue pair.
+    fn from_syntax(halves: &[Syntax<'_>], machine: Machine, next: u64) -> Self {
+        let decoded = match halves {
+            [first, second] => vector::decode_dual([first.clone(), second.clone()], machine)
+                .map(|(action, uses)| (Class::Vector, action, uses, None)),
+            [only] if !only.name.is_empty() => Self::single(only.clone(), machine, next),
+            _ => Err("LLVM knows no instruction with these bits".into()),
+        };
+        let (class, action, uses, counter) = decoded
+            .unwrap_or_else(|why| (Class::Other, Action::Unsupported(why), Uses::default(), None));
+        Self { action, class, counter, properties: Properties::of(halves, &uses, machine), uses }
+    }
+
+    fn single(
+        syntax: Syntax<'_>,
+        machine: Machine,
+        next: u64,
+    ) -> Decoded<(Class, Action, Uses, Option<Counter>)> {
         let mut decoder = Decoder::new(syntax, machine, Uses::default());
         let mut found = control::decode(&mut decoder, next)?;
         for family in [
@@ -111,7 +124,8 @@ impl Instruction {
             }
         }
         let (class, action) = found.ok_or_else(|| unknown(decoder.name))?;
-        Ok(Self { action, class, counter: decoder.counter, uses: decoder.finish()? })
+        let counter = decoder.counter;
+        Ok((class, action, decoder.finish()?, counter))
     }
 }
 

@@ -91,8 +91,7 @@ fn compare(
     let (mut wrong, mut met) = (Vec::new(), BTreeSet::new());
     for &(arch, family) in archs {
         let traits = |text: &str| {
-            let instruction = Instruction::decode(text, Machine { family, lanes: 64 }, 0);
-            Traits::new(text, &instruction.uses, family)
+            Traits::new(&Instruction::decode(text, Machine::new(family, 64), 0), family)
         };
         for (earlier, later, padded) in spaced_pairs(llc, arch) {
             let (first, second) = (traits(&earlier), traits(&later));

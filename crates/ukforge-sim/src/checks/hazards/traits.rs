@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     isa::{
-        Family, Uses,
+        Family, Instruction, Machine, Uses,
         syntax::{Syntax, Term},
     },
     state::Register,
@@ -85,12 +85,15 @@ pub(super) struct Operand {
 impl Traits {
     /// Those of an instruction that only takes up room.
     pub(crate) fn nop() -> &'static Self {
-        static NOP: std::sync::LazyLock<Traits> =
-            std::sync::LazyLock::new(|| Traits::new("v_nop", &Uses::default(), Family::Gfx10));
+        static NOP: std::sync::LazyLock<Traits> = std::sync::LazyLock::new(|| {
+            let nop = Instruction::decode("v_nop", Machine::new(Family::Gfx10, 32), 0);
+            Traits::new(&nop, Family::Gfx10)
+        });
         &NOP
     }
 
-    pub(crate) fn new(text: &str, uses: &Uses, family: Family) -> Self {
+    pub(crate) fn new(instruction: &Instruction, family: Family) -> Self {
+        let (text, uses) = (instruction.properties.text.as_str(), &instruction.uses);
         let syntax = Syntax::parse(text);
         let kinds = kinds(&syntax, text);
         let operands = operands(&syntax, uses, kinds);

@@ -41,7 +41,7 @@ fn every_element_is_where_amd_says() {
     for record in records("instructions.csv") {
         let family = Family::of(archs[&*record["arch"]].parse::<Target>().unwrap().arch()).unwrap();
         let (name, lanes) = (&record["instruction"], record["wave"].parse().unwrap());
-        let machine = Machine { family, lanes };
+        let machine = Machine::new(family, lanes);
         let shape = super::shape::parse(name, machine, [""; 2]).expect(name);
         for (operand, key) in ["a_layout", "b_layout", "c_layout", "d_layout"].iter().enumerate() {
             let (element, layout) = &shape[operand.min(2)];

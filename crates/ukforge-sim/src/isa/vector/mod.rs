@@ -18,7 +18,7 @@ use step::Step;
 pub(super) use step::flush;
 
 use super::{
-    Action, Instruction, Machine, MaybeAction, Uses,
+    Action, Machine, MaybeAction, Uses,
     decoder::{Decoded, Decoder},
     operation::Operation,
     syntax::Syntax,
@@ -37,7 +37,7 @@ pub(super) fn decode(decoder: &mut Decoder<'_>) -> MaybeAction {
     Ok(forms::decode(decoder, name)?.map(|steps| (Class::Vector, action(steps))))
 }
 
-pub(super) fn decode_dual(halves: [Syntax<'_>; 2], machine: Machine) -> Decoded<Instruction> {
+pub(super) fn decode_dual(halves: [Syntax<'_>; 2], machine: Machine) -> Decoded<(Action, Uses)> {
     let (mut uses, mut steps) = (Uses::default(), Vec::new());
     for half in halves {
         let mnemonic = half.name;
@@ -46,7 +46,7 @@ pub(super) fn decode_dual(halves: [Syntax<'_>; 2], machine: Machine) -> Decoded<
         steps.extend(found.filter(|found| found.len() == 1).ok_or_else(|| unknown(mnemonic))?);
         uses = decoder.finish()?;
     }
-    Ok(Instruction { action: action(steps), class: Class::Vector, uses, counter: None })
+    Ok((action(steps), uses))
 }
 
 /// Every step reads its sources before any writes its results.
