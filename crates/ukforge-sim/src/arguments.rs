@@ -56,6 +56,15 @@ pub(crate) struct Grid {
 }
 
 impl Grid {
+    pub(crate) fn group_count(&self) -> u64 {
+        self.groups.into_iter().fold(1, |count, side| count.saturating_mul(side.into()))
+    }
+
+    /// The workgroup with this index, where x runs fastest.
+    pub(crate) fn group_id(&self, index: u64) -> [u32; 3] {
+        let [width, height, _] = self.groups.map(u64::from);
+        [index % width, index / width % height, index / (width * height)].map(|id| id as u32)
+    }
     fn dimensions(&self) -> u32 {
         (1..3)
             .rfind(|&axis| self.groups[axis] > 1 || self.threads[axis] > 1)

@@ -70,6 +70,13 @@ impl Buffer {
 
     /// The caller has checked the bounds.
     pub(crate) fn read(&self, mut offset: usize, mut bytes: &mut [u8]) {
+        if offset.is_multiple_of(4) {
+            let (whole, rest) = bytes.as_chunks_mut();
+            for (bytes, word) in whole.iter_mut().zip(&self.words[offset / 4..]) {
+                *bytes = word.load(Relaxed).to_le_bytes();
+            }
+            (offset, bytes) = (offset + 4 * whole.len(), rest);
+        }
         while !bytes.is_empty() {
             let (part, rest) = bytes.split_at_mut(bytes.len().min(4 - offset % 4));
             let word = self.words[offset / 4].load(Relaxed) >> (offset % 4 * 8);

@@ -8,20 +8,13 @@ use std::sync::OnceLock;
 use ukforge_llvm::job;
 
 use crate::{
-    checks::Traits,
-    isa::{
-        Instruction, Machine,
-        syntax::{Syntax, Term},
-    },
+    isa::{Instruction, Machine, Variant},
     memory::IMAGE_BASE,
-    state::Register,
 };
 
 pub(crate) struct Code {
     pub(crate) machine: Machine,
     pub(crate) slots: Vec<Slot>,
-    /// How many vector registers a wave needs.
-    pub(crate) rows: usize,
     start: u64,
     /// For each word, the slot that starts there.
     index: Vec<Option<u32>>,
@@ -31,21 +24,30 @@ pub(crate) struct Slot {
     /// In the file, where the code object starts at zero.
     pub(crate) address: u64,
     pub(crate) text: String,
+    /// Its file and line, once they have been looked up.
+    pub(crate) source: OnceLock<Option<(String, u32)>>,
     size: u32,
-    decoded: OnceLock<Box<Instruction>>,
-    traits: OnceLock<Box<Traits>>,
+    variants: Variants,
+}
+
+/// A list that threads can add to. Most instructions are only ever met in one variant.
+type Variants = OnceLock<Box<Decoded>>;
+
+struct Decoded {
+    variant: Variant,
+    instruction: Instruction,
+    others: Variants,
 }
 
 impl Code {
     pub(crate) fn new(machine: Machine, start: u64, lines: Vec<job::Disassembled>) -> Self {
-        let mut code = Self { machine, slots: Vec::new(), rows: 3, start, index: Vec::new() };
+        let mut code = Self { machine, slots: Vec::new(), start, index: Vec::new() };
         for job::Disassembled { size, text } in lines {
             let address = start + 4 * code.index.len() as u64;
             code.index.push(Some(code.slots.len() as u32));
             code.index.extend((1..size / 4).map(|_| None));
-            code.rows = code.rows.max(rows_used(&text));
-            let (decoded, traits) = Default::default();
-            code.slots.push(Slot { address, text, size, decoded, traits });
+            let (source, variants) = Default::default();
+            code.slots.push(Slot { address, text, source, size, variants });
         }
         code
     }
@@ -59,32 +61,22 @@ impl Code {
     }
 
     #[inline]
-    pub(crate) fn instruction(&self, index: usize) -> Option<&Instruction> {
-        let Slot { address, text, size, decoded, .. } = self.slots.get(index)?;
-        let decode =
-            || Instruction::decode(text, self.machine, IMAGE_BASE + address + u64::from(*size));
-        Some(decoded.get_or_init(|| Box::new(decode())))
+    pub(crate) fn instruction(&self, index: usize, variant: Variant) -> Option<&Instruction> {
+        let slot = self.slots.get(index)?;
+        let mut variants = &slot.variants;
+        loop {
+            let decoded = variants.get_or_init(|| self.decode(slot, variant));
+            if decoded.variant == variant {
+                return Some(&decoded.instruction);
+            }
+            variants = &decoded.others;
+        }
     }
 
-    /// What the check for hazards needs to know about `instruction`, which is at `index`.
-    #[inline]
-    pub(crate) fn traits(&self, index: usize, instruction: &Instruction) -> &Traits {
-        let Slot { traits, .. } = &self.slots[index];
-        traits.get_or_init(|| Box::new(Traits::new(instruction, self.machine.family)))
+    #[cold]
+    fn decode(&self, slot: &Slot, variant: Variant) -> Box<Decoded> {
+        let next = IMAGE_BASE + slot.address + u64::from(slot.size);
+        let instruction = Instruction::decode(&slot.text, self.machine, variant, next);
+        Box::new(Decoded { variant, instruction, others: Variants::new() })
     }
-}
-
-/// The vector registers up to the last that `text` can reach.
-fn rows_used(text: &str) -> usize {
-    if text.contains("lds") {
-        return Register::LDS_STAGING.plus(4).row();
-    }
-    if text.contains("movrel") || text.contains("gpr_idx") {
-        return Register::VGPRS.into();
-    }
-    let ends = Syntax::parse(text).operands.into_iter().map(|operand| match operand.term {
-        Term::Registers { first, count } if first.is_vector() => first.row() + count,
-        _ => 0,
-    });
-    ends.max().unwrap_or(0)
 }

@@ -1,9 +1,9 @@
 //! The kernel descriptor, and the registers with which it makes a wave start.
 
 use crate::{
-    isa::Family,
+    isa::{Family, Machine},
     memory::{SCRATCH_APERTURE, SCRATCH_RESOURCE},
-    state::{Mode, Register, State},
+    state::{Mode, Register, RegisterCounts, State},
     workgroup::Dispatch,
 };
 
@@ -39,7 +39,34 @@ impl Descriptor {
     }
 
     pub(crate) fn mode(&self) -> Mode {
-        Mode(self.field(12, 12, 8))
+        let clamps_nan = self.field(12, 21, 1) << 8;
+        let (is_ieee, saturates) = (self.field(12, 23, 1), self.field(12, 26, 1));
+        Mode(
+            self.field(12, 12, 8) | clamps_nan | is_ieee * Mode::IEEE | saturates * Mode::SATURATES,
+        )
+    }
+
+    /// The registers that each wave is given.
+    pub(crate) fn allocation(&self, machine: Machine) -> RegisterCounts {
+        let granule = match (machine.family, machine.lanes) {
+            (Family::Gfx1250, _) => 16,
+            (Family::Gfx90a | Family::Gfx942 | Family::Gfx950, _) | (_, 32) => 8,
+            _ => 4,
+        };
+        let vectors = (self.field(12, 0, 6) as u16 + 1) * granule;
+        let (vgprs, agprs) = match machine.family {
+            Family::Gfx908 => (vectors, vectors),
+            // These have one file, in which the AGPRs follow the VGPRs.
+            Family::Gfx90a | Family::Gfx942 | Family::Gfx950 => {
+                let vgprs = vectors.min((self.field(11, 0, 6) as u16 + 1) * 4);
+                (vgprs, (vectors - vgprs).min(Register::VGPRS))
+            }
+            _ => (vectors, 0),
+        };
+        // gfx9 counts SGPRs in eights and hands them out in sixteens. Later archs give a wave all.
+        let counted = ((self.field(12, 6, 4) as u16 + 1) * 8).next_multiple_of(16);
+        let sgprs = if machine.family.is_gfx9() { counted } else { Register::SGPRS };
+        RegisterCounts { sgprs, vgprs, agprs }
     }
 
     pub(crate) fn lanes(&self) -> usize {
@@ -66,7 +93,8 @@ impl Dispatch<'_> {
         scalars.extend((first_system..).map(Register::sgpr).zip(self.system_sgprs(group, wave)));
         if family >= Family::Gfx12 {
             let [x, y, z] = group;
-            let ids = [(7, z << 16 | y), (8, wave << 25), (9, x)];
+            // On gfx1250 the first says where the workgroup is in its cluster, and there is none.
+            let ids = [(6, 0), (7, z << 16 | y), (8, wave << 25), (9, x)];
             scalars.extend(ids.map(|(number, value)| (Register::TTMP.plus(number), value)));
         }
         let [width, height, depth] = self.grid.threads;

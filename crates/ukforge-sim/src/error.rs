@@ -54,6 +54,8 @@ pub struct Fault {
     pub wave: u32,
     /// The first lane at fault, unless it is the wave as a whole.
     pub lane: Option<u32>,
+    /// With [`Launch::keep_going`](crate::Launch::keep_going), each distinct fault that followed.
+    pub later: Vec<Fault>,
 }
 
 /// An instruction in a code object.
@@ -72,13 +74,14 @@ pub struct Location {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum FaultKind {
-    /// An access outside a buffer, LDS or scratch; a write to what is read-only; a jump astray.
+    /// An access outside a buffer, LDS, scratch or the wave's registers; a write to what is
+    /// read-only; a jump astray.
     OutOfBounds,
     /// Something that was never written decides a result, an address or a branch.
     Uninitialised,
-    /// Two waves use the same LDS with no barrier between, and one of them writes.
+    /// Two waves of a workgroup use the same memory with no barrier between, and one of them writes.
     Race,
-    /// A register is used before the wait for the load into it.
+    /// A register or LDS is used before the wait for the load into it.
     MissingWait,
     /// Two instructions are closer than the hardware allows.
     Hazard,
@@ -95,6 +98,16 @@ pub enum FaultKind {
 }
 
 impl FaultKind {
+    /// The kinds after which a kernel can go on, and which can therefore be skipped.
+    pub const CHECKS: &[Self] = &[
+        Self::OutOfBounds,
+        Self::Uninitialised,
+        Self::Race,
+        Self::MissingWait,
+        Self::Hazard,
+        Self::Barrier,
+        Self::Undefined,
+    ];
     /// Its name in reports, such as `out-of-bounds`.
     pub const fn name(self) -> &'static str {
         match self {
@@ -114,15 +127,16 @@ impl FaultKind {
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { kind, message, kernel, target, at, earlier, group: [x, y, z], wave, lane } =
-            self;
+        let Self { kind, message, kernel, target, at, earlier, group, wave, lane, later } = self;
+        let [x, y, z] = group;
         writeln!(f, "{}: {message}", kind.name())?;
         write!(f, "  in     `{kernel}` for {target}, workgroup {x},{y},{z}, wave {wave}")?;
         if let Some(lane) = lane {
             write!(f, ", lane {lane}")?;
         }
         write!(f, "\n  at     {at}")?;
-        earlier.iter().try_for_each(|earlier| write!(f, "\n  after  {earlier}"))
+        earlier.iter().try_for_each(|earlier| write!(f, "\n  after  {earlier}"))?;
+        later.iter().try_for_each(|fault| write!(f, "\n{fault}"))
     }
 }
 
@@ -145,12 +159,27 @@ pub(crate) struct Stop {
     pub(crate) lane: Option<usize>,
     /// The index of an instruction.
     pub(crate) earlier: Option<usize>,
+    /// The wave and the index of the instruction, unless they are the present ones.
+    pub(crate) place: Option<(usize, usize)>,
+    /// Whether the wave cannot go on.
+    pub(crate) is_fatal: bool,
 }
 
 impl Stop {
     #[cold]
     pub(crate) fn new(kind: FaultKind, message: impl Into<String>) -> Box<Self> {
-        Box::new(Self { kind, message: message.into(), lane: None, earlier: None })
+        let (message, is_fatal) = (message.into(), !FaultKind::CHECKS.contains(&kind));
+        Box::new(Self { kind, message, lane: None, earlier: None, place: None, is_fatal })
+    }
+
+    pub(crate) fn fatal(mut self: Box<Self>) -> Box<Self> {
+        self.is_fatal = true;
+        self
+    }
+
+    pub(crate) fn at(mut self: Box<Self>, wave: usize, instruction: usize) -> Box<Self> {
+        self.place = Some((wave, instruction));
+        self
     }
 
     pub(crate) fn unsupported(why: &str) -> Box<Self> {

@@ -6,15 +6,20 @@ use ukforge_llvm::job::Disassembled;
 use crate::{
     code::Code,
     image::{self, Elf, Image},
-    isa::{Family::*, Machine},
+    isa::{Machine, Variant},
 };
 
-/// Decodes `text` as an instruction of each family, and prepares its checks.
+/// Decodes `text` as an instruction of each family, in each sort of variant.
 pub fn instruction(text: &str) {
-    for family in [Gfx900, Gfx908, Gfx90a, Gfx942, Gfx950, Gfx10, Gfx11, Gfx12, Gfx1250] {
-        let machine = Machine::new(family, if family.is_gfx9() { 64 } else { 32 });
+    let archs = [
+        "gfx900", "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201",
+        "gfx1250",
+    ];
+    for machine in archs.map(Machine::named) {
         let code = Code::new(machine, 0, vec![Disassembled { size: 4, text: text.into() }]);
-        code.instruction(0).map(|instruction| code.traits(0, instruction));
+        for (index, banks) in [(None, 0), (Some(0xf0ff), 0), (None, 0xff)] {
+            code.instruction(0, Variant { index, banks });
+        }
     }
 }
 

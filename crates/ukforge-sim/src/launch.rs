@@ -1,28 +1,21 @@
-//! Describes a launch, checks it, and spreads its workgroups over threads.
+//! Describes a launch, and checks it.
 
-use std::{
-    fmt,
-    num::NonZero,
-    sync::atomic::{AtomicU64, Ordering::Relaxed},
-    thread,
-};
+use std::{fmt, num::NonZero, thread};
 
 use ukforge_hsaco::Kernel;
-use ukforge_toc::nearest;
+use ukforge_toc::{Arch, nearest};
 
 use crate::{
-    Argument, Buffer, Error, Fault, Program, Statistics,
+    Argument, Buffer, Error, FaultKind, Program, Statistics,
     arguments::{self, Grid},
     descriptor::Descriptor,
     memory::Memory,
-    statistics::Counts,
+    schedule::Schedule,
     trace::{Step, Tracer},
-    workgroup::{Dispatch, Runner},
+    workgroup::Dispatch,
 };
 
 const MAX_THREADS: u64 = 1024;
-/// No arch has more.
-const MAX_LDS_BYTES: u64 = 160 << 10;
 const MAX_SCRATCH_BYTES: u64 = 256 << 10;
 /// What each lane gets for recursion, indirect calls and `alloca`.
 const DYNAMIC_STACK_BYTES: u64 = 16 << 10;
@@ -38,6 +31,8 @@ pub struct Launch<'a> {
     dynamic_lds_bytes: u32,
     arguments: Vec<Argument<'a>>,
     has_checks: bool,
+    skipped: Vec<FaultKind>,
+    keeps_going: bool,
     instruction_limit: u64,
     jobs: Option<NonZero<usize>>,
     tracer: Option<Box<Tracer<'a>>>,
@@ -54,6 +49,8 @@ impl Program {
             dynamic_lds_bytes: 0,
             arguments: Vec::new(),
             has_checks: true,
+            skipped: Vec::new(),
+            keeps_going: false,
             instruction_limit: DEFAULT_INSTRUCTION_LIMIT,
             jobs: None,
             tracer: None,
@@ -89,6 +86,19 @@ impl<'a> Launch<'a> {
         Self { has_checks, ..self }
     }
 
+    /// Passes over one of [`FaultKind::CHECKS`]. An access that is out of bounds then reads zero
+    /// and writes nothing. A fault after which a wave cannot go on is reported all the same.
+    pub fn skip_check(mut self, kind: FaultKind) -> Self {
+        self.skipped.push(kind);
+        self
+    }
+
+    /// Whether to go on after a fault, where that is possible. The launch still fails with the
+    /// first, and has each distinct other one in [`Fault::later`](crate::Fault::later).
+    pub fn keep_going(self, keeps_going: bool) -> Self {
+        Self { keeps_going, ..self }
+    }
+
     /// The instructions after which a workgroup counts as a runaway. The default is 50 million.
     pub fn instruction_limit(self, instruction_limit: u64) -> Self {
         Self { instruction_limit, ..self }
@@ -115,7 +125,8 @@ impl<'a> Launch<'a> {
         let entry =
             entry.ok_or_else(|| refuse("its descriptor points at no instruction".into()))?;
         let grid = self.grid(kernel, descriptor).map_err(refuse)?;
-        let (lds_bytes, scratch_bytes) = local_sizes(kernel, descriptor, &grid).map_err(refuse)?;
+        let (lds_bytes, scratch_bytes) =
+            local_sizes(kernel, descriptor, &grid, code.machine.arch).map_err(refuse)?;
 
         let mut memory = Memory::new(&program.image.memory, program.image.writable.clone());
         let argument_bytes =
@@ -133,16 +144,19 @@ impl<'a> Launch<'a> {
             arguments: memory.map(&segment, "the arguments".into()),
             argument_bytes,
             packet: memory.map(&packet, "the dispatch packet".into()),
-            memory,
+            allocation: descriptor.allocation(code.machine),
             lds_bytes: lds_bytes as usize,
             scratch_bytes: scratch_bytes as usize,
-            has_checks: self.has_checks,
+            skipped: self.skipped,
+            keeps_going: self.keeps_going,
             instruction_limit: self.instruction_limit,
         };
-        let cores =
+        let jobs =
             self.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, usize::from);
-        let jobs = if self.tracer.is_some() { 1 } else { cores };
-        let counts = run_grid(&dispatch, jobs, self.tracer.as_deref_mut()).map_err(Error::Fault)?;
+        let schedule =
+            Schedule { jobs, has_checks: self.has_checks, tracer: self.tracer.as_deref_mut() };
+        let counts =
+            schedule.run(&dispatch, &memory).map_err(|fault| Error::Fault(fault.into()))?;
         Ok(counts.summarise(code))
     }
 
@@ -191,12 +205,14 @@ fn local_sizes(
     kernel: &Kernel,
     descriptor: &Descriptor,
     grid: &Grid,
+    arch: Arch,
 ) -> Result<(u32, u32), String> {
+    let max_lds = arch.hardware().lds_bytes;
     let lds = u64::from(descriptor.lds_bytes()) + u64::from(grid.dynamic_lds_bytes);
     let stack = if kernel.has_dynamic_stack { DYNAMIC_STACK_BYTES } else { 0 };
     let scratch = u64::from(descriptor.scratch_bytes()).next_multiple_of(4) + stack;
-    if lds > MAX_LDS_BYTES {
-        Err(format!("it needs {lds} bytes of LDS, and the limit is {MAX_LDS_BYTES}"))
+    if lds > max_lds.into() {
+        Err(format!("it needs {lds} bytes of LDS, and {arch} has {max_lds}"))
     } else if scratch > MAX_SCRATCH_BYTES {
         Err(format!(
             "each lane needs {scratch} bytes of scratch, and the limit is {MAX_SCRATCH_BYTES}"
@@ -206,44 +222,4 @@ fn local_sizes(
     } else {
         Ok((lds as u32, scratch as u32))
     }
-}
-
-/// Workgroups start in order, and those before a fault finish, so the same fault is always reported.
-fn run_grid(
-    dispatch: &Dispatch<'_>,
-    jobs: usize,
-    tracer: Option<&mut Tracer<'_>>,
-) -> Result<Counts, Box<Fault>> {
-    let (next, end) = (AtomicU64::new(0), AtomicU64::new(volume(dispatch.grid.groups)));
-    let work = |tracer: Option<&mut Tracer<'_>>| {
-        let mut runner = Runner::new(dispatch, tracer);
-        loop {
-            let index = next.fetch_add(1, Relaxed);
-            if index >= end.load(Relaxed) {
-                return Ok(runner.counts);
-            }
-            if let Err(fault) = runner.run_group(index) {
-                end.fetch_min(index, Relaxed);
-                return Err((index, fault));
-            }
-        }
-    };
-    let outcomes: Vec<_> = thread::scope(|scope| {
-        // If the system has no more threads, this one does the work.
-        let spawn = |_| thread::Builder::new().spawn_scoped(scope, || work(None)).ok();
-        let others: Vec<_> = (1..end.load(Relaxed).min(jobs as u64)).filter_map(spawn).collect();
-        let own = work(tracer);
-        let joined = others
-            .into_iter()
-            .map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        joined.chain([own]).collect()
-    });
-    let (mut total, mut faults) = (Counts::new(dispatch.code), Vec::new());
-    for outcome in outcomes {
-        match outcome {
-            Ok(counts) => total.add(&counts),
-            Err(fault) => faults.push(fault),
-        }
-    }
-    faults.into_iter().min_by_key(|(index, _)| *index).map_or(Ok(total), |(_, fault)| Err(fault))
 }

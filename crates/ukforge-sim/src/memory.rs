@@ -2,7 +2,7 @@
 
 use std::{
     ops::Range,
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError, atomic::AtomicU32},
 };
 
 use crate::{
@@ -13,6 +13,8 @@ use crate::{
 /// Where LDS and scratch appear among flat addresses.
 pub(crate) const LDS_APERTURE: u64 = 1 << 48;
 pub(crate) const SCRATCH_APERTURE: u64 = 2 << 48;
+/// On gfx1250 scratch starts here instead, and all that shares these top six bits is scratch.
+pub(crate) const FLAT_SCRATCH_BASE: u64 = 1 << 58;
 /// What the buffer resource for scratch points at. No region is near it.
 pub(crate) const SCRATCH_RESOURCE: u64 = 1 << REGION_BITS;
 
@@ -29,6 +31,7 @@ const fn region_centre(region: usize) -> u64 {
     (((region + FIRST_REGION) * 2 + 1) as u64) << (REGION_BITS - 1)
 }
 
+#[derive(Clone)]
 struct Region<'a> {
     buffer: &'a Buffer,
     base: u64,
@@ -36,29 +39,67 @@ struct Region<'a> {
     writable: Range<usize>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Memory<'a> {
     regions: Vec<Region<'a>>,
-    atomics: Mutex<()>,
+    atomics: Arc<Mutex<()>>,
 }
 
 impl<'a> Memory<'a> {
     pub(crate) fn new(image: &'a Buffer, writable: Range<usize>) -> Self {
         let image =
             Region { buffer: image, base: IMAGE_BASE, name: "the code object".into(), writable };
-        Self { regions: vec![image], atomics: Mutex::new(()) }
+        Self { regions: vec![image], atomics: Arc::default() }
     }
 
     /// Gives the address of `buffer`, which is the same each time.
     pub(crate) fn map(&mut self, buffer: &'a Buffer, name: String) -> u64 {
-        if let Some(known) = self.regions.iter().find(|region| std::ptr::eq(region.buffer, buffer))
-        {
-            return known.base;
+        if let Some(address) = self.address_of(buffer) {
+            return address;
         }
         // It crosses a multiple of 4 GB early, to show up a carry that is lost.
         let base = region_centre(self.regions.len()) - 256 + u64::from(buffer.misalignment);
         let writable = 0..if buffer.is_read_only { 0 } else { buffer.len() };
         self.regions.push(Region { buffer, base, name, writable });
         base
+    }
+
+    pub(crate) fn address_of(&self, buffer: &Buffer) -> Option<u64> {
+        let region = self.regions.iter().find(|region| std::ptr::eq(region.buffer, buffer))?;
+        Some(region.base)
+    }
+
+    /// Such as "offset 4 of `x`".
+    pub(crate) fn describe(&self, address: u64) -> String {
+        self.nearest(address).map_or_else(
+            || format!("{address:#x}"),
+            |region| {
+                format!("offset {} of {}", address.wrapping_sub(region.base) as i64, region.name)
+            },
+        )
+    }
+
+    /// The buffer and the offset in it, if `bytes` at `address` can be written.
+    #[inline]
+    pub(crate) fn writable(&self, address: u64, bytes: usize) -> Option<(&'a Buffer, usize)> {
+        let region = self.nearest(address)?;
+        let offset = address.wrapping_sub(region.base) as usize;
+        (region.writable.contains(&offset) && bytes <= region.writable.end - offset)
+            .then_some((region.buffer, offset))
+    }
+
+    /// The whole words of the buffer nearest to `address` that can be read or written, and the
+    /// address of the first.
+    #[inline]
+    pub(crate) fn words_around(
+        &self,
+        address: u64,
+        writes: bool,
+    ) -> Option<(u64, &'a [AtomicU32])> {
+        let region = self.nearest(address)?;
+        let bytes = if writes { region.writable.clone() } else { 0..region.buffer.len() };
+        let first = bytes.start.div_ceil(4);
+        Some((region.base + 4 * first as u64, region.buffer.words.get(first..bytes.end / 4)?))
     }
 
     /// Held for a read-modify-write, so that one of two words is whole too.

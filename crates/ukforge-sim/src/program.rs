@@ -40,15 +40,17 @@ impl Simulator {
     pub fn load(&self, code_object: &[u8]) -> Result<Program, Error> {
         let object = CodeObject::parse(code_object)?;
         let target: Target = object.target_id.parse().map_err(load_error)?;
-        let family = Family::of(target.arch())
-            .ok_or_else(|| load_error(format!("{target} is not simulated")))?;
+
         let file = Elf::parse(code_object).map_err(load_error)?;
         let image = Image::load(&file).map_err(Error::Load)?;
         let (mut kernels, mut codes) = (Vec::new(), Vec::<Code>::new());
         for kernel in object.kernels {
             let missing = || load_error(format!("`{}` has no descriptor", kernel.name));
             let descriptor = image.descriptor(&file, &kernel.name).ok_or_else(missing)?;
-            let machine = Machine::new(family, descriptor.lanes());
+            let size = if descriptor.lanes() == 32 { WaveSize::Wave32 } else { WaveSize::Wave64 };
+            let target = target.with_wave_size(size).map_err(load_error)?;
+            let machine = Machine::new(target)
+                .ok_or_else(|| load_error(format!("{target} is not simulated")))?;
             if !codes.iter().any(|code| code.machine == machine) {
                 codes.push(self.disassemble(&file, target, machine)?);
             }
@@ -63,8 +65,7 @@ impl Simulator {
         target: Target,
         simulated: Machine,
     ) -> Result<Code, Error> {
-        let wave_size = if simulated.lanes == 32 { WaveSize::Wave32 } else { WaveSize::Wave64 };
-        let mut machine = machine(target.with_wave_size(wave_size).map_err(load_error)?);
+        let mut machine = machine(target);
         if simulated.family >= Family::Gfx11 {
             // The hardware can address halves of registers, whether or not this LLVM would emit that.
             machine.features.push("+real-true16".into());
@@ -82,8 +83,12 @@ impl Program {
     }
 
     pub(crate) fn locate(&self, slot: &Slot) -> Location {
-        let source = image::source_line(&self.file, slot.address);
+        let source = self.source_line(slot).cloned();
         Location { address: slot.address, instruction: slot.text.clone(), source }
+    }
+
+    pub(crate) fn source_line<'a>(&self, slot: &'a Slot) -> Option<&'a (String, u32)> {
+        slot.source.get_or_init(|| image::source_line(&self.file, slot.address)).as_ref()
     }
 }
 

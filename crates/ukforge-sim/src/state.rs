@@ -30,13 +30,15 @@ impl Register {
     pub(crate) const FLAT_SCRATCH: Self = Self(128);
     /// Where results that are sent to `null` go.
     pub(crate) const DISCARD: Self = Self(130);
-    pub(crate) const SCALARS: usize = 132;
+    /// Stands for the hardware register in an instruction's record. Its value is `State::mode`.
+    pub(crate) const MODE: Self = Self(132);
+    pub(crate) const SCALARS: usize = 133;
     /// An operand's field can name this many VGPRs, and as many AGPRs.
     pub(crate) const VGPRS: u16 = 256;
+    /// gfx1250 has four banks of that many.
+    pub(crate) const MAX_VGPRS: u16 = 4 * Self::VGPRS;
     /// Marks a row that is called an AGPR.
     const AGPR: u16 = 1 << 15;
-    /// Four vector registers of the simulator's own, for data on its way from memory to LDS.
-    pub(crate) const LDS_STAGING: Self = Self::agpr(Self::VGPRS);
 
     pub(crate) const fn sgpr(number: u16) -> Self {
         Self(number)
@@ -71,6 +73,55 @@ impl Register {
     pub(crate) const fn row(self) -> usize {
         self.index() - Self::SCALARS
     }
+
+    /// Its place within its own file.
+    pub(crate) const fn number(self) -> usize {
+        match (self.is_agpr(), self.is_vector()) {
+            (true, _) => self.row() - Self::VGPRS as usize,
+            (false, true) => self.row(),
+            (false, false) => self.index(),
+        }
+    }
+
+    /// The most registers that its file has on any arch.
+    pub(crate) const fn file_size(self) -> usize {
+        match (self.is_agpr(), self.is_vector()) {
+            (true, _) => Self::VGPRS as usize,
+            (false, true) => Self::MAX_VGPRS as usize,
+            (false, false) => Self::SGPRS as usize,
+        }
+    }
+}
+
+/// How many registers of each file there are, or are needed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct RegisterCounts {
+    pub(crate) sgprs: u16,
+    pub(crate) vgprs: u16,
+    pub(crate) agprs: u16,
+}
+
+impl RegisterCounts {
+    /// Grows to hold `count` registers from `first` on. Every wave has those with a name of their own.
+    pub(crate) fn include(&mut self, first: Register, count: usize) {
+        let file = match (first.is_agpr(), first.is_vector()) {
+            (true, _) => &mut self.agprs,
+            (false, true) => &mut self.vgprs,
+            _ if first.0 < Register::SGPRS => &mut self.sgprs,
+            _ => return,
+        };
+        *file = (*file).max((first.number() + count) as u16);
+    }
+
+    #[inline]
+    pub(crate) fn holds(self, other: Self) -> bool {
+        (other.sgprs <= self.sgprs) & (other.vgprs <= self.vgprs) & (other.agprs <= self.agprs)
+    }
+
+    /// The length of `State::vectors` for a wave with these.
+    pub(crate) fn rows(self) -> usize {
+        usize::from(if self.agprs == 0 { self.vgprs } else { Register::VGPRS + self.agprs })
+    }
 }
 
 impl fmt::Display for Register {
@@ -82,7 +133,7 @@ impl fmt::Display for Register {
             (_, Some((low, name))) => write!(f, "{name}_{}", if low == self { "lo" } else { "hi" }),
             (Self::M0, _) => f.write_str("m0"),
             (Self::SCC, _) => f.write_str("scc"),
-            _ if self.0 >= Self::LDS_STAGING.0 => write!(f, "lds{}", self.0 - Self::LDS_STAGING.0),
+            (Self::MODE, _) => f.write_str("MODE"),
             _ if self.is_agpr() => write!(f, "a{}", self.0 - Self::agpr(0).0),
             _ if self.is_vector() => write!(f, "v{}", self.row()),
             _ if self.0 < Self::SGPRS => write!(f, "s{}", self.0),
@@ -97,6 +148,13 @@ impl fmt::Display for Register {
 pub(crate) struct Mode(pub(crate) u32);
 
 impl Mode {
+    pub(crate) const IEEE: u32 = 1 << 9;
+    /// FP16_OVFL: a result that is too large for 16 or 8 bits becomes the largest that is finite.
+    pub(crate) const SATURATES: u32 = 1 << 23;
+
+    pub(crate) fn has(self, bit: u32) -> bool {
+        self.0 & bit != 0
+    }
     pub(crate) fn rounds_to_nearest(self) -> bool {
         self.0 & 0xf == 0
     }
@@ -118,6 +176,8 @@ impl Mode {
 pub(crate) struct State {
     pub(crate) lanes: usize,
     pub(crate) mode: Mode,
+    /// The instructions that it has executed.
+    pub(crate) clock: u64,
     pub(crate) scalars: [u32; Register::SCALARS],
     pub(crate) vectors: Vec<Row>,
     /// One lane's bytes after another's.

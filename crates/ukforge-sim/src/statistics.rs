@@ -1,6 +1,6 @@
 //! What a launch executed. These are counts, and say nothing of time on a GPU.
 
-use crate::code::Code;
+use crate::{code::Code, isa::Variant};
 
 /// The unit that an instruction occupies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -14,7 +14,7 @@ pub enum Class {
     Scalar,
     /// Global, flat, buffer and scratch accesses.
     Memory,
-    /// Scalar loads.
+    /// Scalar loads, stores and atomics.
     ScalarMemory,
     /// LDS accesses, permutes and swizzles.
     Lds,
@@ -111,7 +111,9 @@ impl Counts {
         let executed = reached.map(|(index, tally)| Executed {
             address: code.slots[index].address,
             instruction: code.slots[index].text.clone(),
-            class: code.instruction(index).map_or(Class::Other, |instruction| instruction.class),
+            class: code
+                .instruction(index, Variant::default())
+                .map_or(Class::Other, |instruction| instruction.class),
             count: tally.executions,
             bank_conflicts: tally.bank_conflicts,
         });

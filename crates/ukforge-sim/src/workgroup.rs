@@ -1,16 +1,18 @@
 //! Runs the waves of a workgroup in turns, from barrier to barrier.
 
+use rustc_hash::FxHashSet;
+
 use crate::{
     Fault, FaultKind, Program,
     arguments::Grid,
-    checks::GroupChecks,
     code::Code,
     descriptor::Descriptor,
     error::Stop,
-    isa::{Frames, access::Located},
+    isa::{Workspace, access::Located},
     memory::Memory,
+    observer::{Findings, Observer},
+    state::RegisterCounts,
     statistics::Counts,
-    trace::Tracer,
     wave::{UNWRITTEN_BYTE, Wave, WaveStatus},
 };
 
@@ -26,14 +28,16 @@ pub(crate) struct Dispatch<'a> {
     /// The index of the first instruction.
     pub(crate) entry: usize,
     pub(crate) grid: Grid,
-    pub(crate) memory: Memory<'a>,
+    pub(crate) allocation: RegisterCounts,
     /// The addresses of the argument segment and the dispatch packet.
     pub(crate) arguments: u64,
     pub(crate) packet: u64,
     pub(crate) argument_bytes: Vec<u8>,
     pub(crate) lds_bytes: usize,
     pub(crate) scratch_bytes: usize,
-    pub(crate) has_checks: bool,
+    /// The kinds of fault that are passed over.
+    pub(crate) skipped: Vec<FaultKind>,
+    pub(crate) keeps_going: bool,
     pub(crate) instruction_limit: u64,
 }
 
@@ -44,103 +48,145 @@ impl Dispatch<'_> {
     }
 }
 
+/// A fault has ended the workgroup. It is the last of the runner's.
+pub(crate) struct Stopped;
+
 /// One thread's means to run workgroups, one after another.
-pub(crate) struct Runner<'a, 'tracer> {
+pub(crate) struct Runner<'a> {
     pub(crate) dispatch: &'a Dispatch<'a>,
-    pub(crate) tracer: Option<&'a mut Tracer<'tracer>>,
-    pub(crate) counts: Counts,
-    pub(crate) frames: Box<Frames>,
+    pub(crate) memory: &'a Memory<'a>,
+    pub(crate) observers: Vec<Box<dyn Observer<'a> + 'a>>,
+    pub(crate) findings: Findings,
+    pub(crate) workspace: Box<Workspace>,
     pub(crate) located: Box<Located>,
-    pub(crate) group: [u32; 3],
     pub(crate) lds: Vec<u8>,
-    pub(crate) checks: Option<GroupChecks>,
+    /// Whether a wave has signalled the barrier that is next.
+    pub(crate) is_signalled: bool,
+    /// Each distinct fault, with the index of its workgroup.
+    pub(crate) faults: Vec<(u64, Fault)>,
+    /// What makes those distinct: the kind, the instruction and the earlier one.
+    seen: FxHashSet<(FaultKind, usize, Option<usize>)>,
+    group: u64,
 }
 
-impl<'a, 'tracer> Runner<'a, 'tracer> {
-    pub(crate) fn new(dispatch: &'a Dispatch<'a>, tracer: Option<&'a mut Tracer<'tracer>>) -> Self {
-        let (counts, located) = (Counts::new(dispatch.code), Box::new(Located::EMPTY));
+impl<'a> Runner<'a> {
+    pub(crate) fn new(
+        dispatch: &'a Dispatch<'a>,
+        memory: &'a Memory<'a>,
+        observers: Vec<Box<dyn Observer<'a> + 'a>>,
+    ) -> Self {
         Self {
             dispatch,
-            tracer,
-            counts,
-            frames: Box::default(),
-            located,
-            group: [0; 3],
+            memory,
+            observers,
+            findings: Findings { counts: Counts::new(dispatch.code), stops: Vec::new() },
+            workspace: Box::default(),
+            located: Box::default(),
             lds: Vec::new(),
-            checks: None,
+            is_signalled: false,
+            faults: Vec::new(),
+            seen: FxHashSet::default(),
+            group: 0,
         }
     }
 
     /// Runs the workgroup with this index in the grid.
-    pub(crate) fn run_group(&mut self, index: u64) -> Result<(), Box<Fault>> {
+    pub(crate) fn run_group(&mut self, index: u64) -> Result<(), Stopped> {
         let mut waves = self.start(index);
         let (limit, mut executed) = (self.dispatch.instruction_limit, 0);
         loop {
             for wave in waves.iter_mut().filter(|wave| wave.status == WaveStatus::Running) {
-                let left = limit - executed;
-                if left == 0 {
+                if executed == limit {
                     let message = format!(
                         "the workgroup has not ended after {limit} instructions; if it would, raise the limit"
                     );
-                    return Err(self.fault(
+                    return self.report(
+                        *Stop::new(FaultKind::Runaway, message),
                         wave.index,
                         wave.next,
-                        *Stop::new(FaultKind::Runaway, message),
-                    ));
+                    );
                 }
-                let outcome = self.run_wave(wave, TIME_SLICE.min(left));
-                executed += outcome.map_err(|stop| self.fault(wave.index, wave.next, *stop))?;
+                executed += self.run_wave(wave, TIME_SLICE.min(limit - executed))?;
+                if wave.status == WaveStatus::Sleeping {
+                    wave.status = WaveStatus::Running;
+                }
             }
             let with = |status| waves.iter().find(|wave| wave.status == status);
-            match (with(WaveStatus::Running), with(WaveStatus::AtBarrier), with(WaveStatus::Ended))
-            {
-                (Some(_), ..) => {}
-                (None, None, _) => return self.finish_period(),
-                (None, Some(waiting), Some(ended)) => {
-                    let message =
-                        format!("wave {} has ended without reaching this barrier", ended.index);
-                    let stop = Stop::new(FaultKind::Barrier, message);
-                    return Err(self.fault(waiting.index, waiting.next, *stop));
-                }
-                (None, Some(_), None) => {
-                    self.finish_period()?;
+            match (with(WaveStatus::Running), with(WaveStatus::AtBarrier)) {
+                (Some(_), _) => {}
+                (None, None) => return self.meet(),
+                (None, Some(waiting)) => {
+                    if let Some(ended) = with(WaveStatus::Ended) {
+                        let message =
+                            format!("wave {} has ended without reaching this barrier", ended.index);
+                        let stop = Stop::new(FaultKind::Barrier, message);
+                        self.report(*stop, waiting.index, waiting.next)?;
+                    }
+                    self.meet()?;
                     waves.iter_mut().for_each(Wave::pass_barrier);
                 }
             }
         }
     }
 
-    fn finish_period(&mut self) -> Result<(), Box<Fault>> {
-        let outcome = self.checks.iter_mut().try_for_each(GroupChecks::finish_period);
-        outcome
-            .map_err(|(user, stop)| self.fault(user.wave.into(), user.instruction as usize, *stop))
+    fn start(&mut self, index: u64) -> Vec<Wave> {
+        let (dispatch, group) = (self.dispatch, self.dispatch.grid.group_id(index));
+        self.group = index;
+        self.lds.clear();
+        self.lds.resize(dispatch.lds_bytes, UNWRITTEN_BYTE);
+        self.observers.iter_mut().for_each(|observer| observer.start_group(group));
+        let start_wave = |index| {
+            let mut wave = Wave::new(dispatch, index as usize);
+            let written = dispatch.start_wave(group, index, &mut wave.state);
+            self.observers.iter_mut().for_each(|it| it.start_wave(&wave.state, &written));
+            wave
+        };
+        (0..dispatch.waves()).map(start_wave).collect()
     }
 
-    fn start(&mut self, index: u64) -> Vec<Wave<'a>> {
-        let dispatch = self.dispatch;
-        let [width, height, _] = dispatch.grid.groups.map(u64::from);
-        self.group =
-            [index % width, index / width % height, index / (width * height)].map(|id| id as u32);
-        self.lds = vec![UNWRITTEN_BYTE; dispatch.lds_bytes];
-        let waves = dispatch.waves();
-        self.checks = dispatch.has_checks.then(|| GroupChecks::new(dispatch.lds_bytes, waves));
-        (0..waves).map(|wave| Wave::new(dispatch, self.group, wave)).collect()
+    /// All waves have met at a barrier, or ended.
+    fn meet(&mut self) -> Result<(), Stopped> {
+        self.is_signalled = false;
+        self.observers.iter_mut().for_each(|observer| observer.barrier(&mut self.findings));
+        // What is found at a barrier says where it is.
+        self.settle(0, 0)
     }
 
-    fn fault(&self, wave: u32, at: usize, stop: Stop) -> Box<Fault> {
-        let Stop { kind, message, lane, earlier } = stop;
-        let Dispatch { program, code, kernel, .. } = self.dispatch;
-        let locate = |index: usize| program.locate(&code.slots[index.min(code.slots.len() - 1)]);
-        Box::new(Fault {
-            kind,
-            message,
-            kernel: (*kernel).into(),
-            target: program.target.clone(),
-            at: locate(at),
-            earlier: earlier.map(locate),
-            group: self.group,
-            wave,
-            lane: lane.map(|lane| lane as u32),
-        })
+    /// Deals with what has been found while `wave` was at the instruction with this index.
+    #[inline]
+    pub(crate) fn settle(&mut self, wave: usize, index: usize) -> Result<(), Stopped> {
+        if self.findings.stops.is_empty() {
+            return Ok(());
+        }
+        let stops = std::mem::take(&mut self.findings.stops);
+        stops.into_iter().try_for_each(|stop| self.report(stop, wave, index))
+    }
+
+    #[cold]
+    fn report(&mut self, stop: Stop, wave: usize, index: usize) -> Result<(), Stopped> {
+        let Stop { kind, message, lane, earlier, place, is_fatal } = stop;
+        let Dispatch { program, code, kernel, grid, skipped, keeps_going, .. } = self.dispatch;
+        if !is_fatal && skipped.contains(&kind) {
+            return Ok(());
+        }
+        let (wave, index) = place.unwrap_or((wave, index));
+        if self.seen.insert((kind, index, earlier)) || is_fatal {
+            let locate =
+                |index: usize| program.locate(&code.slots[index.min(code.slots.len() - 1)]);
+            let fault = Fault {
+                kind,
+                message,
+                kernel: (*kernel).into(),
+                target: program.target.clone(),
+                at: locate(index),
+                earlier: earlier.map(locate),
+                group: grid.group_id(self.group),
+                wave: wave as u32,
+                lane: lane.map(|lane| lane as u32),
+                later: Vec::new(),
+            };
+            self.faults.push((self.group, fault));
+        }
+        if *keeps_going && !is_fatal { Ok(()) } else { Err(Stopped) }
     }
 }

@@ -47,19 +47,34 @@ pub(super) fn conflicts(family: Family, access: &Access, located: &Located) -> u
     let is_load = matches!(access.transfer, Transfer::Load { .. });
     let (banks, phases) = layout(family, is_load, access.bytes);
     // Lanes share a read or a write of one word, but atomics take turns.
-    let shares = !matches!(access.transfer, Transfer::Atomic { .. });
+    let shares = matches!(access.transfer, Transfer::Load { .. } | Transfer::Store { .. });
     let width = access.bytes.div_ceil(4) as u32;
     let mut total = 0;
     for part in &access.parts {
         for phase in phases {
-            let words = lanes_of(phase & located.lds).flat_map(|lane| {
-                let first = (located.addresses[lane] as u32).wrapping_add(part.offset) / 4;
-                first..first + width
-            });
-            total += extra_passes(words, banks, shares);
+            let first =
+                |lane: usize| (located.addresses[lane] as u32).wrapping_add(part.offset) / 4;
+            let firsts = lanes_of(phase & located.lds).map(first);
+            if !has_distinct_banks(firsts, width, banks) {
+                let words =
+                    lanes_of(phase & located.lds).flat_map(|lane| first(lane)..first(lane) + width);
+                total += extra_passes(words, banks, shares);
+            }
         }
     }
     total
+}
+
+/// Whether no bank is wanted twice, by lanes that each want `width` words from their first on.
+#[inline]
+fn has_distinct_banks(firsts: impl Iterator<Item = u32>, width: u32, banks: u32) -> bool {
+    // With 32 banks, both halves of the mask say the same, so that it wraps as they do.
+    let wanted = ((1_u64 << width) - 1) * if banks == 32 { 1 << 32 | 1 } else { 1 };
+    let (_, twice) = firsts.fold((0, 0), |(once, twice), first| {
+        let own = wanted.rotate_left(first);
+        (once | own, twice | once & own)
+    });
+    twice == 0
 }
 
 fn extra_passes(words: impl Iterator<Item = u32>, banks: u32, shares: bool) -> u64 {

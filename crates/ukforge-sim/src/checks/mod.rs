@@ -1,93 +1,114 @@
 //! Finds what hardware lets pass. No check changes a result.
 
 mod banks;
+mod copies;
 mod hazards;
 mod races;
 mod shadow;
 mod waits;
 
+use copies::Copies;
 use hazards::Hazards;
-pub(crate) use hazards::Traits;
+
 use races::Races;
-pub(crate) use races::User;
-use shadow::{Shadow, Twins};
+use shadow::Shadow;
 use waits::Waits;
 
 use crate::{
-    error::{Outcome, Stop},
-    isa::{
-        Family, Instruction,
-        access::{Access, Located},
-    },
+    isa::{Action, access::Footprint, control::Control},
+    memory::Memory,
+    observer::{Event, Findings, Observer},
     state::{Register, State},
+    workgroup::Dispatch,
 };
 
-/// What is known about one wave.
-pub(crate) struct WaveChecks<'code> {
-    pub(crate) shadow: Shadow,
-    pub(crate) waits: Waits,
-    hazards: Hazards<'code>,
-}
-
-/// What is known about a workgroup's LDS.
-pub(crate) struct GroupChecks {
-    pub(crate) lds: Twins<Vec<u8>>,
+/// All checks, for one workgroup at a time.
+pub(crate) struct Checks<'a> {
+    dispatch: &'a Dispatch<'a>,
+    /// That of the access or copy that is under way.
+    footprint: Footprint,
+    shadow: Shadow<'a>,
+    copies: Copies,
     /// A wave that is alone cannot race.
-    races: Option<Races>,
+    races: Option<Races<'a>>,
+    hazards: Hazards<'a>,
+    /// One for each wave.
+    waits: Vec<Waits>,
 }
 
-impl<'code> WaveChecks<'code> {
-    /// `filled` makes a wave's state in which every byte is the given one.
-    pub(crate) fn new(family: Family, filled: impl Fn(u8) -> State) -> Self {
-        let twins = shadow::TWIN_BYTES.map(filled);
-        let registers = Register::SCALARS + twins[0].vectors.len();
-        let (shadow, waits) = (Shadow::new(twins, registers), Waits::new(family, registers));
-        Self { shadow, waits, hazards: Hazards::default() }
-    }
-
-    pub(crate) fn before(
-        &mut self,
-        instruction: &Instruction,
-        traits: &'code Traits,
-        index: usize,
-    ) -> Outcome {
-        self.waits.check(instruction)?;
-        self.hazards.issue(traits, index)
-    }
-}
-
-impl GroupChecks {
-    pub(crate) fn new(lds_bytes: usize, waves: u32) -> Self {
+impl<'a> Checks<'a> {
+    pub(crate) fn new(dispatch: &'a Dispatch<'a>, memory: &'a Memory<'a>) -> Self {
         Self {
-            lds: shadow::TWIN_BYTES.map(|byte| vec![byte; lds_bytes]),
-            races: (waves > 1).then(Races::new),
+            dispatch,
+            footprint: Footprint::default(),
+            shadow: Shadow::new(dispatch, memory),
+            copies: Copies::new(dispatch.lds_bytes),
+            races: (dispatch.waves() > 1).then(|| Races::new(memory)),
+            waits: Vec::new(),
+            hazards: Hazards::new(dispatch.code.machine, dispatch.code.slots.len()),
         }
     }
+}
 
-    pub(crate) fn before_access(&mut self, access: &Access, located: &Located, lds: &[u8]) {
-        if let Some(races) = self.races.as_mut().filter(|_| located.lds != 0) {
-            races.prepare(access, located, lds);
-        }
+impl<'a> Observer<'a> for Checks<'a> {
+    fn start_group(&mut self, _: [u32; 3]) {
+        self.shadow.start_group();
+        self.copies = Copies::new(self.dispatch.lds_bytes);
+        self.races.iter_mut().for_each(Races::start_group);
+        self.waits.clear();
+        self.hazards.start_group();
     }
 
-    /// Gives the access's bank conflicts.
-    pub(crate) fn after_access(
-        &mut self,
-        family: Family,
-        user: User,
-        access: &Access,
-        located: &Located,
-        lds: &[u8],
-    ) -> Outcome<u64> {
-        if located.lds == 0 {
-            return Ok(0);
-        }
-        self.races.iter_mut().try_for_each(|races| races.record(user, access, located, lds))?;
-        Ok(banks::conflicts(family, access, located))
+    fn start_wave(&mut self, state: &State, written: &[Register]) {
+        let (machine, registers) =
+            (self.dispatch.code.machine, Register::SCALARS + state.vectors.len());
+        self.shadow.start_wave(written);
+        self.waits.push(Waits::new(machine.family, registers));
+        self.hazards.start_wave(registers);
     }
 
-    /// Call it when all waves have met at a barrier, or ended. A fault comes with its place.
-    pub(crate) fn finish_period(&mut self) -> Result<(), (User, Box<Stop>)> {
-        self.races.iter_mut().try_for_each(Races::finish_period)
+    fn before(&mut self, event: &Event<'a, '_>, findings: &mut Findings) {
+        findings.note(self.waits[event.wave].check(event));
+        findings.note(self.hazards.issue(event.wave, event.instruction, event.index));
+        if matches!(event.instruction.action, Action::Access(_) | Action::Copy(_)) {
+            self.footprint.set(event.instruction, event.located);
+            findings.note(self.copies.check(event, &self.footprint, &self.waits));
+            self.races.iter_mut().for_each(|races| races.prepare(event, &self.footprint));
+        }
+        findings.note(self.shadow.before(event, &self.footprint));
+    }
+
+    fn after(&mut self, event: &Event<'a, '_>, findings: &mut Findings) {
+        findings.note(self.shadow.after(event, &self.footprint));
+        let waits = &mut self.waits[event.wave];
+        waits.record(event);
+        match &event.instruction.action {
+            Action::Compute(_) | Action::Fail(..) => return,
+            Action::Control(control) => {
+                if matches!(
+                    control,
+                    Control::Signal { .. }
+                        | Control::Barrier { needs_signal: false }
+                        | Control::End
+                ) {
+                    waits.arrive();
+                    self.races.iter_mut().for_each(|races| races.arrive(event.wave));
+                }
+                return;
+            }
+            Action::Copy(_) => self.copies.record(event, &self.footprint, waits),
+            Action::Access(access) if event.located.lds != 0 => {
+                let family = self.dispatch.code.machine.family;
+                findings.counts.0[event.index].bank_conflicts +=
+                    banks::conflicts(family, access, event.located);
+            }
+            Action::Access(_) => {}
+        }
+        self.races.iter_mut().for_each(|races| races.record(event, &self.footprint, findings));
+    }
+
+    fn barrier(&mut self, findings: &mut Findings) {
+        self.waits.iter_mut().for_each(Waits::publish);
+        self.races.iter_mut().for_each(|races| races.finish_period(findings));
     }
 }

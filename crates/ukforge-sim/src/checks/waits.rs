@@ -6,107 +6,228 @@ use crate::{
     FaultKind,
     error::{Outcome, Stop},
     isa::{
-        Action, Counter, Family, Instruction,
-        access::Located,
-        control::{Control, Wait},
+        Action, Family,
+        control::Control,
+        record::{Kinds, Operand, Queue, Roles},
+        wait::Wait,
     },
+    observer::Event,
     state::Register,
 };
 
-const MEMORY: usize = 0;
-const LDS: usize = 1;
-const SCALAR: usize = 2;
-
-pub(crate) struct Waits {
-    /// For each queue, how many operations have entered it, and how many are known to be done.
-    issued: [u64; 3],
-    done: [u64; 3],
-    loads: Vec<Load>,
-    /// From gfx10 on, what brings no result back has a counter of its own.
-    counts_stores: bool,
+/// Within each of the first four lines, operations are done in order. The others keep no order,
+/// so only a wait for all of them proves anything.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Line {
+    Memory,
+    Lds,
+    Async,
+    Tensor,
+    Scalar,
+    /// gfx9's flat accesses, as each of the two counters sees them.
+    FlatMemory,
+    FlatLds,
 }
 
-/// The last load into a register.
+const LINES: usize = 7;
+
+/// A number for each line. Those that wrap would take a wave of over four billion instructions.
+type Numbers = [u32; LINES];
+
+/// An operation's place in its line, from one.
+#[derive(Clone, Copy)]
+pub(super) struct Ticket {
+    pub(super) line: Line,
+    pub(super) number: u32,
+}
+
+pub(super) struct Waits {
+    family: Family,
+    /// How many operations have entered each line, and how many are known to be done.
+    issued: Numbers,
+    done: Numbers,
+    /// The same when the wave last came to a barrier, and to the last that has been passed.
+    arrived: Progress,
+    published: Progress,
+    loads: Vec<Load>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Progress {
+    issued: Numbers,
+    done: Numbers,
+}
+
+/// The last loads into a register.
 #[derive(Clone, Copy, Default)]
 struct Load {
-    /// Its number in each queue that it must leave; zero in the others.
-    tickets: [u64; 3],
-    instruction: usize,
+    /// Their number in each line that they must leave; zero in the others.
+    numbers: Numbers,
+    instruction: u32,
+    /// What they write. That is nothing once they are known to be done.
+    bits: u32,
+    lanes: u64,
 }
 
 impl Waits {
     pub(super) fn new(family: Family, registers: usize) -> Self {
-        Self {
-            issued: [0; 3],
-            done: [0; 3],
-            loads: vec![Load::default(); registers],
-            counts_stores: family.is_gfx9(),
-        }
+        let (issued, done, arrived, published) = Default::default();
+        Self { family, issued, done, arrived, published, loads: vec![Load::default(); registers] }
     }
 
-    fn is_pending(&self, register: Register, except: Option<usize>) -> bool {
-        let tickets = self.loads[register.index()].tickets;
-        (0..3).any(|queue| tickets[queue] > self.done[queue] && Some(queue) != except)
+    /// The ticket of the last operation to enter `queue`, which is one that copies go through.
+    pub(super) fn last_ticket(&self, queue: Option<Queue>) -> Ticket {
+        let line = match queue {
+            Some(Queue::Async) => Line::Async,
+            Some(Queue::Tensor) => Line::Tensor,
+            _ => Line::Memory,
+        };
+        Ticket { line, number: self.issued[line as usize] }
     }
 
-    pub(super) fn check(&self, instruction: &Instruction) -> Outcome {
-        if self.issued == self.done {
+    pub(super) fn is_pending(&self, ticket: Ticket) -> bool {
+        ticket.number > self.done[ticket.line as usize]
+    }
+
+    /// Whether it began before the last barrier, and the wave had not waited for it by then.
+    pub(super) fn was_pending_at_barrier(&self, Ticket { line, number }: Ticket) -> bool {
+        let Progress { issued, done } = &self.published;
+        number > done[line as usize] && number <= issued[line as usize]
+    }
+
+    pub(super) fn arrive(&mut self) {
+        self.arrived = Progress { issued: self.issued, done: self.done };
+    }
+
+    pub(super) fn publish(&mut self) {
+        self.published = self.arrived;
+    }
+
+    #[inline]
+    pub(super) fn check(&mut self, event: &Event<'_, '_>) -> Outcome {
+        let record = &event.instruction.record;
+        let is_loaded = |register: &Register| self.loads[register.index()].lanes != 0;
+        if !record.reads.iter().chain(&record.writes).any(is_loaded) {
             return Ok(());
         }
-        // Within these queues, results arrive in order, so a later one may have the same register.
-        let own_queue = match instruction.counter {
-            Some(Counter::Memory) => Some(MEMORY),
-            Some(Counter::Lds) => Some(LDS),
+        // Results that arrive in order may have the same register. gfx12 counts its loads in order,
+        // but does not write them so (llvm/llvm-project#105549).
+        let ordered = match record.queue {
+            Some(Queue::Memory) if self.family < Family::Gfx12 => Some(Line::Memory),
+            Some(Queue::Lds) => Some(Line::Lds),
             _ => None,
         };
-        let uses = &instruction.uses;
-        let read = uses.reads.iter().find(|&&register| self.is_pending(register, None));
-        let written = || uses.writes.iter().find(|&&register| self.is_pending(register, own_queue));
-        let Some(&register) = read.or_else(written) else { return Ok(()) };
-        let verb = if read.is_some() { "reads" } else { "overwrites" };
-        let message = format!("{verb} {register} with no wait for the load into it");
-        Err(Stop::new(FaultKind::MissingWait, message)
-            .after(self.loads[register.index()].instruction))
+        let reads = Roles::SOURCE | Roles::ACCUMULATOR | Roles::SCALAR_SOURCE | Roles::LANE_MASK;
+        for operand in record.operands_in(reads) {
+            // Only a store is known to leave the other half of a `d16` load alone.
+            let bits = if record.is(Kinds::VMEM | Kinds::LDS) { operand.bits } else { u32::MAX };
+            self.check_operand(event, operand, bits, None, "reads")?;
+        }
+        let mut results = record.operands_in(Roles::RESULT | Roles::SCALAR_RESULT);
+        results.try_for_each(|operand| {
+            self.check_operand(event, operand, u32::MAX, ordered, "overwrites")
+        })
     }
 
-    /// `located` is from the last access, which may be this instruction.
-    pub(crate) fn record(&mut self, instruction: &Instruction, index: usize, located: &Located) {
-        if let Action::Control(Control::Wait(wait)) = instruction.action {
-            self.wait(wait);
-        }
-        let Some(counter) = instruction.counter else { return };
-        // A flat access enters both queues, and brings its result through those that its lanes use.
-        let queues: &[(usize, bool)] = match counter {
-            Counter::Memory => &[(MEMORY, true)],
-            Counter::Lds => &[(LDS, true)],
-            Counter::Scalar => &[(SCALAR, true)],
-            Counter::Flat => {
-                &[(MEMORY, located.global | located.scratch != 0), (LDS, located.lds != 0)]
-            }
-        };
-        let mut load = Load { tickets: [0; 3], instruction: index };
-        let is_store = matches!(&instruction.action, Action::Access(access) if access.writes_memory())
-            && instruction.uses.writes.is_empty();
-        for &(queue, brings_result) in queues {
-            if queue == MEMORY && is_store && !self.counts_stores {
+    fn check_operand(
+        &mut self,
+        event: &Event<'_, '_>,
+        operand: &Operand,
+        bits: u32,
+        except: Option<Line>,
+        verb: &str,
+    ) -> Outcome {
+        let is_masked = operand.first.is_vector() && !event.instruction.record.ignores_exec;
+        let lanes = if is_masked { event.state.exec() } else { u64::MAX };
+        for register in operand.registers() {
+            let load = &mut self.loads[register.index()];
+            if load.lanes == 0 {
                 continue;
             }
-            self.issued[queue] += 1;
-            load.tickets[queue] = if brings_result { self.issued[queue] } else { 0 };
+            let pending = (0..LINES)
+                .fold(0, |all, line| all | u8::from(load.numbers[line] > self.done[line]) << line);
+            if pending == 0 {
+                *load = Load::default();
+            } else if pending & !except.map_or(0, |line| 1 << line as u8) != 0
+                && load.lanes & lanes != 0
+                && load.bits & bits != 0
+            {
+                return Err(report(verb, register, load, pending));
+            }
         }
-        for register in &instruction.uses.writes {
-            self.loads[register.index()] = load;
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn record(&mut self, event: &Event<'_, '_>) {
+        if let Action::Control(Control::Wait(wait)) = &event.instruction.action {
+            self.wait(wait);
+        } else if let Some(queue) = event.instruction.record.queue {
+            self.enter(queue, event);
         }
     }
 
-    fn wait(&mut self, Wait { memory, lds, scalar }: Wait) {
-        // Scalar loads finish in any order, so only a wait for all of them proves anything.
-        for (queue, left) in
-            [(MEMORY, memory), (LDS, lds), (SCALAR, scalar.filter(|&left| left == 0))]
-        {
-            if let Some(left) = left {
-                self.done[queue] = self.done[queue].max(self.issued[queue].saturating_sub(left));
+    fn enter(&mut self, queue: Queue, event: &Event<'_, '_>) {
+        let (record, located) = (&event.instruction.record, event.located);
+        let (is_far, is_near) = (located.global | located.scratch != 0, located.lds != 0);
+        // A flat access enters two lines, and brings its result through those that its lanes use.
+        let lines: &[(Line, bool)] = match queue {
+            Queue::Memory => &[(Line::Memory, true)],
+            Queue::Lds => &[(Line::Lds, true)],
+            Queue::Scalar => &[(Line::Scalar, true)],
+            Queue::Async => &[(Line::Async, true)],
+            Queue::Tensor => &[(Line::Tensor, true)],
+            Queue::Flat if self.family.is_gfx9() => {
+                &[(Line::FlatMemory, is_far), (Line::FlatLds, is_near)]
+            }
+            Queue::Flat => &[(Line::Memory, is_far), (Line::Lds, is_near)],
+        };
+        let is_store = matches!(&event.instruction.action, Action::Access(access) if access.writes_memory())
+            && record.writes.is_empty();
+        let mut numbers = Numbers::default();
+        for &(line, brings_result) in lines {
+            // From gfx10 on, what brings no result back has a counter of its own.
+            if line == Line::Memory && is_store && !self.family.is_gfx9() {
+                continue;
+            }
+            self.issued[line as usize] = self.issued[line as usize].wrapping_add(1);
+            numbers[line as usize] = if brings_result { self.issued[line as usize] } else { 0 };
+        }
+        for operand in record.operands_in(Roles::RESULT | Roles::SCALAR_RESULT) {
+            let lanes = if operand.first.is_vector() { event.state.exec() } else { u64::MAX };
+            for load in self.loads[operand.indices()].iter_mut().filter(|_| lanes != 0) {
+                load.numbers = std::array::from_fn(|line| load.numbers[line].max(numbers[line]));
+                load.instruction = event.index as u32;
+                (load.bits, load.lanes) = (load.bits | operand.bits, load.lanes | lanes);
             }
         }
     }
+
+    fn wait(&mut self, wait: &Wait) {
+        let all = |left: Option<u64>| left.filter(|&left| left == 0);
+        let lines = [
+            (Line::Memory, wait.memory),
+            (Line::Lds, wait.lds),
+            (Line::Async, wait.copies),
+            (Line::Tensor, wait.tensors),
+            (Line::Scalar, all(wait.scalar)),
+            (Line::FlatMemory, all(wait.memory)),
+            (Line::FlatLds, all(wait.lds)),
+        ];
+        for (line, left) in lines {
+            let (done, issued) = (&mut self.done[line as usize], self.issued[line as usize]);
+            *done = left.map_or(*done, |left| issued.saturating_sub(left as u32).max(*done));
+        }
+    }
+}
+
+#[cold]
+fn report(verb: &str, register: Register, load: &Load, pending: u8) -> Box<Stop> {
+    let hint = match pending >> Line::Scalar as u8 {
+        0 => "",
+        1 => "; scalar loads finish in any order, so only a count of 0 covers one",
+        _ => "; flat loads finish in any order, so only a count of 0 covers one",
+    };
+    let message = format!("{verb} {register} with no wait for the load into it{hint}");
+    Stop::new(FaultKind::MissingWait, message).after(load.instruction as usize)
 }

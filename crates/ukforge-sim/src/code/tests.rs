@@ -14,11 +14,22 @@ use ukforge_llvm::{Workers, job, machine};
 use ukforge_toc::Target;
 
 use super::*;
-use crate::{Error, FaultKind, Program, Simulator, Toolchain};
+use crate::{
+    Error, FaultKind, Program, Simulator, Toolchain,
+    isa::syntax::{Syntax, Term},
+    state::Register,
+};
 
-const TARGETS: [&str; 5] = ["gfx908", "gfx950", "gfx1030", "gfx1100", "gfx1201"];
+const TARGETS: [&str; 6] = ["gfx908", "gfx950", "gfx1010", "gfx1100", "gfx1201", "gfx1250"];
 const KERNEL: &str = "#include <ukforge/device.h>
-    UK_KERNEL void k(void) { volatile int own[64]; own[uk_thread_id_x()] = 0; }";
+    UK_KERNEL void k(void) {
+      volatile int own[64];
+      own[uk_thread_id_x()] = 0;
+      __asm__ volatile(\"\" ::: \"v255\", \"s101\");
+    #ifdef __GFX9__
+      __asm__ volatile(\"\" ::: \"a255\");
+    #endif
+    }";
 const VALUES: [u32; 8] = [0, 0, 1, 32, 64, 0x7fff_ffff, 0x8000_0000, u32::MAX];
 const TOKENS: &str = "v255 a255 s105 v[254:255] v[0:31] s[0:1] s[104:105] vcc exec m0 scc off null \
     ttmp15 flat_scratch_hi -v0 |v0| sext(v0) v0.h -1 1.0 0xffffffffffffffff -9223372036854775808 :: \
@@ -64,6 +75,7 @@ impl Dice {
         let mut lines = Vec::new();
         for operand in Syntax::parse(text).operands {
             let Term::Registers { first, count } = operand.term else { continue };
+            let count = if first == Register::SCC { 0 } else { count };
             let name = match first {
                 _ if first.is_agpr() => "v_accvgpr_write_b32",
                 _ if first.is_vector() => "v_mov_b32",
@@ -84,7 +96,7 @@ fn execute(program: &mut Program, lines: &[String]) -> bool {
     [false, true].map(|has_checks| {
         let launch =
             program.launch("k").threads([70, 1, 1]).dynamic_lds_bytes(256).checks(has_checks);
-        match launch.jobs(NonZero::<usize>::MIN).instruction_limit(100).run() {
+        match launch.keep_going(true).jobs(NonZero::<usize>::MIN).instruction_limit(100).run() {
             Ok(_) => true,
             Err(Error::Fault(fault)) => fault.kind != FaultKind::Unsupported,
             Err(error) => panic!("{error}"),

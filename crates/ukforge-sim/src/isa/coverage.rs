@@ -1,13 +1,170 @@
-//! Checks that the mnemonics in a list from real kernels are all known.
+//! Finds every opcode that LLVM can disassemble, and writes the manual's table of those simulated.
 
-use std::{env, fs, path::Path};
+use std::{collections::BTreeMap, env, fmt::Write, fs, path::Path};
 
-use super::{Action, Family, Instruction, Machine, unknown};
+use ukforge_llvm::{Toolchain, Workers, job, machine};
+use ukforge_toc::Target;
+
+use super::{Action, Instruction, Machine, Variant, syntax::Syntax, unknown};
+
+const ARCHS: [&str; 5] = ["gfx942", "gfx950", "gfx1100", "gfx1201", "gfx1250"];
+/// gfx1250 has no public guide, so only what compilers emit is promised.
+const PROMISED_SHARE: f64 = 0.98;
+
+/// What a compute kernel has no use for, by parts of mnemonics.
+const LEFT_OUT: [(&str, &[&str]); 3] = [
+    (
+        "Graphics: images, formatted buffers, interpolation, exports and ray tracing",
+        &[
+            "image_",
+            "_format_",
+            "v_interp",
+            "_param_load",
+            "_direct_load",
+            "bvh",
+            "_gs_reg",
+            "s_wait_event",
+            "screen_partition",
+        ],
+    ),
+    ("The global data share, which HSA does not offer", &["ds_gws_", "ordered_"]),
+    (
+        "Trap handlers and debuggers",
+        &[
+            "s_rfe",
+            "s_sethalt",
+            "s_setkill",
+            "s_sendmsghalt",
+            "cbranch_cdbg",
+            "s_endpgm_saved",
+            "s_code_end",
+            "v_illegal",
+        ],
+    ),
+];
+
+/// Words that between them hold every opcode of every encoding, with operands that it can take.
+fn candidates() -> Vec<[u32; 4]> {
+    const NOP: u32 = 0xbf80_0000;
+    // Nothing; no scalar base; one, two and three VGPRs; the same for packed forms and scales.
+    const SECONDS: [u32; 8] =
+        [0, 0x007f_0000, 0x100, 0x2_0100, 0x0402_0100, 0x1c02_0100, 0x1802_0100, 0x0080_0000];
+    let mut all = Vec::new();
+    // The short encodings: VOP2, VOPC, SOP2, SOPK, SOPC and SOPP, and then VOP1 and SOP1.
+    all.extend((0..0xc000).map(|high| [high << 16 | 0x100, NOP, NOP, NOP]));
+    all.extend(
+        (0xb000..0xc000)
+            .flat_map(|high| [0, 1, 0xffff, 0xf801].map(|low| [high << 16 | low, NOP, NOP, NOP])),
+    );
+    for start in [0x7e00_0000, 0xbe80_0000, 0xbe80_00c1] {
+        all.extend((0..512).map(|opcode| [start | opcode << 8, NOP, NOP, NOP]));
+    }
+    all.extend((0..256).map(|opcode| [0xbe80_0083 | opcode << 8, NOP, NOP, NOP]));
+    for top in 0xc000 << 3..1 << 19 {
+        for (low, second) in
+            SECONDS.map(|second| (0, second)).into_iter().chain([(0x7c, 0), (0x101, 0x101)])
+        {
+            all.push([top << 13 | low, second, 0, NOP]);
+        }
+    }
+    // A scaled matrix instruction is a plain one after a prefix.
+    for (prefix, opcodes) in [
+        ([0xd3ac_0000, 0x0002_0100], [0xd3ad_0800, 0xd3ae_0800]),
+        ([0xcc35_0000, 0x0402_0100], [0xcc33_0000, 0xcc88_4000]),
+        ([0xcc3a_0000, 0x0402_0100], [0xcc33_0000, 0xcc88_4000]),
+    ] {
+        for (opcode, last) in
+            opcodes.into_iter().flat_map(|it| [(it, 0x0402_0100), (it, 0x1c02_0100)])
+        {
+            all.push([prefix[0], prefix[1], opcode, last]);
+        }
+    }
+    // A tensor copy has four groups of SGPRs.
+    all.extend([0xd071_0001, 0xd071_4001].map(|first| [first, 0x7c00_0000, 0x100c_0400, NOP]));
+    all
+}
+
+/// The text of each candidate that is an instruction. Some crash LLVM, and are found by halving.
+fn disassemble(workers: &Workers, target: Target, candidates: &[[u32; 4]]) -> Vec<String> {
+    let mut machine = machine(target);
+    machine.features.extend((target.arch().isa_version()[0] >= 11).then(|| "+real-true16".into()));
+    // The padding brings the disassembler back in step after any candidate.
+    let words = candidates.iter().flat_map(|words| words.iter().chain(&[0xbf80_0000; 3]));
+    let code = words.flat_map(|word| word.to_le_bytes()).collect();
+    match (workers.run(job::Disassemble { machine, code }), candidates.len()) {
+        (Ok(done), _) => done.output.into_iter().map(|line| line.text).collect(),
+        (Err(_), 1) => Vec::new(),
+        (Err(_), len) => candidates
+            .chunks(len.div_ceil(2))
+            .flat_map(|it| disassemble(workers, target, it))
+            .collect(),
+    }
+}
+
+/// Each mnemonic of `arch`, and whether some instruction with it is simulated.
+fn opcodes(workers: &Workers, arch: &str) -> BTreeMap<String, bool> {
+    let (target, machine, mut opcodes) =
+        (arch.parse().unwrap(), Machine::named(arch), BTreeMap::new());
+    for text in candidates().chunks(1 << 14).flat_map(|chunk| disassemble(workers, target, chunk)) {
+        for half in text.split(" :: ").filter(|half| !half.is_empty()) {
+            let name = half.split(' ').next().unwrap();
+            if opcodes.get(Syntax::parse(name).name) != Some(&true) {
+                let action = Instruction::decode(&text, machine, Variant::default(), 0).action;
+                opcodes.insert(
+                    Syntax::parse(name).name.to_owned(),
+                    !matches!(action, Action::Fail(..)),
+                );
+            }
+        }
+    }
+    let is_compute = |name: &str| {
+        !matches!(name, "exp" | "export")
+            && !LEFT_OUT.iter().flat_map(|it| it.1).any(|part| name.contains(part))
+    };
+    opcodes.retain(|name, _| is_compute(name));
+    opcodes
+}
+
+#[test]
+#[ignore = "disassembles millions of words, with LLVM 22"]
+fn the_manual_says_which_opcodes_are_simulated() {
+    let workers = Workers::new(Toolchain::find().unwrap());
+    let (mut table, mut lists) = (String::new(), String::new());
+    let mut shares = Vec::new();
+    for arch in ARCHS {
+        let opcodes = opcodes(&workers, arch);
+        let missing: Vec<_> =
+            opcodes.iter().filter(|it| !it.1).map(|it| format!("`{}`", it.0)).collect();
+        let (all, known) = (opcodes.len(), opcodes.len() - missing.len());
+        let share = known as f64 / all as f64;
+        writeln!(table, "| {arch} | {all} | {known} | {:.1}% |", 100.0 * share).unwrap();
+        let lines: Vec<_> = missing.chunks(3).map(|names| names.join(", ")).collect();
+        write!(lists, "\n### {arch}\n\n{}\n", lines.join(",\n")).unwrap();
+        shares.push(share);
+    }
+    let left_out =
+        LEFT_OUT.map(|(what, parts)| format!("- {what}: `{}`\n", parts.join("`, `"))).concat();
+    let page = format!(
+        "# Simulated instructions\n\n\
+         <!-- Generated by crates/ukforge-sim/src/isa/coverage.rs. -->\n\n\
+         An opcode is a mnemonic that LLVM 22 disassembles. It counts as simulated if the\n\
+         [simulator](simulator.md) decodes an instruction with it, operands and all.\n\n\
+         | Arch | Compute opcodes | Simulated | Share |\n| --- | --- | --- | --- |\n{table}\n\
+         Mnemonics with these parts are not compute opcodes:\n\n{left_out}\n\
+         ## Not simulated\n{lists}"
+    );
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/instructions.md");
+    if env::var_os("UKFORGE_REFRESH").is_some() {
+        fs::write(&path, &page).unwrap();
+    }
+    assert_eq!(fs::read_to_string(path).unwrap(), page, "run this test with UKFORGE_REFRESH=1");
+    assert!(shares[..4].iter().all(|&share| share >= PROMISED_SHARE), "{table}");
+}
 
 /// With no operands, a known instruction fails for the lack of them, and not for its name.
 fn is_known(name: &str, machine: Machine) -> bool {
-    let action = Instruction::decode(name, machine, 0).action;
-    !matches!(action, Action::Unsupported(why) if why == unknown(name))
+    let action = Instruction::decode(name, machine, Variant::default(), 0).action;
+    !matches!(action, Action::Fail(_, why) if why == unknown(name))
 }
 
 #[test]
@@ -19,8 +176,7 @@ fn every_listed_mnemonic_is_known() {
     let (mut machine, mut missing) = (None, Vec::new());
     for word in list.lines().filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace) {
         if let Some(arch) = word.strip_suffix(':') {
-            let family = Family::of(arch.parse::<ukforge_toc::Target>().unwrap().arch()).unwrap();
-            machine = Some(Machine::new(family, if family.is_gfx9() { 64 } else { 32 }));
+            machine = Some(Machine::named(arch));
         } else if !is_known(word, machine.unwrap()) {
             missing.push(word);
         }

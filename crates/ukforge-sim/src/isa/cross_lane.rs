@@ -3,10 +3,11 @@
 use std::array;
 
 use super::{
-    Counter, MaybeAction, compute,
+    MaybeAction, compute,
     decoder::{Decoded, Decoder, unknown_value},
     operation::Value,
     place::Place,
+    record::{Kinds, Queue, Roles},
     syntax,
 };
 use crate::{
@@ -31,12 +32,19 @@ pub(super) fn decode(decoder: &mut Decoder<'_>) -> MaybeAction {
                 state.set_vector(destination, &values, state.exec() & active);
             })
         }
-        "ds_bpermute_b32" | "ds_permute_b32" => permute(decoder),
+        "ds_bpermute_b32" | "ds_bpermute_fi_b32" | "ds_permute_b32" => permute(decoder),
         "ds_swizzle_b32" => swizzle(decoder),
         _ => return Ok(None),
     };
-    decoder.uses.ignores_exec = true;
-    decoder.counter = decoder.name.starts_with("ds_").then_some(Counter::Lds);
+    decoder.record.ignores_exec = true;
+    decoder.record.queue = decoder.name.starts_with("ds_").then_some(Queue::Lds);
+    decoder.record.kinds |= match decoder.name {
+        "v_readlane_b32" | "v_readfirstlane_b32" => Kinds::READ_LANE,
+        "v_writelane_b32" => Kinds::WRITE_LANE,
+        name if name.contains("_swap_") => Kinds::SWAP_LANES,
+        name if name.starts_with("v_permlane") => Kinds::PERMUTE_LANES,
+        _ => Kinds::empty(),
+    };
     found
 }
 
@@ -51,10 +59,17 @@ fn value_or_zero(state: &State, source: Register, lane: usize) -> u32 {
     if state.exec() >> lane & 1 == 1 { state.vector(source)[lane] } else { 0 }
 }
 
+fn lane_select(decoder: &mut Decoder<'_>) -> Decoded<Place> {
+    let place = decoder.uniform(u32::TYPE)?;
+    if matches!(place, Place::Scalar(_)) {
+        decoder.also(Roles::LANE_SELECT);
+    }
+    Ok(place)
+}
+
 fn read_lane(decoder: &mut Decoder<'_>) -> MaybeAction {
     let (destination, source) = (decoder.scalar_destination(1)?, decoder.vector_source(1)?);
-    let chosen =
-        (decoder.name == "v_readlane_b32").then(|| decoder.uniform(u32::TYPE)).transpose()?;
+    let chosen = (decoder.name == "v_readlane_b32").then(|| lane_select(decoder)).transpose()?;
     compute(Class::Vector, move |state, _| {
         let lane = chosen.map_or(state.exec().trailing_zeros().into(), |lane| lane.value(state, 0));
         state.set_scalar(destination, state.vector(source)[lane as usize % state.lanes]);
@@ -63,7 +78,7 @@ fn read_lane(decoder: &mut Decoder<'_>) -> MaybeAction {
 
 fn write_lane(decoder: &mut Decoder<'_>) -> MaybeAction {
     let destination = destination(decoder)?;
-    let (value, lane) = (decoder.uniform(u32::TYPE)?, decoder.uniform(u32::TYPE)?);
+    let (value, lane) = (decoder.uniform(u32::TYPE)?, lane_select(decoder)?);
     compute(Class::Vector, move |state, _| {
         let lane = lane.value(state, 0) as usize % state.lanes;
         state.vector_mut(destination)[lane] = value.value(state, 0) as u32;
@@ -100,6 +115,8 @@ fn permute_rows(decoder: &mut Decoder<'_>, other_row: usize) -> MaybeAction {
 /// Swaps the odd rows of the first register with the even rows of the second.
 fn swap_rows(decoder: &mut Decoder<'_>, width: usize) -> MaybeAction {
     let [first, second] = [destination(decoder)?, destination(decoder)?];
+    // These only say what a lane gets from one that is not active.
+    let _for_partial_waves = (decoder.modifier("fi"), decoder.modifier("bound_ctrl"));
     decoder.read(first, 1);
     decoder.read(second, 1);
     compute(Class::Vector, move |state, _| {
@@ -116,7 +133,8 @@ fn permute(decoder: &mut Decoder<'_>) -> MaybeAction {
     let destination = destination(decoder)?;
     let (address, source) = (decoder.vector_source(1)?, decoder.vector_source(1)?);
     let offset = decoder.number("offset")?.unwrap_or(0) as u32;
-    let pulls = decoder.name == "ds_bpermute_b32";
+    let (pulls, reads_inactive) =
+        (decoder.name.starts_with("ds_bpermute"), decoder.name.contains("_fi_"));
     let reach =
         if decoder.machine.family.reaches_whole_wave() { decoder.machine.lanes } else { 32 };
     compute(Class::Lds, move |state, _| {
@@ -125,7 +143,11 @@ fn permute(decoder: &mut Decoder<'_>) -> MaybeAction {
             let named = state.vector(address)[lane].wrapping_add(offset) as usize / 4;
             let other = lane / reach * reach + named % reach;
             let (to, from) = if pulls { (lane, other) } else { (other, lane) };
-            values[to] = value_or_zero(state, source, from);
+            values[to] = if reads_inactive {
+                state.vector(source)[from]
+            } else {
+                value_or_zero(state, source, from)
+            };
         }
         state.set_vector(destination, &values, state.exec());
     })

@@ -1,15 +1,17 @@
 //! Hands out an instruction's operands and modifiers, and notes the registers that it uses.
 //!
-//! An instruction may only touch registers that went through here: the checks rely on it, and the
-//! register file is sized by it.
+//! An instruction may only touch registers that went through here: the checks rely on it, and so
+//! does the comparison with what the wave has been given.
 
 use std::vec;
 
 use super::{
-    Counter, Machine, Uses,
+    Machine,
+    operation::Type,
+    record::{self, Kinds, Record, Roles},
     syntax::{self, Operand, Syntax, Term},
 };
-use crate::state::Register;
+use crate::{Class, state::Register};
 
 /// Why an instruction cannot be simulated.
 pub(crate) type Decoded<T> = Result<T, String>;
@@ -18,26 +20,43 @@ pub(crate) struct Decoder<'text> {
     pub(super) machine: Machine,
     pub(super) name: &'text str,
     pub(super) has_short_form: bool,
-    pub(super) uses: Uses,
-    pub(super) counter: Option<Counter>,
+    pub(super) record: Record,
     operands: vec::IntoIter<Operand>,
     modifiers: Vec<(&'text str, &'text str)>,
 }
 
 impl<'text> Decoder<'text> {
-    pub(super) fn new(syntax: Syntax<'text>, machine: Machine, uses: Uses) -> Self {
+    pub(super) fn new(syntax: Syntax<'text>, machine: Machine, mut record: Record) -> Self {
         let Syntax { name, has_short_form, operands, modifiers } = syntax;
-        let operands = operands.into_iter();
-        Self { machine, name, has_short_form, uses, counter: None, operands, modifiers }
+        if operands.iter().any(|operand| matches!(operand.term, Term::Literal(_))) {
+            record.kinds |= Kinds::LITERAL;
+        }
+        Self { machine, name, has_short_form, record, operands: operands.into_iter(), modifiers }
     }
 
     /// Fails if anything was not understood.
-    pub(super) fn finish(self) -> Decoded<Uses> {
-        match self.modifiers.first() {
-            Some((name, _)) => Err(format!("`{name}` is not simulated for `{}`", self.name)),
-            None if self.operands.len() > 0 => Err(self.wrong_operands()),
-            None => Ok(self.uses),
+    pub(super) fn finish(mut self, class: Class) -> Decoded<Record> {
+        if let Some((name, _)) = self.modifiers.first() {
+            return Err(format!("`{name}` is not simulated for `{}`", self.name));
         }
+        if self.operands.len() > 0 {
+            return Err(self.wrong_operands());
+        }
+        self.record.kinds |= match class {
+            Class::Vector => Kinds::VALU,
+            Class::Matrix if self.machine.family.is_gfx9() => Kinds::MFMA,
+            Class::Matrix => Kinds::WMMA,
+            Class::Scalar => Kinds::SALU,
+            Class::Memory => Kinds::VMEM,
+            Class::ScalarMemory => Kinds::SMEM,
+            Class::Lds => Kinds::LDS,
+            Class::Branch => Kinds::BRANCH,
+            Class::Wait | Class::Other => Kinds::CONTROL,
+        };
+        if matches!(class, Class::Vector | Class::Matrix | Class::Memory | Class::Lds) {
+            self.note(Register::EXEC, self.machine.mask_words(), Roles::EXEC);
+        }
+        Ok(self.record)
     }
 
     /// For instructions that change nothing, whatever they say.
@@ -110,7 +129,7 @@ impl<'text> Decoder<'text> {
     }
 
     /// The next operand, with no note of its use.
-    fn registers(&mut self, is_vector: bool, words: usize) -> Decoded<Register> {
+    pub(super) fn registers(&mut self, is_vector: bool, words: usize) -> Decoded<Register> {
         match self.plain_operand()? {
             Term::Registers { first, count }
                 if first.is_vector() == is_vector && count == words =>
@@ -121,19 +140,56 @@ impl<'text> Decoder<'text> {
         }
     }
 
+    /// The registers in the next operand, or none if it is a constant.
+    pub(super) fn next_words(&self) -> usize {
+        match self.remaining().first().map(|operand| operand.term) {
+            Some(Term::Registers { count, .. }) => count,
+            _ => 0,
+        }
+    }
+
     pub(super) fn read(&mut self, first: Register, words: usize) -> Register {
-        self.uses.reads.extend((0..words).map(|word| first.plus(word)));
+        let role = if first.is_vector() { Roles::SOURCE } else { Roles::SCALAR_SOURCE };
+        self.read_as(first, words, role)
+    }
+
+    pub(super) fn read_as(&mut self, first: Register, words: usize, roles: Roles) -> Register {
+        let registers = self.note(first, words, roles).registers();
+        self.record.reads.extend(registers);
         first
     }
 
     pub(super) fn write(&mut self, first: Register, words: usize) -> Register {
-        self.uses.writes.extend((0..words).map(|word| first.plus(word)));
+        let role = if first.is_vector() { Roles::RESULT } else { Roles::SCALAR_RESULT };
+        let registers = self.note(first, words, role).registers();
+        self.record.writes.extend(registers);
         first
     }
 
     /// Notes that part of the old value of these destinations survives.
     pub(super) fn keep(&mut self, first: Register, words: usize) {
-        self.uses.keeps.extend((0..words).map(|word| first.plus(word)));
+        let registers = self.note(first, words, Roles::OLD_VALUE).registers();
+        self.record.keeps.extend(registers);
+    }
+
+    /// Adds an operand to the record, and no more.
+    pub(super) fn note(&mut self, first: Register, words: usize, roles: Roles) -> record::Operand {
+        let operand = record::Operand::new(first, words, roles);
+        self.record.extent.include(first, words);
+        self.record.operands.push(operand);
+        operand
+    }
+
+    /// Gives the operand that was noted last more roles.
+    pub(super) fn also(&mut self, roles: Roles) {
+        self.record.operands.last_mut().into_iter().for_each(|operand| operand.roles |= roles);
+    }
+
+    /// Says what the operand that was noted last holds, and in which bits of each register.
+    pub(super) fn holds(&mut self, of: Option<Type>, bits: u32) {
+        if let Some(operand) = self.record.operands.last_mut() {
+            (operand.of, operand.bits) = (of, bits);
+        }
     }
 
     pub(super) fn modifier(&mut self, name: &str) -> Option<&'text str> {
@@ -164,8 +220,11 @@ impl<'text> Decoder<'text> {
         Ok([0, 1, 2].map(|source| list.get(source).map_or(default, |&entry| entry == 1)))
     }
 
-    /// Passes over what only steers caches.
-    pub(super) fn ignore_cache_policy(&mut self) {
+    /// Takes what only steers caches.
+    pub(super) fn cache_policy(&mut self) {
+        if self.modifiers.iter().any(|(name, _)| ["glc", "sc0", "sc1", "scope"].contains(name)) {
+            self.record.kinds |= Kinds::COHERENT;
+        }
         let policies = ["glc", "slc", "dlc", "sc0", "sc1", "nt", "nv", "th", "scope"];
         self.modifiers.retain(|(name, _)| !policies.contains(name));
     }

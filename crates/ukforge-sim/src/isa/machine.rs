@@ -1,6 +1,6 @@
 //! What differs between archs, as far as instructions can tell.
 
-use ukforge_toc::{Arch, Isa};
+use ukforge_toc::{Arch, Feature, Isa, Target};
 
 /// The instruction sets that are simulated, oldest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,9 +16,10 @@ pub(crate) enum Family {
     Gfx1250,
 }
 
-/// An instruction set and a wave size.
+/// An arch, with the settings that change what its instructions do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Machine {
+    pub(crate) arch: Arch,
     pub(crate) family: Family,
     pub(crate) lanes: usize,
     /// Whether registers are protected by ECC, so that a `d16` load writes a whole one.
@@ -27,7 +28,7 @@ pub(crate) struct Machine {
 
 impl Family {
     /// `None` if the arch's instruction set is not simulated.
-    pub(crate) fn of(arch: Arch) -> Option<Self> {
+    fn of(arch: Arch) -> Option<Self> {
         Some(match arch.hardware().isa {
             Isa::Gfx900 => Self::Gfx900,
             Isa::Gfx908 => Self::Gfx908,
@@ -58,10 +59,26 @@ impl Family {
 }
 
 impl Machine {
-    /// With SRAM ECC as the family's products have it by default.
-    pub(crate) fn new(family: Family, lanes: usize) -> Self {
+    /// `None` if the arch is not simulated.
+    pub(crate) fn new(target: Target) -> Option<Self> {
         use Family::{Gfx90a, Gfx942, Gfx950, Gfx1250};
-        Self { family, lanes, has_sramecc: matches!(family, Gfx90a | Gfx942 | Gfx950 | Gfx1250) }
+
+        let (arch, lanes) = (target.arch(), target.wave_size().lanes() as usize);
+        let family = Family::of(arch)?;
+        // Code that does not say is run as on the family's products.
+        let by_default = matches!(family, Gfx90a | Gfx942 | Gfx950 | Gfx1250);
+        let has_sramecc = target.feature(Feature::Sramecc).unwrap_or(by_default);
+        Some(Self { arch, family, lanes, has_sramecc })
+    }
+
+    #[cfg(any(test, fuzzing))]
+    pub(crate) fn named(target: &str) -> Self {
+        target.parse().ok().and_then(Self::new).expect(target)
+    }
+
+    /// The newest family that runs the code. `gfx9-4-generic` must also keep gfx950's distances.
+    pub(crate) fn strictest_family(self) -> Family {
+        if self.arch.name() == "gfx9-4-generic" { Family::Gfx950 } else { self.family }
     }
 
     /// The scalar registers in a lane mask.

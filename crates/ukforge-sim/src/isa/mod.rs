@@ -8,124 +8,96 @@ pub(crate) mod control;
 mod coverage;
 mod cross_lane;
 mod decoder;
-pub(crate) mod indexing;
 mod machine;
 pub(crate) mod matrix;
 mod minifloat;
 mod number;
-mod operation;
+pub(crate) mod operation;
 mod place;
-pub(crate) mod properties;
+pub(crate) mod record;
 mod scalar;
 pub(crate) mod syntax;
+mod variant;
 mod vector;
+pub(crate) mod wait;
 
-use access::Access;
+use access::{Access, LdsCopy};
 use control::Control;
 use decoder::{Decoded, Decoder};
 pub(crate) use machine::{Family, Machine};
 use operation::Frame;
-use properties::Properties;
+use record::{Kinds, Record};
 use syntax::Syntax;
+pub(crate) use variant::Variant;
 
-use crate::{
-    Class,
-    state::{Register, State},
-};
+use crate::{Class, FaultKind, state::State};
 
 /// An instruction, decoded once and executed many times.
 pub(crate) struct Instruction {
     pub(crate) action: Action,
     pub(crate) class: Class,
-    pub(crate) uses: Uses,
-    /// What counts it until it is done, if it goes on in the background.
-    pub(crate) counter: Option<Counter>,
-    pub(crate) properties: Properties,
+    pub(crate) record: Record,
 }
 
 pub(crate) enum Action {
     /// Turns registers into registers.
     Compute(Compute),
     Access(Access),
+    Copy(LdsCopy),
     Control(Control),
-    /// Picks its registers by M0, so must be decoded again to be executed.
-    Indexed,
-    /// This is only an error if it is reached.
-    Unsupported(String),
+    /// It cannot be executed, which is only an error if it is reached.
+    Fail(FaultKind, String),
 }
 
-pub(crate) type Compute = Box<dyn Fn(&mut State, &mut Frames) + Send + Sync>;
+pub(crate) type Compute = Box<dyn Fn(&mut State, &mut Workspace) + Send + Sync>;
 
-/// Working space for the two operations that one instruction can do.
-pub(crate) type Frames = [Frame; 2];
-
-/// The registers that an instruction touches, less EXEC as the mask of its lanes.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Uses {
-    pub(crate) reads: Vec<Register>,
-    pub(crate) writes: Vec<Register>,
-    /// Those of `writes` of which some bits survive; with `ignores_exec`, also some lanes.
-    pub(crate) keeps: Vec<Register>,
-    /// Whether it may read or write lanes that are not active.
-    pub(crate) ignores_exec: bool,
-    /// Those of `reads` that must hold the same in each row of 16 lanes.
-    pub(crate) repeated: Vec<Register>,
-}
-
-/// The queues that `s_waitcnt` and its successors wait for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Counter {
-    Memory,
-    Lds,
-    /// In both `Memory` and `Lds`.
-    Flat,
-    Scalar,
+/// Memory for an instruction to work in, so that none allocates.
+#[derive(Default)]
+pub(crate) struct Workspace {
+    /// One for each of the two operations that an instruction can do.
+    frames: [Frame; 2],
+    matrices: matrix::Workspace,
 }
 
 impl Instruction {
     /// `next` is the address of the instruction that follows.
-    pub(crate) fn decode(text: &str, machine: Machine, next: u64) -> Self {
-        let halves: Vec<_> = text.splitn(2, " :: ").map(Syntax::parse).collect();
-        let mut instruction = Self::from_syntax(&halves, machine, next);
-        instruction.properties.text = text.into();
-        instruction
-    }
-
-    /// `halves` holds the instruction, or both of a dual-issue pair.
-    fn from_syntax(halves: &[Syntax<'_>], machine: Machine, next: u64) -> Self {
-        let decoded = match halves {
-            [first, second] => vector::decode_dual([first.clone(), second.clone()], machine)
-                .map(|(action, uses)| (Class::Vector, action, uses, None)),
-            [only] if !only.name.is_empty() => Self::single(only.clone(), machine, next),
+    pub(crate) fn decode(text: &str, machine: Machine, variant: Variant, next: u64) -> Self {
+        let mut halves: Vec<_> = text.splitn(2, " :: ").map(Syntax::parse).collect();
+        let mut record = Record { name: halves[0].name.into(), ..Record::default() };
+        if let Err(why) = variant.apply(&mut halves, &mut record) {
+            return Self::failing(FaultKind::OutOfBounds, why, record);
+        }
+        let decoded = match halves.as_slice() {
+            [first, second] => {
+                vector::decode_dual([first.clone(), second.clone()], machine, record)
+            }
+            [only] if !only.name.is_empty() => Self::single(only.clone(), machine, record, next),
             _ => Err("LLVM knows no instruction with these bits".into()),
         };
-        let (class, action, uses, counter) = decoded
-            .unwrap_or_else(|why| (Class::Other, Action::Unsupported(why), Uses::default(), None));
-        Self { action, class, counter, properties: Properties::of(halves, &uses, machine), uses }
+        decoded.unwrap_or_else(|why| Self::failing(FaultKind::Unsupported, why, Record::default()))
     }
 
-    fn single(
-        syntax: Syntax<'_>,
-        machine: Machine,
-        next: u64,
-    ) -> Decoded<(Class, Action, Uses, Option<Counter>)> {
-        let mut decoder = Decoder::new(syntax, machine, Uses::default());
+    fn failing(kind: FaultKind, why: String, record: Record) -> Self {
+        Self { action: Action::Fail(kind, why), class: Class::Other, record }
+    }
+
+    fn single(syntax: Syntax<'_>, machine: Machine, record: Record, next: u64) -> Decoded<Self> {
+        let mut decoder = Decoder::new(syntax, machine, record);
         let mut found = control::decode(&mut decoder, next)?;
-        for family in [
-            indexing::decode,
-            matrix::decode,
-            cross_lane::decode,
-            access::decode,
-            scalar::decode,
-            vector::decode,
-        ] {
+        for family in
+            [matrix::decode, cross_lane::decode, access::decode, scalar::decode, vector::decode]
+        {
             if found.is_none() {
                 found = family(&mut decoder)?;
             }
         }
         let (class, action) = found.ok_or_else(|| unknown(decoder.name))?;
-        let counter = decoder.counter;
-        Ok((class, action, decoder.finish()?, counter))
+        Ok(Self { action, class, record: decoder.finish(class)? })
+    }
+
+    /// Whether what it does depends on `Variant::Indexed`, even while gfx9's indexing is off.
+    pub(crate) fn is_relative(&self) -> bool {
+        self.record.is(Kinds::INDEXED)
     }
 }
 
@@ -134,7 +106,7 @@ type MaybeAction = Decoded<Option<(Class, Action)>>;
 
 fn compute(
     class: Class,
-    run: impl Fn(&mut State, &mut Frames) + Send + Sync + 'static,
+    run: impl Fn(&mut State, &mut Workspace) + Send + Sync + 'static,
 ) -> MaybeAction {
     Ok(Some((class, Action::Compute(Box::new(run)))))
 }

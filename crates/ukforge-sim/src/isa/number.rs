@@ -1,6 +1,6 @@
-//! Floating-point arithmetic that is the same for all three widths.
+//! Floating-point arithmetic that is the same for all formats that vector instructions compute in.
 
-use half::f16;
+use half::{bf16, f16};
 
 use super::operation::Value;
 
@@ -83,6 +83,24 @@ impl Float for f16 {
 
     fn narrow(value: f64) -> Self {
         // `f16::from_f64` drops the lowest bits before it rounds.
+        Self::from_f32(round_to_odd(value))
+    }
+
+    fn fma(self, factor: Self, addend: Self) -> Self {
+        Self::narrow(self.wide() * factor.wide() + addend.wide())
+    }
+
+    precedes!(i16);
+}
+
+impl Float for bf16 {
+    const FRACTION_BITS: u32 = 7;
+
+    fn wide(self) -> f64 {
+        self.to_f32().into()
+    }
+
+    fn narrow(value: f64) -> Self {
         Self::from_f32(round_to_odd(value))
     }
 

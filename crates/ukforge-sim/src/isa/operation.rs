@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use half::f16;
+use half::{bf16, f16};
 
 use crate::state::{LANES, Row, join};
 
@@ -21,6 +21,8 @@ pub(crate) enum Kind {
     Unsigned,
     Signed,
     Float,
+    /// A `bf16`, which no mode flushes.
+    BFloat,
     /// A bit of a lane mask; for a scalar instruction, SCC.
     Flag,
     /// No operand, but the lane's own number.
@@ -72,6 +74,10 @@ pub(crate) fn op<Sources>(function: impl Function<Sources>) -> Operation {
 }
 
 impl Type {
+    pub(crate) fn is_float(self) -> bool {
+        matches!(self.kind, Kind::Float | Kind::BFloat)
+    }
+
     pub(crate) fn words(self) -> usize {
         usize::from(self.bits).div_ceil(32)
     }
@@ -124,6 +130,7 @@ values! {
     i32: Signed 32, |bits| bits as i32, |value| (value as u32).into();
     i64: Signed 64, |bits| bits as i64, |value| value as u64;
     f16: Float 16, |bits| f16::from_bits(bits as u16), |value| value.to_bits().into();
+    bf16: BFloat 16, |bits| bf16::from_bits(bits as u16), |value| value.to_bits().into();
     f32: Float 32, |bits| f32::from_bits(bits as u32), |value| value.to_bits().into();
     f64: Float 64, f64::from_bits, f64::to_bits;
     bool: Flag 1, |bits| bits != 0, u64::from;

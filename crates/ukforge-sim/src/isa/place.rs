@@ -1,6 +1,6 @@
 //! Where a source's value comes from.
 
-use half::f16;
+use half::{bf16, f16};
 
 use super::{
     decoder::{Decoded, Decoder},
@@ -62,11 +62,12 @@ pub(super) fn constant(term: Term, of: Type) -> u64 {
         (Term::Integer(value), _, 64) => value as u64,
         (Term::Integer(value), ..) => (value as u32).into(),
         // A literal has 32 bits, which are a double's upper half.
-        (Term::Literal(bits), Kind::Float, 64) if bits >> 32 == 0 => bits << 32,
+        (Term::Literal(bits), Kind::Float, 64) => bits << 32,
         (Term::Literal(bits), Kind::Signed, 64) => i64::from(bits as i32) as u64,
         (Term::Literal(bits), ..) => bits,
         (Term::Float(value), _, 64) => value.to_bits(),
         (Term::Float(value), Kind::Float, 16) => f16::from_f64(value).to_bits().into(),
+        (Term::Float(value), Kind::BFloat, _) => bf16::from_f64(value).to_bits().into(),
         (Term::Float(value), ..) => (value as f32).to_bits().into(),
         (Term::Nothing | Term::Registers { .. }, ..) => 0,
     }

@@ -173,6 +173,7 @@ pub(super) fn decode(decoder: &mut Decoder<'_>) -> MaybeAction {
             Kind::Flag => decoder.write(Register::SCC, 1),
             _ => decoder.scalar_destination(result.words())?,
         };
+        decoder.holds(Some(*result), u32::MAX >> 32_u8.saturating_sub(result.bits));
         destinations.push(register);
     }
     let mut sources = Vec::new();
@@ -198,7 +199,8 @@ pub(super) fn decode(decoder: &mut Decoder<'_>) -> MaybeAction {
         return Err(decoder.wrong_operands());
     }
     let class = if decoder.name.starts_with("v_") { Class::Vector } else { Class::Scalar };
-    compute(class, move |state, [frame, _]| {
+    compute(class, move |state, workspace| {
+        let frame = &mut workspace.frames[0];
         frame.lanes = 1;
         for ((place, of), [low, high]) in
             sources.iter().zip(&operation.sources).zip(&mut frame.sources)

@@ -108,9 +108,15 @@ impl Operand {
         let mut unwrap = |start, end| inside(text, start, end).map(|rest| text = rest).is_some();
         let is_absolute = unwrap("|", "|") || unwrap("abs(", ")");
         unwrap("lit(", ")");
+        let is_long = unwrap("lit64(", ")");
         let is_high_half =
             if unwrap("", ".h") { Some(true) } else { unwrap("", ".l").then_some(false) };
         let term = named(text).or_else(|| numbered(text)).or_else(|| constant(text))?;
+        // No part of a literal of 64 bits is implied.
+        let term = match term {
+            Term::Literal(bits) if is_long || bits >> 32 != 0 => Term::Integer(bits as i64),
+            term => term,
+        };
         Some(Self { term, is_high_half, is_negated, is_absolute, is_sign_extended })
     }
 }
@@ -126,6 +132,10 @@ fn named(text: &str) -> Option<Term> {
         "off" | "null" => return Some(Term::Nothing),
         "src_shared_base" => return Some(Term::Integer(memory::LDS_APERTURE as i64)),
         "src_private_base" => return Some(Term::Integer(memory::SCRATCH_APERTURE as i64)),
+        "src_flat_scratch_base_lo" => return Some(Term::Integer(memory::FLAT_SCRATCH_BASE as i64)),
+        "src_flat_scratch_base_hi" => {
+            return Some(Term::Integer(memory::FLAT_SCRATCH_BASE as i64 >> 32));
+        }
         "m0" => (Register::M0, 1),
         "scc" | "src_scc" => (Register::SCC, 1),
         _ => match text.rsplit_once('_') {
@@ -140,7 +150,8 @@ fn named(text: &str) -> Option<Term> {
 /// Such as `v3` or `s[4:7]`.
 fn numbered(text: &str) -> Option<Term> {
     let files = [
-        ("v", Register::vgpr(0), Register::VGPRS),
+        // On gfx1250, a range may start in one bank and end in the next.
+        ("v", Register::vgpr(0), 2 * Register::VGPRS),
         ("a", Register::agpr(0), Register::VGPRS),
         ("s", Register::sgpr(0), Register::SGPRS),
         ("ttmp", Register::TTMP, Register::TTMPS),

@@ -2,11 +2,9 @@
 
 use crate::isa::{
     Family::{self, Gfx90a, Gfx908, Gfx950},
-    syntax::Syntax,
+    matrix::{Occupation, Pipe},
+    record::Record,
 };
-
-/// LLVM looks no further back, so it may leave 19 where gfx950's longest MFMAs ask for 20.
-pub(super) const MAX_WAIT_STATES: u8 = 19;
 
 #[derive(Clone, Copy)]
 pub(super) struct Mfma {
@@ -15,40 +13,11 @@ pub(super) struct Mfma {
     passes: u8,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Pipe {
-    /// What AMD calls XDL.
-    Matrix,
-    /// From gfx942 on, `f32` factors go their own way.
-    Single,
-    Double,
-}
-
 impl Mfma {
-    pub(super) fn of(syntax: &Syntax<'_>, family: Family) -> Option<Self> {
-        let name = syntax.name.strip_prefix("v_mfma_")?;
-        let pipe = match name {
-            _ if name.ends_with("f64") => Pipe::Double,
-            _ if name.ends_with("_f32") && family > Gfx90a => Pipe::Single,
-            _ => Pipe::Matrix,
-        };
-        // Formats 0 and 1 have 8 bits, and take twice as long as the narrower ones.
-        let is_narrow = |factor| {
-            let narrow = |value| matches!(value, "2" | "3" | "4");
-            syntax.modifiers.iter().any(|&(name, value)| name == factor && narrow(value))
-        };
-        let has_blocks = name.contains("_2b_") || name.contains("_4b_");
-        let is_fast = match name.ends_with("f8f6f4") {
-            true => is_narrow("cbsz") && is_narrow("blgp"),
-            false => family > Gfx90a && pipe == Pipe::Matrix && !has_blocks,
-        };
-        let passes = match pipe {
-            Pipe::Double if name.contains("_4x4x") => 4,
-            _ if name.contains("_4x4x") => 2,
-            Pipe::Double if family == Gfx950 => 16,
-            _ if name.contains("_16x16x") => 8 >> u8::from(is_fast),
-            _ => 16 >> u8::from(is_fast),
-        };
+    pub(super) fn of(record: &Record, family: Family) -> Option<Self> {
+        let Occupation { pipe, passes } = record.matrix?;
+        // Code for `gfx9-4-generic` was decoded as gfx942's, which takes half as long over this.
+        let passes = if (pipe, passes, family) == (Pipe::Double, 8, Gfx950) { 16 } else { passes };
         Some(Self { family, pipe, passes })
     }
 
@@ -94,12 +63,12 @@ impl Mfma {
         }
     }
 
-    /// Before `later` reads its result as C. Just the same registers are mostly forwarded.
-    pub(super) fn before_chained(self, later: Self, is_whole: bool) -> u8 {
+    /// Before `later` reads its result as C. What is forwarded mostly needs no wait.
+    pub(super) fn before_chained(self, later: Self, is_forwarded: bool) -> u8 {
         use Pipe::{Double, Matrix, Single};
 
         let passes = self.passes;
-        if is_whole {
+        if is_forwarded {
             return match (self.pipe, later.pipe) {
                 (Double, Double) if (passes, later.passes) == (4, 4) => 4,
                 _ if passes == 2 && self.family > Gfx90a => 2,

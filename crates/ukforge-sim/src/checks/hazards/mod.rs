@@ -1,107 +1,258 @@
 //! Finds instructions that are closer together than the hardware allows.
 //!
-//! Where the hardware has no interlock, a program must keep the distance itself. Distance is counted
-//! in wait states: one for each instruction in between, and more for `s_nop`.
+//! Where the hardware has no interlock, a program must keep the distance itself. On gfx9, distance
+//! is counted in wait states: one for each instruction in between, and more for `s_nop`. On later
+//! archs only vector instructions count. `errata` has what no distance cures.
 
+mod errata;
+mod forwarding;
 mod mfma;
 mod rules;
 #[cfg(test)]
 mod tests;
-mod traits;
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, ops::Range};
 
-use rules::{RULES, Rule};
-use traits::Operand;
-pub(crate) use traits::Traits;
+use errata::Errata;
+use rules::{Pair, RULES, Rule};
 
 use crate::{
     FaultKind,
     error::{Outcome, Stop},
+    isa::{
+        Action, Instruction, Machine,
+        control::Control,
+        record::{Kinds, Operand, Record, Roles},
+    },
     state::{Register, lanes_of},
 };
 
-#[derive(Default)]
+/// No rule looks further back.
+const MAX_RECENT: usize = 20;
+
 pub(super) struct Hazards<'code> {
-    /// The wait states so far.
+    machine: Machine,
+    /// For each instruction of the code that has been reached.
+    triggers: Vec<Option<Box<Triggers<'code>>>>,
+    waves: Vec<History<'code>>,
+}
+
+/// An instruction of any of `kinds` and none of `except`, with an operand in any of `roles`.
+#[derive(Clone, Copy)]
+struct Side {
+    kinds: Kinds,
+    except: Kinds,
+    roles: Roles,
+}
+
+/// The rules in which an instruction can take part, worked out once.
+struct Triggers<'code> {
+    instruction: &'code Instruction,
+    /// Registers, with a bit for each rule in which they are the earlier operand, and the later.
+    starts: Vec<(Range<usize>, u64)>,
+    ends: Vec<(Range<usize>, u64)>,
+    /// The most that any rule asks for after it.
+    reach: u8,
+    /// What it adds to the distance between the instructions around it.
+    wait_states: u8,
+}
+
+struct History<'code> {
+    /// The wait states so far, and when there was last a call or a return.
     clock: u64,
-    /// The instructions that a later one may still be too close to, oldest first.
+    last_call: u64,
+    /// The last instructions that start a rule, oldest first.
     recent: VecDeque<Issued<'code>>,
+    /// For each register, until when those may matter, and in which rules. It only saves searching.
+    armed: Vec<(u64, u64)>,
+    errata: Option<Errata>,
 }
 
 struct Issued<'code> {
-    traits: &'code Traits,
+    record: &'code Record,
     index: usize,
     /// The clock just after it.
     time: u64,
 }
 
 /// A rule that is broken.
-struct Violation {
+struct Violation<'code> {
     rule: &'static Rule,
+    pair: Pair<'code>,
     register: Register,
     earlier: usize,
     passed: u64,
     needed: u64,
 }
 
-impl<'code> Hazards<'code> {
-    #[inline]
-    pub(super) fn issue(&mut self, traits: &'code Traits, index: usize) -> Outcome {
-        if let Some(violation) = self.worst_violation(traits) {
-            return Err(violation.report(traits));
-        }
-        self.clock += u64::from(traits.wait_states);
-        let is_past = |issued: &Issued<'_>| self.clock - issued.time >= issued.traits.reach.into();
-        while self.recent.front().is_some_and(is_past) {
-            self.recent.pop_front();
-        }
-        if traits.reach > 0 {
-            self.recent.push_back(Issued { traits, index, time: self.clock });
-        }
-        Ok(())
+impl Side {
+    const fn new(kinds: Kinds, roles: Roles) -> Self {
+        Self { kinds, except: Kinds::empty(), roles }
     }
 
-    #[inline]
-    fn worst_violation(&self, later: &Traits) -> Option<Violation> {
-        let rules = self.recent.iter().fold(0, |all, issued| all | issued.traits.rules_with(later));
-        let shortfalls = lanes_of(rules).flat_map(|rule| {
-            let operands = later.operands_in(RULES[rule].later.roles);
-            operands.filter_map(move |operand| self.violation(rule, later, operand))
-        });
-        shortfalls.max_by_key(|violation| violation.needed - violation.passed)
+    const fn except(self, except: Kinds) -> Self {
+        Self { except, ..self }
     }
 
-    /// As in LLVM, only the latest instruction that shares a register with `operand` counts.
-    fn violation(&self, number: usize, later: &Traits, operand: &Operand) -> Option<Violation> {
-        let rule = &RULES[number];
-        let candidates =
-            self.recent.iter().filter(|issued| issued.traits.starts >> number & 1 == 1);
-        let (issued, shared, register) = candidates.rev().find_map(|issued| {
-            let mut operands = issued.traits.operands_in(rule.earlier.roles);
-            operands.find_map(|other| Some((issued, other, other.first_shared(operand)?)))
-        })?;
-        let is_whole = shared.registers == operand.registers;
-        let needed = rule.distance.between(issued.traits, later, is_whole).into();
-        let passed = self.clock - issued.time;
-        let earlier = issued.index;
-        (passed < needed).then_some(Violation { rule, register, earlier, passed, needed })
+    fn fits(self, record: &Record) -> bool {
+        record.is(self.kinds) && !record.is(self.except)
+    }
+
+    fn operands(self, record: &Record) -> impl Iterator<Item = &Operand> {
+        record.operands_in(if self.fits(record) { self.roles } else { Roles::empty() })
     }
 }
 
-impl Violation {
-    #[cold]
-    fn report(&self, later: &Traits) -> Box<Stop> {
-        let Self { rule, register, earlier, passed, needed } = *self;
-        let what = rule.what.replace("{}", &register.to_string());
-        let message = if later.family.is_gfx9() {
-            let missing = needed - passed;
-            format!(
-                "{what}, with {passed} of the {needed} wait states between; add {missing} with `s_nop`"
-            )
-        } else {
-            format!("{what}, with no vector instruction between; add a `v_nop`")
+impl<'code> Hazards<'code> {
+    pub(super) fn new(machine: Machine, instructions: usize) -> Self {
+        Self { machine, triggers: (0..instructions).map(|_| None).collect(), waves: Vec::new() }
+    }
+
+    pub(super) fn start_group(&mut self) {
+        self.waves.clear();
+    }
+
+    pub(super) fn start_wave(&mut self, registers: usize) {
+        self.waves.push(History {
+            clock: 0,
+            last_call: 0,
+            recent: VecDeque::with_capacity(MAX_RECENT),
+            armed: vec![(0, 0); registers],
+            errata: Errata::new(self.machine, registers),
+        });
+    }
+
+    #[inline]
+    pub(super) fn issue(
+        &mut self,
+        wave: usize,
+        instruction: &'code Instruction,
+        index: usize,
+    ) -> Outcome {
+        let (machine, history) = (self.machine, &mut self.waves[wave]);
+        let triggers = match &mut self.triggers[index] {
+            Some(known) if std::ptr::eq(known.instruction, instruction) => known,
+            slot => slot.insert(Triggers::new(instruction, machine)),
         };
+        let violation = history.worst_violation(triggers, machine);
+        let outcome = violation.map_or(Ok(()), |violation| Err(history.report(&violation)));
+        history.add(triggers, index);
+        outcome
+            .and(history.errata.as_mut().map_or(Ok(()), |errata| errata.issue(instruction, index)))
+    }
+}
+
+impl<'code> Triggers<'code> {
+    #[cold]
+    fn new(instruction: &'code Instruction, machine: Machine) -> Box<Self> {
+        let (record, family) = (&instruction.record, machine.strictest_family());
+        let rules = || RULES.iter().zip(0..).filter(|(rule, _)| rule.families.contains(&family));
+        let sides = |pick: fn(&Rule) -> Side| {
+            let with_rules = record.operands.iter().map(|operand| {
+                let takes_part =
+                    |side: Side| side.fits(record) && side.roles.intersects(operand.roles);
+                let own = rules().filter(|(rule, _)| takes_part(pick(rule)));
+                (operand.indices(), own.fold(0, |all, (_, number)| all | 1 << number))
+            });
+            with_rules.filter(|(_, rules)| *rules != 0).collect::<Vec<_>>()
+        };
+        let (starts, ends) = (sides(|rule| rule.earlier), sides(|rule| rule.later));
+        let started = lanes_of(starts.iter().fold(0, |all, (_, rules)| all | rules));
+        let reach = started.map(|number| RULES[number].distance.reach(record)).max().unwrap_or(0);
+        let wait_states = match family.is_gfx9() {
+            true => 1 + record.idle_slots,
+            false => record.is(Kinds::VALU | Kinds::WMMA | Kinds::VECTOR_NOP).into(),
+        };
+        Box::new(Self { instruction, starts, ends, reach, wait_states })
+    }
+}
+
+impl<'code> History<'code> {
+    #[inline]
+    fn add(&mut self, triggers: &Triggers<'code>, index: usize) {
+        self.clock += u64::from(triggers.wait_states);
+        if matches!(triggers.instruction.action, Action::Control(Control::Jump { .. })) {
+            self.last_call = self.clock;
+        }
+        if triggers.reach == 0 {
+            return;
+        }
+        let end = self.clock + u64::from(triggers.reach);
+        for (registers, started) in &triggers.starts {
+            for (until, rules) in &mut self.armed[registers.clone()] {
+                *rules = started | if *until > self.clock { *rules } else { 0 };
+                *until = end.max(*until);
+            }
+        }
+        if self.recent.len() == MAX_RECENT {
+            self.recent.pop_front();
+        }
+        self.recent.push_back(Issued {
+            record: &triggers.instruction.record,
+            index,
+            time: self.clock,
+        });
+    }
+
+    #[inline]
+    fn worst_violation(
+        &self,
+        later: &Triggers<'code>,
+        machine: Machine,
+    ) -> Option<Violation<'code>> {
+        let mut suspects = 0;
+        for (registers, ended) in &later.ends {
+            for &(until, rules) in &self.armed[registers.clone()] {
+                suspects |= if until > self.clock { rules & ended } else { 0 };
+            }
+        }
+        if suspects == 0 {
+            return None;
+        }
+        let later = &later.instruction.record;
+        let violations = lanes_of(suspects).map(|number| &RULES[number]).flat_map(|rule| {
+            let operands = rule.later.operands(later);
+            operands.filter_map(move |operand| self.violation(rule, later, operand, machine))
+        });
+        violations.max_by_key(|violation| violation.needed - violation.passed)
+    }
+
+    /// As in LLVM, only the latest instruction that shares a register with `operand` counts.
+    fn violation(
+        &self,
+        rule: &'static Rule,
+        later: &'code Record,
+        operand: &Operand,
+        machine: Machine,
+    ) -> Option<Violation<'code>> {
+        let (issued, shared, register) = self.recent.iter().rev().find_map(|issued| {
+            let mut operands = rule.earlier.operands(issued.record);
+            operands.find_map(|other| Some((issued, other, other.first_shared(operand)?)))
+        })?;
+        let is_whole = shared.indices() == operand.indices();
+        let pair = Pair { earlier: issued.record, later, is_whole, machine };
+        let needed = rule.distance.between(pair, machine.strictest_family()).into();
+        let (passed, earlier) = (self.clock - issued.time, issued.index);
+        (passed < needed).then_some(Violation { rule, pair, register, earlier, passed, needed })
+    }
+
+    #[cold]
+    fn report(&self, violation: &Violation<'_>) -> Box<Stop> {
+        let Violation { rule, pair, register, earlier, passed, needed } = *violation;
+        let (what, missing) = (rule.what.replace("{}", &register.to_string()), needed - passed);
+        let distance = if pair.machine.family.is_gfx9() {
+            format!("with {passed} of the {needed} wait states between; add {missing} with `s_nop`")
+        } else if needed == 1 {
+            "with no vector instruction between; add a `v_nop`".into()
+        } else {
+            format!(
+                "with {passed} of the {needed} vector instructions between; add {missing} of `v_nop`"
+            )
+        };
+        let crosses_call = self.last_call > self.clock - passed;
+        let bug = rule.compiler_bug(pair, passed).or(crosses_call.then_some(rules::ACROSS_CALLS));
+        let blame = bug.map_or_else(String::new, |bug| format!("\n  note   {bug}"));
+        let message = format!("{what}, {distance}{blame}\n  rule   {}", rule.source);
         Stop::new(FaultKind::Hazard, message).after(earlier)
     }
 }

@@ -2,17 +2,12 @@
 
 use std::{collections::BTreeSet, fmt::Write, process::Command};
 
-use super::{Hazards, RULES, Traits};
-use crate::isa::{Family, Instruction, Machine};
+use super::{Hazards, RULES, Triggers};
+use crate::isa::{Instruction, Machine, Variant};
 
 /// Each line has the first and last arch, and an instruction in LLVM's machine IR.
 const INSTRUCTIONS: &str = include_str!("instructions.txt");
-const ARCHS: [(&str, Family); 4] = [
-    ("908", Family::Gfx908),
-    ("90a", Family::Gfx90a),
-    ("942", Family::Gfx942),
-    ("950", Family::Gfx950),
-];
+const ARCHS: [&str; 4] = ["908", "90a", "942", "950"];
 
 /// Turns `v[0:1]` into `$vgpr0_vgpr1`.
 fn machine_ir(line: &str) -> String {
@@ -71,6 +66,8 @@ fn is_left_out(earlier: &str, later: &str) -> bool {
         || earlier.split([' ', '[', ':', ',']).skip(1).take(2).any(|it| it == "v0" || it == "0")
             && later.starts_with("v_writelane_b32 v0,")
         || both("v_accvgpr_write", "v_accvgpr_write")
+        // A carry or a mask is forwarded.
+        || later.starts_with("v_cndmask")
         // These lack a wait for the load, which is another report.
         || earlier.starts_with("global_load")
         // LLVM 19 does not pad a write after a write to a part of a register.
@@ -85,23 +82,27 @@ fn is_left_out(earlier: &str, later: &str) -> bool {
 /// Gives the rules that were met.
 fn compare(
     llc: &str,
-    archs: &[(&str, Family)],
+    archs: &[&str],
     agrees: impl Fn(u64, u64, bool) -> bool,
 ) -> BTreeSet<&'static str> {
     let (mut wrong, mut met) = (Vec::new(), BTreeSet::new());
-    for &(arch, family) in archs {
-        let traits = |text: &str| {
-            Traits::new(&Instruction::decode(text, Machine::new(family, 64), 0), family)
-        };
+    for &arch in archs {
+        let machine = Machine::named(&format!("gfx{arch}"));
+        let decode = |text: &str| Instruction::decode(text, machine, Variant::default(), 0);
         for (earlier, later, padded) in spaced_pairs(llc, arch) {
-            let (first, second) = (traits(&earlier), traits(&later));
-            let mut hazards = Hazards::default();
-            assert!(hazards.issue(&first, 0).is_ok());
-            let violation = hazards.worst_violation(&second);
+            let (first, second) = (decode(&earlier), decode(&later));
+            let mut hazards = Hazards::new(machine, 1);
+            hazards.start_wave(1024);
+            assert!(hazards.issue(0, &first, 0).is_ok());
+            let violation =
+                hazards.waves[0].worst_violation(&Triggers::new(&second, machine), machine);
             let needed = violation.as_ref().map_or(0, |violation| violation.needed);
+            // Only where it leaves too few may LLVM be blamed, and there it must be.
+            let is_blamed = violation.as_ref().is_some_and(|found| {
+                padded < needed && found.rule.compiler_bug(found.pair, padded).is_some()
+            });
             met.extend(violation.map(|violation| violation.rule.what));
-            let padded = padded.min(super::mfma::MAX_WAIT_STATES.into());
-            if !agrees(needed, padded, is_left_out(&earlier, &later)) {
+            if !is_blamed && !agrees(needed, padded, is_left_out(&earlier, &later)) {
                 wrong.push(format!("gfx{arch}: {needed}, not {padded}: {earlier} / {later}"));
             }
         }

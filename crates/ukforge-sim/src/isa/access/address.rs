@@ -1,9 +1,13 @@
 //! Where each lane of an access points.
 
+use super::{
+    copy::Piece,
+    resource::{Check, Resource},
+};
 use crate::{
     error::{Outcome, Stop},
-    isa::place::Place,
-    memory::{LDS_APERTURE, SCRATCH_APERTURE, SCRATCH_RESOURCE},
+    isa::{Family, place::Place},
+    memory::{FLAT_SCRATCH_BASE, LDS_APERTURE, SCRATCH_APERTURE, SCRATCH_RESOURCE},
     state::{LANES, Register, State, join, lanes_of},
 };
 
@@ -11,6 +15,9 @@ pub(crate) struct Addressing {
     pub(super) form: Form,
     /// The offset in the instruction itself.
     pub(super) offset: i64,
+    /// What gfx1250's `scale_offset` multiplies the offset in a register by.
+    pub(super) scale: u64,
+    pub(super) family: Family,
     /// The registers that make up the address.
     pub(crate) registers: Vec<Register>,
 }
@@ -21,11 +28,14 @@ pub(super) enum Form {
         pointer: Register,
         is_flat: bool,
     },
-    /// A 64-bit base for the wave, and an unsigned offset in each lane.
+    /// A 64-bit base for the wave, and an offset in each lane, which only gfx1250 takes as signed.
     Based {
         base: Register,
         offset: Register,
+        is_flat: bool,
     },
+    /// A 64-bit base for the wave, and a word for each lane after it.
+    AfterBase(Register),
     Scratch {
         base: Place,
         offset: Place,
@@ -40,10 +50,8 @@ pub(super) enum Form {
         index: Option<Register>,
         offset: Place,
         wave_offset: Place,
-        /// From gfx10 on, the resource says how its range is checked.
-        selects_check: bool,
     },
-    /// One load for the wave. If `is_buffer`, `base` is a resource.
+    /// One access for the wave. If `is_buffer`, `base` is a resource.
     Scalar {
         base: Register,
         is_buffer: bool,
@@ -63,42 +71,62 @@ pub(crate) struct Located {
     pub(crate) clipped: u64,
     /// The address at which that resource ends, or zero if those lanes are wholly outside.
     pub(crate) end: u64,
+    /// Whether they are outside because the resource has format 0.
+    pub(super) lacks_format: bool,
+    /// What a copy moves. For a copy, the other fields mean nothing.
+    pub(super) pieces: Vec<Piece>,
 }
 
-/// The four words that describe a buffer.
-struct Resource {
-    base: u64,
-    stride: u64,
-    records: u64,
-    is_swizzled: bool,
-    /// Whether each lane's number is added to its index.
-    adds_lane: bool,
-    /// OOB_SELECT.
-    check: u32,
-}
-
-impl Resource {
-    fn read(state: &State, first: Register) -> Self {
-        let low = state.pair(first);
-        Self {
-            base: low & ((1 << 48) - 1),
-            stride: low >> 48 & 0x3fff,
-            records: state.scalar(first.plus(2)).into(),
-            is_swizzled: low >> 63 == 1,
-            adds_lane: state.scalar(first.plus(3)) >> 23 & 1 == 1,
-            check: state.scalar(first.plus(3)) >> 28 & 3,
-        }
+impl Default for Located {
+    fn default() -> Self {
+        let (global, lds, scratch, clipped, end, lacks_format, pieces) = Default::default();
+        Self { addresses: [0; LANES], global, lds, scratch, clipped, end, lacks_format, pieces }
     }
 }
 
 impl Located {
-    pub(crate) const EMPTY: Self =
-        Self { addresses: [0; LANES], global: 0, lds: 0, scratch: 0, clipped: 0, end: 0 };
+    pub(crate) fn lanes(&self) -> u64 {
+        self.global | self.lds | self.scratch
+    }
 
+    /// How many of `bytes` a lane reaches in global memory. The range is checked for each `unit`.
+    #[inline]
+    pub(super) fn bytes_in_range(&self, lane: usize, bytes: usize, unit: usize) -> usize {
+        if self.clipped >> lane & 1 == 0 {
+            return bytes;
+        }
+        self.end.saturating_sub(self.addresses[lane]) as usize / unit * unit
+    }
+
+    /// Fails if the access was given a size but no format, which cannot be meant.
+    pub(super) fn require_format(&self) -> Outcome {
+        if !self.lacks_format {
+            return Ok(());
+        }
+        let why = "the buffer resource has format 0, so a GPU reads zeros and writes nothing; \
+                   give its last word a format, such as 0x20000 on gfx9 or 0x31004000 on RDNA";
+        Err(Stop::new(crate::FaultKind::Undefined, why))
+    }
+
+    #[inline]
     fn fill(&mut self, lanes: usize, address: impl Fn(usize) -> u64) {
         for (lane, slot) in self.addresses.iter_mut().take(lanes).enumerate() {
             *slot = address(lane);
         }
+    }
+
+    /// Puts each of `lanes` in its address space, by the high word of its pointer.
+    fn sort_lanes(&mut self, lanes: u64, is_flat: bool, high: impl Fn(usize) -> u32) {
+        for lane in lanes_of(if is_flat { lanes } else { 0 }) {
+            match join(0, high(lane)) {
+                LDS_APERTURE => self.lds |= 1 << lane,
+                SCRATCH_APERTURE => self.scratch |= 1 << lane,
+                // Below gfx1250's base come the lane's own number and the offset.
+                high if high >> 58 == FLAT_SCRATCH_BASE >> 58 => self.scratch |= 1 << lane,
+                _ => {}
+            }
+        }
+        self.global = lanes & !self.lds & !self.scratch;
     }
 
     fn clip_at(&mut self, end: u64, bytes: usize) {
@@ -119,31 +147,37 @@ impl Addressing {
     }
 
     /// Finds where the active lanes point, for an access of `bytes`.
-    pub(crate) fn locate(&self, state: &State, bytes: usize, located: &mut Located) -> Outcome {
+    pub(super) fn locate(&self, state: &State, bytes: usize, located: &mut Located) -> Outcome {
+        located.lacks_format = false;
         let (exec, lanes, constant) = (state.exec(), state.lanes, self.offset as u64);
         (located.global, located.lds, located.scratch, located.clipped) = (0, 0, 0, 0);
         match self.form {
             Form::Pointer { pointer, is_flat } => {
                 let (low, high) = (state.vector(pointer), state.vector(pointer.plus(1)));
                 located.fill(lanes, |lane| join(low[lane], high[lane]).wrapping_add(constant));
-                for lane in lanes_of(if is_flat { exec } else { 0 }) {
-                    match join(0, high[lane]) {
-                        LDS_APERTURE => located.lds |= 1 << lane,
-                        SCRATCH_APERTURE => located.scratch |= 1 << lane,
-                        _ => {}
-                    }
-                }
-                located.global = exec & !located.lds & !located.scratch;
+                located.sort_lanes(exec, is_flat, |lane| high[lane]);
             }
-            Form::Based { base, offset } => {
+            Form::AfterBase(base) => {
+                let base = state.pair(base).wrapping_add(constant);
+                located.fill(lanes, |lane| base.wrapping_add(4 * lane as u64));
+                located.global = exec;
+            }
+            Form::Based { base, offset, is_flat } => {
+                let high = state.scalar(base.plus(1));
+                located.sort_lanes(exec, is_flat, |_| high);
                 let (base, offsets) =
                     (state.pair(base).wrapping_add(constant), state.vector(offset));
-                located.fill(lanes, |lane| base.wrapping_add(offsets[lane].into()));
-                located.global = exec;
+                if self.family == Family::Gfx1250 {
+                    let offset = |lane: usize| i64::from(offsets[lane] as i32) * self.scale as i64;
+                    located.fill(lanes, |lane| base.wrapping_add_signed(offset(lane)));
+                } else {
+                    located.fill(lanes, |lane| base.wrapping_add(offsets[lane].into()));
+                }
             }
             Form::Scratch { base, offset } => {
                 let base = base.value(state, 0).wrapping_add(constant);
-                located.fill(lanes, |lane| base.wrapping_add(offset.value(state, lane)));
+                located
+                    .fill(lanes, |lane| base.wrapping_add(offset.value(state, lane) * self.scale));
                 located.scratch = exec;
             }
             Form::Lds(address) => {
@@ -156,9 +190,9 @@ impl Addressing {
                 located.fill(lanes, |lane| base.wrapping_add(lane as u64 * stride));
                 located.lds = exec;
             }
-            Form::Buffer { resource, index, offset, wave_offset, selects_check } => {
+            Form::Buffer { resource, index, offset, wave_offset } => {
                 let (resource, wave_offset) =
-                    (Resource::read(state, resource), wave_offset.value(state, 0));
+                    (Resource::read(state, resource, self.family), wave_offset.value(state, 0));
                 let offset =
                     |lane| u64::from(offset.value(state, lane).wrapping_add(constant) as u32);
                 if resource.is_swizzled {
@@ -167,40 +201,42 @@ impl Addressing {
                     located.scratch = exec;
                     return Ok(());
                 }
-                let Resource { base, stride, records, check, adds_lane, .. } = resource;
-                if adds_lane {
-                    return Err(Stop::unsupported("a buffer with ADD_TID_ENABLE is not simulated"));
-                }
-                let record = |lane| index.map_or(0, |index| u64::from(state.vector(index)[lane]));
+                let Resource { base, stride, records, adds_lane, has_format, .. } = resource;
+                let record = |lane| {
+                    let own = if adds_lane { lane as u64 } else { 0 };
+                    own + index.map_or(0, |index| u64::from(state.vector(index)[lane]))
+                };
                 located
                     .fill(lanes, |lane| base + wave_offset + record(lane) * stride + offset(lane));
                 located.global = exec;
                 let straddles =
                     |lane| offset(lane) < stride && offset(lane) + bytes as u64 > stride;
-                match selects_check.then_some(check) {
-                    None if index.is_none() || stride == 0 => {
-                        located.clip_at(base + wave_offset + records, bytes);
+                match resource.check(index.is_some()) {
+                    _ if !has_format => {
+                        located.clip_lanes(|_| true);
+                        located.lacks_format = records != 0 && exec != 0;
                     }
-                    None | Some(1) => located.clip_lanes(|lane| record(lane) >= records),
-                    Some(0) if lanes_of(exec).any(straddles) => {
+                    Check::Bytes => located.clip_at(base + records, bytes),
+                    Check::Index => located.clip_lanes(|lane| record(lane) >= records),
+                    Check::IndexAndOffset if lanes_of(exec).any(straddles) => {
                         return Err(Stop::unsupported(
                             "an access across two records is not simulated",
                         ));
                     }
-                    Some(0) => {
+                    Check::IndexAndOffset => {
                         located
                             .clip_lanes(|lane| record(lane) >= records || offset(lane) >= stride);
                     }
-                    Some(2) => located.clip_lanes(|_| records == 0),
-                    Some(_) => located.clip_at(base + records, bytes),
+                    Check::Nothing => located.clip_lanes(|_| records == 0),
                 }
             }
             Form::Scalar { base, is_buffer, offset } => {
-                let offset = offset.value(state, 0).wrapping_add(constant);
+                let offset = offset.value(state, 0).wrapping_mul(self.scale).wrapping_add(constant);
                 let alignment = !(bytes.min(4) as u64 - 1);
                 located.global = 1;
                 if is_buffer {
-                    let Resource { base, stride, records, .. } = Resource::read(state, base);
+                    let Resource { base, stride, records, .. } =
+                        Resource::read(state, base, self.family);
                     located.addresses[0] = (base + u64::from(offset as u32)) & alignment;
                     located.clip_at(base + records * stride.max(1), bytes);
                 } else {

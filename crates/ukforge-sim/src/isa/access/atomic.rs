@@ -18,7 +18,7 @@ pub(super) fn find(name: &str) -> Option<(Combine, usize)> {
     let (stem, suffix) = match name {
         "smin" | "smax" => (&name[1..], "i"),
         "umin" | "umax" => (&name[1..], "u"),
-        "fmin" | "fmax" => (&name[1..], "f"),
+        "fmin" | "fmax" | "fcmpswap" => (&name[1..], "f"),
         _ => name.rsplit_once('_').unwrap_or((name, "b")),
     };
     let is_wide = is_wide || suffix.ends_with("64");
@@ -35,7 +35,23 @@ pub(super) fn find(name: &str) -> Option<(Combine, usize)> {
         ("pk_add", "bf", _) => |old, data, _| {
             halves(old, data, |a, b| (bf16::from_bits(a) + bf16::from_bits(b)).to_bits())
         },
+        ("cmpswap" | "cmpstore", "f", false) => swap_if_equal::<f32>,
+        ("cmpswap" | "cmpstore", "f", true) => swap_if_equal::<f64>,
+        ("cmpst", "f", false) => |old, expected, data| swap_if_equal::<f32>(old, data, expected),
+        ("cmpst", "f", true) => |old, expected, data| swap_if_equal::<f64>(old, data, expected),
         (_, "f", _) => return None,
+        ("wrap", ..) => |old, taken, added| old.checked_sub(taken).unwrap_or(old + added),
+        // Each word is stored if its top bit is set, and without that bit.
+        ("condxchg32", ..) => |old, data, _| {
+            let word = |at: u32| {
+                if data >> at & 1 << 31 == 0 {
+                    old >> at & 0xffff_ffff
+                } else {
+                    data >> at & 0x7fff_ffff
+                }
+            };
+            word(32) << 32 | word(0)
+        },
         ("min", "i", false) => |old, data, _| (old as i32).min(data as i32).raw(),
         ("min", "i", true) => |old, data, _| (old as i64).min(data as i64).raw(),
         ("max", "i", false) => |old, data, _| (old as i32).max(data as i32).raw(),
@@ -66,6 +82,10 @@ pub(super) fn find(name: &str) -> Option<(Combine, usize)> {
 fn extreme<T: Float, const IS_MAXIMUM: bool>(old: u64, data: u64, _: u64) -> u64 {
     let choose = if IS_MAXIMUM { maximum } else { minimum };
     choose(T::from_raw(old), T::from_raw(data), Nans::Lose).raw()
+}
+
+fn swap_if_equal<T: Float>(old: u64, data: u64, expected: u64) -> u64 {
+    if T::from_raw(old) == T::from_raw(expected) { data } else { old }
 }
 
 fn halves(old: u64, data: u64, add: fn(u16, u16) -> u16) -> u64 {

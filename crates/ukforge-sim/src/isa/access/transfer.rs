@@ -2,16 +2,23 @@
 
 use std::sync::atomic::{Ordering, Ordering::Relaxed, fence};
 
-use super::{Access, Half, Located, Part, Transfer};
+use super::{Access, Half, Located, Part, Transfer, Transpose};
 use crate::{
     Buffer,
     error::Outcome,
     memory::{self, Memory},
-    state::{Register, State, join, lanes_of},
+    state::{LANES, Register, Row, State, join, lanes_of},
 };
 
 /// The most that one lane moves, in words.
 const MAX_WORDS: usize = 16;
+
+/// What an access can reach, other than the wave's own scratch.
+struct Spaces<'a> {
+    located: &'a Located,
+    lds: &'a mut [u8],
+    memory: Option<&'a Memory<'a>>,
+}
 
 /// The bytes that one lane reaches.
 enum Target<'a> {
@@ -26,91 +33,140 @@ enum Target<'a> {
 }
 
 impl Access {
+    /// Gives the first fault. A lane that has one reads zero and writes nothing, and so does one
+    /// that points to global memory if there is no `memory`.
     pub(crate) fn execute(
         &self,
         located: &Located,
         state: &mut State,
         lds: &mut [u8],
-        memory: &Memory<'_>,
+        memory: Option<&Memory<'_>>,
     ) -> Outcome {
+        let is_global = located.global != 0;
         let is_atomic = matches!(self.transfer, Transfer::Atomic { .. });
-        let _guard = (is_atomic && located.global != 0).then(|| memory.lock_atomics());
+        let _guard = memory.filter(|_| is_atomic && is_global).map(Memory::lock_atomics);
+        let mut spaces = Spaces { located, lds, memory };
+        let mut outcome = located.require_format();
         for &part in &self.parts {
-            let mut lanes = located.global | located.lds | located.scratch;
-            if matches!(self.transfer, Transfer::Load { .. }) && part.data.is_vector() {
-                lanes &= !match self.bytes {
-                    4 => load_words::<1>(part, located, state, lds, memory),
-                    8 => load_words::<2>(part, located, state, lds, memory),
-                    16 => load_words::<4>(part, located, state, lds, memory),
-                    _ => 0,
-                };
+            if let (Some(transpose), Some(result)) = (&self.transpose, part.result) {
+                outcome = outcome.and(self.load_transposed(transpose, result, &mut spaces, state));
+                continue;
             }
-            for lane in lanes_of(lanes) {
-                self.transfer_lane(part, lane, located, state, lds, memory).map_err(|stop| {
+            for lane in lanes_of(located.lanes() & !self.move_words(part, &mut spaces, state)) {
+                let moved = self.transfer_lane(part, lane, &mut spaces, state);
+                outcome = outcome.and(moved.map_err(|stop| {
                     if self.addressing.is_scalar() { stop } else { stop.in_lane(lane) }
-                })?;
+                }));
             }
         }
-        if let Some(element_bytes) = self.transposes {
-            super::transpose::exchange(state, self.parts[0].data, element_bytes)?;
-        }
-        if located.global != 0 {
+        if is_global {
             // Workgroups run on several threads, and may order their accesses with fences.
             fence(if self.writes_memory() { Ordering::SeqCst } else { Ordering::Acquire });
         }
-        Ok(())
+        outcome
+    }
+
+    /// The short way for what hot loops do: whole words, in bounds. Gives the lanes that it has done.
+    #[inline]
+    fn move_words(&self, part: Part, spaces: &mut Spaces<'_>, state: &mut State) -> u64 {
+        let (first, stores) = match (self.transfer, part.data, part.result) {
+            (Transfer::Load { .. }, _, Some(first)) if first.is_vector() => (first, false),
+            (Transfer::Store { .. }, Some(first), _) if first.is_vector() => (first, true),
+            _ => return 0,
+        };
+        let rows = &mut state.vectors[first.row()..];
+        match (self.bytes, stores) {
+            (4, false) => move_words::<1, false>(rows, part.offset, spaces),
+            (8, false) => move_words::<2, false>(rows, part.offset, spaces),
+            (16, false) => move_words::<4, false>(rows, part.offset, spaces),
+            (4, true) => move_words::<1, true>(rows, part.offset, spaces),
+            (8, true) => move_words::<2, true>(rows, part.offset, spaces),
+            (16, true) => move_words::<4, true>(rows, part.offset, spaces),
+            _ => 0,
+        }
+    }
+
+    fn load_transposed(
+        &self,
+        transpose: &Transpose,
+        result: Register,
+        spaces: &mut Spaces<'_>,
+        state: &mut State,
+    ) -> Outcome {
+        if state.exec() == 0 {
+            return Ok(());
+        }
+        let (mut outcome, mut loaded) =
+            (state.require_whole_wave("a transposing load"), [0; LANES]);
+        for lane in lanes_of(spaces.located.lanes()) {
+            let mut bytes = [0; 16];
+            match self.target(0, lane, spaces, state) {
+                Ok(target) => target.read(&mut bytes[..self.bytes]),
+                Err(stop) => outcome = outcome.and(Err(stop.in_lane(lane))),
+            }
+            loaded[lane] = u128::from_le_bytes(bytes);
+        }
+        transpose.exchange(&loaded, state, result);
+        outcome
     }
 
     fn transfer_lane(
         &self,
         part: Part,
         lane: usize,
-        located: &Located,
+        spaces: &mut Spaces<'_>,
         state: &mut State,
-        lds: &mut [u8],
-        memory: &Memory<'_>,
     ) -> Outcome {
         let (count, mut words) = (self.bytes.div_ceil(4), [0; MAX_WORDS]);
         let wide = |first: Register| {
             let high = if count == 2 { state.word(first.plus(1), lane) } else { 0 };
             join(state.word(first, lane), high)
         };
-        let operands = match self.transfer {
-            Transfer::Load { .. } => (0, 0),
-            Transfer::Store { half } => {
-                (0..count).for_each(|word| words[word] = state.word(part.data.plus(word), lane));
-                words[0] >>= if half == Some(Half::High) { 16 } else { 0 };
+        let (exec, old) = (state.exec(), part.result.map_or(0, |first| state.word(first, lane)));
+        let operands = match (self.transfer, part.data) {
+            (Transfer::Store { half }, Some(data)) => {
+                (0..count).for_each(|word| words[word] = state.word(data.plus(word), lane));
+                words[0] >>= Half::shift(half);
                 (0, 0)
             }
-            Transfer::Atomic { second, .. } => (wide(part.data), second.map_or(0, wide)),
+            (Transfer::Atomic { second, .. }, Some(data)) => (wide(data), second.map_or(0, wide)),
+            _ => (0, 0),
         };
-        let mut target = self.target(part, lane, located, state, lds, memory)?;
+        let (mut target, outcome) = match self.target(part.offset, lane, spaces, state) {
+            Ok(target) => (target, Ok(())),
+            Err(stop) => (Target::Nothing, Err(stop)),
+        };
         let bytes = &mut bytemuck::cast_slice_mut(&mut words)[..self.bytes];
-        let destination = match self.transfer {
-            Transfer::Store { .. } => {
-                target.write(bytes);
-                None
-            }
-            Transfer::Load { is_signed, half } => {
+        let mut receivers = 1 << lane;
+        match self.transfer {
+            Transfer::Store { .. } => target.write(bytes),
+            Transfer::Load { is_signed, half, clears_rest } => {
                 target.read(bytes);
-                words[0] = self.extend(words[0], is_signed, half, state.word(part.data, lane));
-                Some(part.data)
+                words[0] =
+                    self.extend(words[0], is_signed, half, if clears_rest { 0 } else { old });
             }
-            Transfer::Atomic { combine, result, .. } => {
+            Transfer::Atomic { combine, .. } => {
                 target.read(bytes);
                 let new = combine(join(words[0], words[1]), operands.0, operands.1);
                 target.write(&new.to_le_bytes()[..self.bytes]);
-                result
             }
-        };
-        let Some(first) = destination else { return Ok(()) };
+            Transfer::Count(step) => {
+                target.read(bytes);
+                target.write(
+                    &words[0].wrapping_add_signed(step * exec.count_ones() as i32).to_le_bytes(),
+                );
+                receivers = exec;
+            }
+        }
+        let Some(first) = part.result else { return outcome };
         for (index, &word) in words[..count].iter().enumerate() {
             match first.is_vector() {
-                true => state.vector_mut(first.plus(index))[lane] = word,
+                true => lanes_of(receivers)
+                    .for_each(|lane| state.vector_mut(first.plus(index))[lane] = word),
                 false => state.set_scalar(first.plus(index), word),
             }
         }
-        Ok(())
+        outcome
     }
 
     fn extend(&self, loaded: u32, is_signed: bool, half: Option<Half>, old: u32) -> u32 {
@@ -125,15 +181,13 @@ impl Access {
 
     fn target<'a>(
         &self,
-        part: Part,
+        part_offset: u32,
         lane: usize,
-        located: &Located,
+        Spaces { located, lds, memory }: &'a mut Spaces<'_>,
         state: &'a mut State,
-        lds: &'a mut [u8],
-        memory: &Memory<'a>,
     ) -> Outcome<Target<'a>> {
         let (address, writes, bit) = (located.addresses[lane], self.writes_memory(), 1 << lane);
-        let offset = (address as u32).wrapping_add(part.offset);
+        let offset = (address as u32).wrapping_add(part_offset);
         if located.lds & bit != 0 {
             return memory::local(lds, "LDS", offset, self.bytes, writes).map(Target::Local);
         }
@@ -142,18 +196,13 @@ impl Access {
             let own = &mut state.scratch[lane * size..][..size];
             return memory::local(own, "scratch", offset, self.bytes, writes).map(Target::Local);
         }
-        let mut bytes = self.bytes;
-        if located.clipped & bit != 0 {
-            // The range is checked for each word, but for an atomic as a whole.
-            let unit = if matches!(self.transfer, Transfer::Atomic { .. }) { bytes } else { 4 };
-            bytes = located.end.saturating_sub(address) as usize / unit * unit;
-        }
-        if bytes == 0 {
-            return Ok(Target::Nothing);
-        }
+        // The range is checked for each word, but for an atomic as a whole.
+        let unit = if matches!(self.transfer, Transfer::Atomic { .. }) { self.bytes } else { 4 };
+        let bytes = located.bytes_in_range(lane, self.bytes, unit);
+        let Some(memory) = memory.filter(|_| bytes != 0) else { return Ok(Target::Nothing) };
         // The compiler widens a scalar load to a size that exists, if that stays on the same page.
         let may_be_widened =
-            self.addressing.is_scalar() && address.is_multiple_of(bytes.min(16) as u64);
+            self.addressing.is_scalar() && !writes && address.is_multiple_of(bytes.min(16) as u64);
         let needed = if may_be_widened { 1 } else { bytes };
         let (buffer, offset) = memory
             .find(address, needed, writes)
@@ -180,42 +229,44 @@ impl Target<'_> {
     }
 }
 
-/// The short way for what hot loops do: whole words, in bounds. Gives the lanes that it has done.
-fn load_words<const WORDS: usize>(
-    part: Part,
-    located: &Located,
-    state: &mut State,
-    lds: &[u8],
-    memory: &Memory<'_>,
+fn move_words<const WORDS: usize, const STORES: bool>(
+    rows: &mut [Row],
+    part_offset: u32,
+    Spaces { located, lds, memory }: &mut Spaces<'_>,
 ) -> u64 {
-    let Some(rows) = state.vectors[part.data.row()..].first_chunk_mut::<WORDS>() else { return 0 };
-    let mut done = 0;
-    let mut lanes = located.global & !located.clipped;
-    if let Some(first) = lanes_of(lanes).next()
-        && let Ok((buffer, offset)) = memory.find(located.addresses[first], 4 * WORDS, false)
-    {
-        // Nearly always, all lanes point into one buffer.
-        let (base, words) =
-            (located.addresses[first] - offset as u64, &buffer.words[..buffer.len() / 4]);
-        for lane in lanes_of(lanes) {
-            let offset = located.addresses[lane].wrapping_sub(base) as usize;
-            match words.get(offset / 4..offset / 4 + WORDS).filter(|_| offset.is_multiple_of(4)) {
-                Some(words) => rows
-                    .iter_mut()
-                    .zip(words)
-                    .for_each(|(row, word)| row[lane] = word.load(Relaxed)),
-                None => lanes &= !(1 << lane),
+    let Some(rows) = rows.first_chunk_mut::<WORDS>() else { return 0 };
+    let mut done = located.lds;
+    for lane in lanes_of(located.lds) {
+        let offset = (located.addresses[lane] as u32).wrapping_add(part_offset) as usize;
+        let Some(bytes) = lds.get_mut(offset..offset + 4 * WORDS) else {
+            done &= !(1 << lane);
+            continue;
+        };
+        for (row, word) in rows.iter_mut().zip(bytes.as_chunks_mut().0) {
+            if STORES {
+                *word = row[lane].to_le_bytes()
+            } else {
+                row[lane] = u32::from_le_bytes(*word)
             }
         }
-        done = lanes;
     }
-    for lane in lanes_of(located.lds) {
-        let offset = (located.addresses[lane] as u32).wrapping_add(part.offset) as usize;
-        if let Some(bytes) = lds.get(offset..offset + 4 * WORDS) {
-            rows.iter_mut()
-                .zip(bytes.as_chunks().0)
-                .for_each(|(row, word)| row[lane] = u32::from_le_bytes(*word));
-            done |= 1 << lane;
+    let lanes = located.global & !located.clipped;
+    // Nearly always, all lanes point into one buffer.
+    let Some((first, memory)) = lanes_of(lanes).next().zip(*memory) else { return done };
+    let Some((base, words)) = memory.words_around(located.addresses[first], STORES) else {
+        return done;
+    };
+    done |= lanes;
+    for lane in lanes_of(lanes) {
+        let offset = located.addresses[lane].wrapping_sub(base) as usize;
+        let Some(words) =
+            words.get(offset / 4..offset / 4 + WORDS).filter(|_| offset.is_multiple_of(4))
+        else {
+            done &= !(1 << lane);
+            continue;
+        };
+        for (row, word) in rows.iter_mut().zip(words) {
+            if STORES { word.store(row[lane], Relaxed) } else { row[lane] = word.load(Relaxed) }
         }
     }
     done

@@ -9,7 +9,12 @@ use crate::isa::{Family, Machine};
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Layout {
     pub(super) width: usize,
+    /// In each block.
     pub(super) lines: usize,
+    /// An instruction with several blocks does as many independent products.
+    pub(super) blocks: usize,
+    /// Whether the blocks lie side by side within a group. If not, one's lines follow another's.
+    is_side_by_side: bool,
     /// The groups that are dealt to. Any others hold copies on gfx11, and nothing on gfx12.
     groups: usize,
     run: usize,
@@ -20,44 +25,74 @@ pub(super) struct Layout {
 
 impl Layout {
     /// A or B, with elements of `bits`.
-    pub(super) fn factor(machine: Machine, width: usize, lines: usize, bits: usize) -> Self {
+    pub(super) fn factor(
+        machine: Machine,
+        width: usize,
+        lines: usize,
+        bits: usize,
+        blocks: usize,
+    ) -> Self {
+        let is_side_by_side = machine.family.is_gfx9();
+        let across = if is_side_by_side { width * blocks } else { width };
         let groups = match machine.family {
             Family::Gfx11 => 1,
             // No group gets less than a register.
-            _ => (machine.lanes / width).min(lines * bits / 32),
+            _ => (machine.lanes / across).min(lines * bits / 32).max(1),
         };
         let max_run = match (machine.family, bits) {
             (Family::Gfx12, 16) => 4,
+            (Family::Gfx1250, 16) => 8,
             (_, 8) => 16,
-            _ => lines,
+            _ => 32,
         };
-        let run = max_run.min(lines / groups);
+        let run = max_run.min(lines / groups).max(1);
         let is_crossed = machine.family == Family::Gfx12 && groups == 4 && bits < 16;
-        Self { width, lines, groups, run, is_crossed, slot_bits: bits }
+        Self { width, lines, blocks, is_side_by_side, groups, run, is_crossed, slot_bits: bits }
+    }
+
+    /// B, where this is an A that holds only two of every four k.
+    pub(super) fn dense_partner(self, family: Family) -> Self {
+        let max_run = if family.is_gfx9() { 128 / self.slot_bits } else { usize::MAX };
+        Self { lines: 2 * self.lines, run: max_run.min(2 * self.run), ..self }
+    }
+
+    /// The two bits for each element of this A that say which k it has.
+    pub(super) fn indices(self) -> Self {
+        Self { slot_bits: 2, ..self }
     }
 
     /// C or D, with elements of `bits`.
-    pub(super) fn accumulator(machine: Machine, width: usize, bits: usize) -> Self {
-        let groups = machine.lanes / width;
+    pub(super) fn accumulator(machine: Machine, width: usize, bits: usize, blocks: usize) -> Self {
+        let is_side_by_side = bits == 64;
+        let groups = machine.lanes / if is_side_by_side { width * blocks } else { width };
         let (run, slot_bits) = match (machine.family, bits) {
             (Family::Gfx11, _) => (1, 32),
-            (Family::Gfx12, _) => (width / groups, bits),
+            (Family::Gfx12 | Family::Gfx1250, _) => (width / groups, bits),
             (_, 64) => (1, bits),
             _ => (4, bits),
         };
         let is_crossed = machine.family == Family::Gfx12 && groups == 4;
-        Self { width, lines: width, groups, run, is_crossed, slot_bits }
+        Self { width, lines: width, blocks, is_side_by_side, groups, run, is_crossed, slot_bits }
     }
 
-    /// The registers that it takes.
+    /// What it takes in each lane.
+    pub(super) fn bits(self) -> usize {
+        self.lines * if self.is_side_by_side { 1 } else { self.blocks } / self.groups
+            * self.slot_bits
+    }
+
     pub(super) fn words(self) -> usize {
-        self.lines / self.groups * self.slot_bits / 32
+        self.bits() / 32
     }
 
     /// The first lane of a line, and its first bit, counted through the registers.
-    pub(super) fn locate(self, line: usize) -> (usize, usize) {
+    pub(super) fn locate(self, block: usize, line: usize) -> (usize, usize) {
+        let (line, across, within) = match self.is_side_by_side {
+            true => (line, self.width * self.blocks, self.width * block),
+            false => (block * self.lines + line, self.width, 0),
+        };
         let (round, turn) = (line / self.run / self.groups, line / self.run % self.groups);
         let group = if self.is_crossed { turn % 2 * 2 + turn / 2 } else { turn };
-        (group * self.width, (round * self.run + line % self.run) * self.slot_bits)
+        (group * across + within, (round * self.run + line % self.run) * self.slot_bits)
     }
 }

@@ -1,4 +1,4 @@
-//! The dense MFMA and WMMA instructions that have a single block: D = A × B + C.
+//! MFMA and WMMA, dense, sparse and scaled: D = A × B + C.
 //!
 //! Integer results are exact. Floating-point products are added to C in the order of k, as doubles,
 //! and the sum is rounded once, to nearest even. Hardware rounds partial sums in ways that differ
@@ -8,18 +8,26 @@
 mod element;
 mod layout;
 mod operand;
+mod product;
 mod shape;
 #[cfg(test)]
 mod tests;
 
+use std::convert::identity;
+
 use element::Element;
 use layout::Layout;
-use operand::Matrix;
+use operand::{Line, Matrix};
+pub(super) use product::Workspace;
+use product::{Addend, Factor, Product, Scale};
+use shape::Shape;
 
 use super::{
-    Family, MaybeAction, Uses, compute,
+    Family, Instruction, Machine, MaybeAction, compute,
     decoder::{Decoded, Decoder, unknown_value},
-    syntax::{Operand, Term},
+    operation::{Type, Value},
+    place::Place,
+    record::Roles,
     unknown,
 };
 use crate::{
@@ -28,101 +36,119 @@ use crate::{
     state::State,
 };
 
-/// What `cbsz` and `blgp` choose from for A and B in the `f8f6f4` instructions.
+/// What the `f8f6f4` instructions choose from for A and B.
 const FORMATS: [&str; 5] = ["fp8", "bf8", "fp6", "bf6", "fp4"];
-/// The columns of D that are summed together, which fit in the host's registers.
-const COLUMNS_PER_PASS: usize = 16;
+/// What `blgp` chooses from, after 0, which leaves B as it is.
+const LANE_GROUPS: [[usize; 4]; 7] =
+    [[0, 1, 0, 1], [2, 3, 2, 3], [1, 2, 3, 0], [0; 4], [1; 4], [2; 4], [3; 4]];
 
-struct Product {
-    a: Matrix,
-    b: Matrix,
-    c: Addend,
-    d: Matrix,
-    /// For A and B, whether to negate the elements with even k, and those with odd k.
-    negates: [[bool; 2]; 2],
-    /// Factors below this are zero.
-    min_factor: Option<f64>,
-    is_c_absolute: bool,
-    is_c_negated: bool,
-    clamps: bool,
+/// Which part of the matrix unit an instruction takes, and for how long.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Occupation {
+    pub(crate) pipe: Pipe,
+    /// On gfx9, each takes four cycles. RDNA's are not known, and count as gfx942's.
+    pub(crate) passes: u8,
 }
 
-enum Addend {
-    Matrix(Matrix),
-    Constant(f64),
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Pipe {
+    /// What AMD calls XDL.
+    Matrix,
+    /// From gfx942 on, `f32` factors go their own way.
+    Single,
+    Double,
 }
 
 pub(super) fn decode(decoder: &mut Decoder<'_>) -> MaybeAction {
-    let (name, machine) = (decoder.name, decoder.machine);
-    let is_wmma = name.starts_with("v_wmma_");
-    if !is_wmma && !name.starts_with("v_mfma_") {
+    let (name, family) = (decoder.name, decoder.machine.family);
+    if !["v_mfma_", "v_smfmac_", "v_wmma_", "v_swmmac_"].iter().any(|start| name.starts_with(start))
+    {
         return Ok(None);
     }
     let formats = if name.ends_with("f8f6f4") { formats(decoder)? } else { [""; 2] };
-    let [mut a, mut b, result] =
-        shape::parse(name, machine, formats).ok_or_else(|| unknown(name))?;
-    if a.0.bits() != b.0.bits() {
-        return Err(format!("`{name}` is only simulated for A and B of the same width"));
-    }
-
-    let is_integer = matches!(result.0, Element::Integer { .. });
-    let (mut low, mut high) = ([false; 3], [false; 3]);
-    if is_wmma {
-        (low, high) =
-            (decoder.source_bits("neg_lo", false)?, decoder.source_bits("neg_hi", false)?);
-    } else if matches!(result.0, Element::F64) {
-        low = decoder.source_bits("neg", false)?;
-        high = [low[0], low[1], false];
-    }
-    for ((element, _), negates) in [&mut a, &mut b].into_iter().zip(&mut low) {
-        if let Element::Integer { is_signed, .. } = element {
-            *is_signed |= std::mem::take(negates);
-        }
-    }
-    let negates = [[low[0], high[0]], [low[1], high[1]]];
-    if a.0.bits() < 16 && negates != [[false; 2]; 2] || is_integer && (low[2] || high[2]) {
-        return Err(decoder.wrong_operands());
-    }
-    let min_factor = match (machine.family, &a.0) {
-        (Family::Gfx90a, Element::F16) => Some(half::f16::MIN_POSITIVE.into()),
-        (Family::Gfx90a, Element::Bf16) => Some(f32::MIN_POSITIVE.into()),
-        _ => None,
-    };
+    let mut shape = Shape::parse(name, decoder.machine, formats).ok_or_else(|| unknown(name))?;
+    let [low, high] = signs(decoder, &mut shape)?;
+    let (is_wmma, blocks) = (!family.is_gfx9(), shape.d.1.blocks);
 
     // On gfx11, 16-bit results take one half of their registers and leave the other.
-    let takes_half = machine.family == Family::Gfx11 && result.0.bits() == 16;
+    let takes_half = family == Family::Gfx11 && shape.d.0.bits() == 16;
     let offset = match if takes_half { decoder.source_bits("op_sel", false)? } else { [false; 3] } {
         [false, false, is_high] => 16 * usize::from(is_high),
         _ => return Err(decoder.wrong_operands()),
     };
-    let first = decoder.vector_destination(result.1.words())?;
+    let first = decoder.vector_destination(shape.d.1.words())?;
+    decoder.holds(Some(shape.d.0.as_type()), if takes_half { 0xffff << offset } else { u32::MAX });
     if takes_half {
-        decoder.keep(first, result.1.words());
+        decoder.keep(first, shape.d.1.words());
     }
-    let d = Matrix::new(result.0.clone(), result.1, first, offset);
-    let (a, b) = (source(decoder, a, 0)?, source(decoder, b, 0)?);
-    if machine.family == Family::Gfx11 {
-        decoder.uses.repeated = decoder.uses.reads.clone();
-    }
-    let c = addend(decoder, result, offset)?;
-    let clamps = is_wmma && is_integer && decoder.flag("clamp");
-    let (is_c_negated, is_c_absolute) = (low[2], high[2]);
-    let product = Product { a, b, c, d, negates, min_factor, is_c_absolute, is_c_negated, clamps };
-    decoder.uses.ignores_exec = !is_wmma;
-    compute(Class::Matrix, move |state, _| {
+    let d = Matrix::new(shape.d, first, offset, (blocks, identity));
+
+    // With several blocks, those in each group of `1 << cbsz` share the A of number `abid`.
+    let mut small_number =
+        |name| decoder.number(name).map(|number| number.unwrap_or(0) as usize % 16);
+    let (cbsz, abid, blgp) = (small_number("cbsz")?, small_number("abid")?, small_number("blgp")?);
+    let shared = if shape.is_sparse { 0 } else { (1 << cbsz) - 1 };
+    let a = decoder.vector_source(shape.a.1.words())?;
+    let a = Matrix::new(shape.a, a, 0, (blocks, |block| block & !shared | abid & shared));
+    let b = Matrix::new(shape.b, decoder.vector_source(shape.b.1.words())?, 0, (blocks, identity));
+    let (c, indices) = if shape.is_sparse {
+        decoder.read_as(first, shape.c.1.words(), Roles::ACCUMULATOR);
+        let key = decoder
+            .number("index_key")?
+            .map_or(if cbsz == 0 { abid } else { 0 }, |key| key as usize);
+        let layout = shape.a.1.indices();
+        let of = (Element::Integer { bits: 2, is_signed: false }, layout);
+        let indices = Matrix::new(
+            of,
+            decoder.vector_source(1)?,
+            key.wrapping_mul(layout.bits()) % 32,
+            (1, identity),
+        );
+        (Addend::Matrix(Matrix::new(shape.c, first, 0, (1, identity))), Some(indices))
+    } else {
+        (addend(decoder, shape.c, offset)?, None)
+    };
+    let [a_scale, b_scale] = scales(decoder, &shape)?;
+    let lane_groups = LANE_GROUPS.get(blgp.wrapping_sub(1)).copied();
+    let product = Product {
+        width: shape.d.1.width,
+        factors: [
+            Factor { matrix: a, negates: [low[0], high[0]], lane_groups: None, scale: a_scale },
+            Factor { matrix: b, negates: [low[1], high[1]], lane_groups, scale: b_scale },
+        ],
+        c,
+        d,
+        indices,
+        min_factor: match (family, shape.a.0) {
+            (Family::Gfx90a, Element::F16) => Some(half::f16::MIN_POSITIVE.into()),
+            (Family::Gfx90a, Element::Bf16) => Some(f32::MIN_POSITIVE.into()),
+            _ => None,
+        },
+        is_c_absolute: high[2],
+        is_c_negated: low[2],
+        clamps: is_wmma && shape.d.0.is_integer() && decoder.flag("clamp"),
+        host: pulp::Arch::new(),
+    };
+    // These only spare the hardware a read.
+    let _hints = (decoder.flag("matrix_a_reuse"), decoder.flag("matrix_b_reuse"));
+    decoder.record.ignores_exec = !is_wmma;
+    decoder.record.matrix = Some(shape.occupation(family));
+    compute(Class::Matrix, move |state, workspace| {
         if !is_wmma || state.exec() != 0 {
-            product.execute(state);
+            product.execute(state, &mut workspace.matrices);
         }
     })
 }
 
 /// Fails if the hardware's result is not defined for the wave as it is.
-pub(crate) fn check(uses: &Uses, state: &State) -> Outcome {
-    if uses.ignores_exec || state.exec() == 0 {
+#[inline]
+pub(crate) fn check(machine: Machine, instruction: &Instruction, state: &State) -> Outcome {
+    if machine.family.is_gfx9() || state.exec() == 0 {
         return Ok(());
     }
     state.require_whole_wave("WMMA")?;
-    for &register in &uses.repeated {
+    let repeated = if machine.family == Family::Gfx11 { Roles::SOURCE } else { Roles::empty() };
+    for register in instruction.record.operands_in(repeated).flat_map(|it| it.registers()) {
         let row = state.vector(register);
         if let Some(lane) = (16..state.lanes).find(|lane| row[*lane] != row[lane % 16]) {
             let why = format!(
@@ -136,82 +162,90 @@ pub(crate) fn check(uses: &Uses, state: &State) -> Outcome {
 }
 
 fn formats(decoder: &mut Decoder<'_>) -> Decoded<[&'static str; 2]> {
-    let mut format = |name| {
-        let code = decoder.number(name)?.unwrap_or(0);
-        FORMATS.get(code as usize).copied().ok_or_else(|| unknown_value(name, &code.to_string()))
+    let mut format = |by_number, by_name| {
+        let Some(name) = decoder.modifier(by_name) else {
+            let code = decoder.number(by_number)?.unwrap_or(0);
+            return FORMATS
+                .get(code as usize)
+                .copied()
+                .ok_or_else(|| unknown_value(by_number, &code.to_string()));
+        };
+        let is_named =
+            |format: &&str| format.eq_ignore_ascii_case(name.trim_start_matches("MATRIX_FMT_"));
+        FORMATS.into_iter().find(is_named).ok_or_else(|| unknown_value(by_name, name))
     };
-    Ok([format("cbsz")?, format("blgp")?])
+    Ok([format("cbsz", "matrix_a_fmt")?, format("blgp", "matrix_b_fmt")?])
 }
 
-fn source(decoder: &mut Decoder<'_>, of: (Element, Layout), offset: usize) -> Decoded<Matrix> {
-    let (element, layout) = of;
-    Ok(Matrix::new(element, layout, decoder.vector_source(layout.words())?, offset))
+/// `neg_lo` and `neg_hi`, less the bits that make integer factors signed.
+fn signs(decoder: &mut Decoder<'_>, shape: &mut Shape) -> Decoded<[[bool; 3]; 2]> {
+    let (mut low, mut high) = ([false; 3], [false; 3]);
+    if !decoder.machine.family.is_gfx9() {
+        (low, high) =
+            (decoder.source_bits("neg_lo", false)?, decoder.source_bits("neg_hi", false)?);
+    } else if shape.d.0 == Element::F64 {
+        low = decoder.source_bits("neg", false)?;
+        high = [low[0], low[1], false];
+    }
+    for ((element, _), negates) in [&mut shape.a, &mut shape.b].into_iter().zip(&mut low) {
+        if let Element::Integer { is_signed, .. } = element {
+            *is_signed |= std::mem::take(negates);
+        }
+    }
+    let negates_factor = low[..2].iter().chain(&high[..2]).any(|&negates| negates);
+    if shape.a.0.bits() < 16 && negates_factor || shape.d.0.is_integer() && (low[2] || high[2]) {
+        return Err(decoder.wrong_operands());
+    }
+    Ok([low, high])
 }
 
 fn addend(decoder: &mut Decoder<'_>, of: (Element, Layout), offset: usize) -> Decoded<Addend> {
-    match *decoder.remaining() {
-        [Operand { term: term @ (Term::Integer(_) | Term::Literal(_) | Term::Float(_)), .. }] => {
-            decoder.operand()?;
-            Ok(Addend::Constant(of.0.constant(term)))
-        }
-        _ => source(decoder, of, offset).map(Addend::Matrix),
+    if decoder.next_words() == 0 {
+        return Ok(Addend::Constant(of.0.constant(decoder.plain_operand()?)));
     }
+    let first = decoder.registers(true, of.1.words())?;
+    decoder.read_as(first, of.1.words(), Roles::ACCUMULATOR);
+    Ok(Addend::Matrix(Matrix::new(of, first, offset, (of.1.blocks, identity))))
 }
 
-impl Product {
-    fn execute(&self, state: &mut State) {
-        let a = self.factor(&self.a, self.negates[0], state);
-        let b = self.factor(&self.b, self.negates[1], state);
-        let mut sums = match &self.c {
-            Addend::Matrix(c) => c.read(state),
-            Addend::Constant(value) => vec![*value; self.d.len()],
+fn scales(decoder: &mut Decoder<'_>, shape: &Shape) -> Decoded<[Option<Scale>; 2]> {
+    let Some(span) = shape.scale_span else { return Ok([None, None]) };
+    let is_mfma = decoder.machine.family.is_gfx9();
+    let bytes = [decoder.source_bits("op_sel", false)?, decoder.source_bits("op_sel_hi", false)?];
+    let mut scale = |number: usize, name: &str, Layout { width, lines, blocks, .. }: Layout| {
+        let of = if span == 16 { u64::TYPE } else { u32::TYPE };
+        let element = match decoder.modifier(&format!("{name}_fmt")) {
+            None | Some("MATRIX_SCALE_FMT_E8") => Some(Element::E8m0),
+            Some("MATRIX_SCALE_FMT_E4M3") => Element::named("fp8", decoder.machine.family),
+            Some(_) => None,
         };
-        if self.is_c_absolute {
-            sums.iter_mut().for_each(|sum| *sum = sum.abs());
-        }
-        if self.is_c_negated {
-            sums.iter_mut().for_each(|sum| *sum = -*sum);
-        }
-        match self.d.element {
-            Element::F64 => accumulate(&a, &b, &mut sums, self.d.width, f64::mul_add),
-            // These products are exact, so need no fusing, which many hosts would do in software.
-            _ => accumulate(&a, &b, &mut sums, self.d.width, |a, b, sum| a * b + sum),
-        }
-        if self.clamps {
-            sums.iter_mut().for_each(|sum| *sum = sum.clamp(i32::MIN.into(), i32::MAX.into()));
-        }
-        self.d.write(state, &sums);
-    }
-
-    fn factor(&self, matrix: &Matrix, negates: [bool; 2], state: &State) -> Vec<f64> {
-        let mut values = matrix.read(state);
-        for (k, line) in values.chunks_exact_mut(matrix.width).enumerate() {
-            if negates[k % 2] {
-                line.iter_mut().for_each(|value| *value = -*value);
+        let element = element.ok_or_else(|| decoder.wrong_operands())?;
+        let is_in_upper_lanes = decoder.modifier(name) == Some("MATRIX_SCALE_ROW1");
+        let first = match scale_source(decoder, of)? {
+            Place::Vector(first) => first,
+            // MFMA takes the exponent of an `f32`.
+            place @ Place::Constant(_) if is_mfma => return Ok(Some(Scale::Uniform(place, 23))),
+            place @ (Place::Scalar(_) | Place::ScalarPair(_))
+                if !is_mfma && element == Element::E8m0 =>
+            {
+                return Ok(Some(Scale::Uniform(place, 0)));
             }
-        }
-        if let Some(min) = self.min_factor {
-            values.iter_mut().filter(|value| value.abs() < min).for_each(|value| *value *= 0.0);
-        }
-        values
-    }
+            _ => return Err(decoder.wrong_operands()),
+        };
+        let byte = usize::from(bytes[0][number]) + 2 * usize::from(bytes[1][number]);
+        let spans = (lines / span).max(1);
+        let line = |index: usize| match (is_mfma, blocks) {
+            (true, _) => Line::at(index * width % 64, 8 * byte),
+            (false, 1) => Line::at(16 * usize::from(is_in_upper_lanes), 8 * (index % spans)),
+            (false, _) => Line::at(16 * (index / spans), 8 * (index % spans)),
+        };
+        let lines = (0..shape.d.1.blocks * spans).map(line).collect();
+        Ok(Some(Scale::Matrix(Matrix { element, first, lines })))
+    };
+    Ok([scale(0, "matrix_a_scale", shape.a.1)?, scale(1, "matrix_b_scale", shape.b.1)?])
 }
 
-/// `a` is `[k][m]`, `b` is `[k][n]` and `sums` is `[m][n]`.
-fn accumulate(
-    a: &[f64],
-    b: &[f64],
-    sums: &mut [f64],
-    width: usize,
-    multiply_add: impl Fn(f64, f64, f64) -> f64,
-) {
-    for (index, strip) in sums.chunks_exact_mut(COLUMNS_PER_PASS).enumerate() {
-        let (m, n) = (index * COLUMNS_PER_PASS / width, index * COLUMNS_PER_PASS % width);
-        let mut totals: [f64; COLUMNS_PER_PASS] = std::array::from_fn(|column| strip[column]);
-        for (a, b) in a.chunks_exact(width).zip(b.chunks_exact(width)) {
-            let (a, b) = (a[m], &b[n..][..COLUMNS_PER_PASS]);
-            totals = std::array::from_fn(|column| multiply_add(a, b[column], totals[column]));
-        }
-        strip.copy_from_slice(&totals);
-    }
+fn scale_source(decoder: &mut Decoder<'_>, of: Type) -> Decoded<Place> {
+    let term = decoder.plain_operand()?;
+    decoder.place(term, of)
 }

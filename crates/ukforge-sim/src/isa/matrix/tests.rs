@@ -2,7 +2,9 @@
 
 use std::{collections::HashMap, env, fs, path::Path};
 
-use ukforge_toc::Target;
+use ukforge_toc::{Target, WaveSize};
+
+use super::Shape;
 
 use crate::isa::{Family, Machine};
 
@@ -39,16 +41,17 @@ fn every_element_is_where_amd_says() {
         ("rdna4", "gfx1201"),
     ]);
     for record in records("instructions.csv") {
-        let family = Family::of(archs[&*record["arch"]].parse::<Target>().unwrap().arch()).unwrap();
         let (name, lanes) = (&record["instruction"], record["wave"].parse().unwrap());
-        let machine = Machine::new(family, lanes);
-        let shape = super::shape::parse(name, machine, [""; 2]).expect(name);
+        let target: Target = archs[&*record["arch"]].parse().unwrap();
+        let target = target.with_wave_size(WaveSize::from_lanes(lanes as u32).unwrap()).unwrap();
+        let machine = Machine::new(target).unwrap();
+        let (family, shape) = (machine.family, Shape::parse(name, machine, [""; 2]).expect(name));
         for (operand, key) in ["a_layout", "b_layout", "c_layout", "d_layout"].iter().enumerate() {
-            let (element, layout) = &shape[operand.min(2)];
+            let (element, layout) = [shape.a, shape.b, shape.c, shape.d][operand];
             let is_repeated = family == Family::Gfx11 && operand < 2;
             let (mut cells, mut expected) = (Vec::new(), layouts[&record[*key]].clone());
             for line in 0..layout.lines {
-                let ((first_lane, first_bit), bits) = (layout.locate(line), element.bits());
+                let ((first_lane, first_bit), bits) = (layout.locate(0, line), element.bits());
                 for at in 0..if is_repeated { lanes } else { layout.width } {
                     let across = at % layout.width;
                     let (row, column) = if operand == 0 { (across, line) } else { (line, across) };

@@ -42,6 +42,16 @@ pub(super) fn find(name: &str) -> Option<Operation> {
         }),
         "pk_i16_f32" => pack_each(|a| a as i16 as u16),
         "pk_u16_f32" => pack_each(|a| a as u16),
+        "pknorm_i16_f32" | "pk_norm_i16_f32" => pack_each(signed_norm),
+        "pknorm_u16_f32" | "pk_norm_u16_f32" => pack_each(unsigned_norm),
+        "pknorm_i16_f16" | "pk_norm_i16_f16" => pack_halves(signed_norm),
+        "pknorm_u16_f16" | "pk_norm_u16_f16" => pack_halves(unsigned_norm),
+        "norm_i16_f16" => op(|a: f16| signed_norm(a.into())),
+        "norm_u16_f16" => op(|a: f16| unsigned_norm(a.into())),
+        "pk_u8_f32" | "pkaccum_u8_f32" => op(|a: f32, byte: u32, word: u32| {
+            word & !(0xff << (byte % 4 * 8))
+                | u32::from(a.round_ties_even() as u8) << (byte % 4 * 8)
+        }),
         "off_f32_i4" => op(|a: i32| (a << 28 >> 28) as f32 / 16.0),
         "pk_u16_u32" => {
             op(|low: u32, high: u32| pack(low.min(0xffff) as u16, high.min(0xffff) as u16))
@@ -60,6 +70,19 @@ fn pack(low: u16, high: u16) -> u32 {
 
 fn pack_each(narrow: fn(f32) -> u16) -> Operation {
     op(move |low: f32, high: f32| pack(narrow(low), narrow(high)))
+}
+
+fn pack_halves(narrow: fn(f32) -> u16) -> Operation {
+    op(move |low: f16, high: f16| pack(narrow(low.into()), narrow(high.into())))
+}
+
+/// From -1 to 1, over the whole range of the integer.
+fn signed_norm(value: f32) -> u16 {
+    (f64::from(value).clamp(-1.0, 1.0) * f64::from(i16::MAX)).round_ties_even() as i16 as u16
+}
+
+fn unsigned_norm(value: f32) -> u16 {
+    (f64::from(value) * f64::from(u16::MAX)).round_ties_even() as u16
 }
 
 fn from_byte(byte: u32) -> Operation {

@@ -29,22 +29,20 @@ fn places<T: Float>() -> i32 {
 /// `value` is one of the other two. The flag says that only one of them is scaled.
 fn scale<T: Float>(value: T, denominator: T, numerator: T) -> (T, bool) {
     let (up, down) = (value.scaled(places::<T>()), value.scaled(-places::<T>()));
-    let only =
-        |operand: T, scaled: T| (if value.raw() == operand.raw() { scaled } else { value }, true);
-    let has_tiny_inverse = denominator.via_f64(f64::recip).is_subnormal();
-    let is_tiny = numerator.via_f64(|numerator| numerator / denominator.wide()).exponent() == 0;
+    let only = |operand: T, scaled: T| if value.raw() == operand.raw() { scaled } else { value };
+    // The hardware goes by the exponents alone, where the guides speak of the quotient.
+    let (difference, far) = (numerator.exponent() - denominator.exponent(), (T::BIAS + 1) / 4 * 3);
+    let (is_huge, is_tiny) = (difference >= far, difference <= -far);
     if numerator.magnitude() == 0 || denominator.magnitude() == 0 {
-        (T::narrow(f64::NAN), false)
-    } else if numerator.exponent() - denominator.exponent() >= (T::BIAS + 1) / 4 * 3 {
-        only(denominator, up)
-    } else if denominator.is_subnormal() {
+        (T::from_raw(T::SIGN | T::INFINITY | T::QUIET), is_huge || is_tiny)
+    } else if is_huge {
+        (only(denominator, up), true)
+    } else if denominator.exponent() == 0 {
         (up, false)
-    } else if has_tiny_inverse && is_tiny {
-        only(denominator, down)
-    } else if has_tiny_inverse {
-        (down, false)
+    } else if denominator.exponent() >= 2 * T::BIAS - 1 {
+        (if is_tiny { only(denominator, down) } else { down }, is_tiny)
     } else if is_tiny {
-        only(numerator, up)
+        (only(numerator, up), true)
     } else if numerator.exponent() <= T::FRACTION_BITS as i32 + 1 {
         (up, false)
     } else {

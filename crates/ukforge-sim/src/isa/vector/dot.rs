@@ -5,7 +5,9 @@
 use half::{bf16, f16};
 
 use crate::isa::{
+    Family,
     decoder::{Decoded, Decoder},
+    minifloat::Minifloat,
     number::{Float, round_to_odd},
     operation::{Operation, op},
     syntax::{Operand, Term},
@@ -14,7 +16,11 @@ use crate::isa::{
 /// Takes the modifiers that apply to elements.
 pub(super) fn decode(decoder: &mut Decoder<'_>, name: &str) -> Decoded<Option<Operation>> {
     let parts: Vec<_> = name.split('_').collect();
-    let [stem, result, element] = parts[..] else { return Ok(None) };
+    let (stem, result, element) = match parts[..] {
+        ["dot4", "f32", a, b] => return Ok(bytes([a, b], decoder.machine.family)),
+        [stem, result, element] => (stem, result, element),
+        _ => return Ok(None),
+    };
     // With `c` or `acc`, the destination is the third source.
     let operation = match (stem.trim_end_matches(['a', 'c']), element) {
         ("dot2", "f16") => halves(decoder, result, |bits| f16::from_bits(bits).into())?,
@@ -37,6 +43,16 @@ pub(super) fn decode(decoder: &mut Decoder<'_>, name: &str) -> Decoded<Option<Op
         return Err(decoder.wrong_operands());
     }
     Ok(operation)
+}
+
+fn bytes(formats: [&str; 2], family: Family) -> Option<Operation> {
+    let [first, second] =
+        formats.map(|name| Minifloat::named(name, family).map(Minifloat::decoder));
+    let (first, second) = (first?, second?);
+    Some(op(move |a: u32, b: u32, c: f32| {
+        let product = |at: u32| f64::from(first(a >> at)) * f64::from(second(b >> at));
+        (f64::from(c) + product(0) + product(8) + product(16) + product(24)) as f32
+    }))
 }
 
 fn integers(decoder: &mut Decoder<'_>, element: &str, bits: u32) -> Decoded<Operation> {

@@ -3,7 +3,10 @@
 use std::array;
 
 use crate::{
-    isa::decoder::{Decoded, Decoder},
+    isa::{
+        decoder::{Decoded, Decoder},
+        record::Kinds,
+    },
     state::{LANES, Row},
 };
 
@@ -54,7 +57,8 @@ impl Dpp {
         let rows = decoder.number("row_mask")?.unwrap_or(0xf);
         let banks = decoder.number("bank_mask")?.unwrap_or(0xf);
         let is_enabled = |lane: &usize| rows >> (lane / 16) & banks >> (lane / 4 % 4) & 1 == 1;
-        decoder.uses.ignores_exec = true;
+        decoder.record.ignores_exec = true;
+        decoder.record.kinds |= Kinds::DPP;
         Ok(Some(Box::new(Self {
             from: from.map(|from| from.filter(|&from| from < LANES).map(|from| from as u8)),
             enabled: (0..LANES).filter(is_enabled).map(|lane| 1 << lane).sum(),

@@ -2,10 +2,10 @@
 
 use std::f64::consts::TAU;
 
-use half::f16;
+use half::{bf16, f16};
 use libm::frexp;
 
-use super::division;
+use super::{division, reduction};
 use crate::isa::{
     number::{Float, Nans, maximum, minimum},
     operation::{Operation, op},
@@ -23,6 +23,9 @@ pub(super) fn find(name: &str) -> Option<Operation> {
             Some(op(|a: f32, b: f32, c: f32| if a == 0.0 || b == 0.0 { c } else { a.fma(b, c) }))
         }
         ("fma_legacy" | "mad_legacy", "f16") => generic::<f16>(&stem[..3]),
+        ("exp_legacy" | "log_legacy", "f32") => generic::<f32>(&stem[..3]),
+        ("trig_preop", "f64") => Some(op(reduction::segment_of_two_over_pi)),
+        (_, "bf16") => generic::<bf16>(stem),
         (_, "f16") => generic::<f16>(stem),
         (_, "f32") => generic::<f32>(stem),
         (_, "f64") => generic::<f64>(stem),
@@ -66,12 +69,14 @@ fn unary<T: Float>(stem: &str) -> Option<Operation> {
         "rsq" => (|a| a.sqrt().recip(), true),
         "exp" => (libm::exp2, true),
         "log" => (libm::log2, true),
+        "tanh" => (libm::tanh, true),
         "sin" => (|turns| libm::sin(turns.fract() * TAU), true),
         "cos" => (|turns| libm::cos(turns.fract() * TAU), true),
         _ => return None,
     };
     // In single precision, the transcendental unit knows no subnormal numbers.
-    let flushes = is_transcendental && T::TYPE.bits == 32 && stem != "sin" && stem != "cos";
+    let flushes =
+        is_transcendental && T::TYPE.bits == 32 && !matches!(stem, "sin" | "cos" | "tanh");
     let flush = move |value: T| if flushes { value.flushed() } else { value };
     Some(op(move |a: T| flush(flush(a).via_f64(function))))
 }

@@ -1,6 +1,6 @@
 //! The forms in which a vector operation appears: plain, SDWA, packed and mixed.
 
-use half::f16;
+use half::{bf16, f16};
 
 use super::{
     dot,
@@ -10,10 +10,12 @@ use super::{
 };
 use crate::{
     isa::{
+        Family,
         decoder::{Decoded, Decoder, unknown_value},
-        minifloat,
+        number::Float,
         operation::{Kind, Operation, Type, Value, op},
         place::{Place, constant},
+        record::{Kinds, Roles},
         syntax::{Operand, Term},
     },
     state::Register,
@@ -22,21 +24,22 @@ use crate::{
 /// The one or two steps of the instruction `name`, which has lost its prefix.
 pub(super) fn decode(decoder: &mut Decoder<'_>, name: &str) -> Decoded<Option<Vec<Step>>> {
     if let Some(rest) = name.strip_prefix("fma_mix").or_else(|| name.strip_prefix("mad_mix")) {
-        return mixed(decoder, name.starts_with("fma"), rest).map(|step| Some(vec![step]));
+        let is_fused = name.starts_with("fma");
+        let step = if rest.ends_with("bf16") { mixed::<bf16> } else { mixed::<f16> };
+        return step(decoder, is_fused, rest).map(|step| Some(vec![step]));
     }
     if name == "swap_b32" || name == "swap_b16" {
         return swap(decoder, name).map(Some);
     }
     let plain_name = name.strip_prefix("pk_").unwrap_or(name);
     let mut operation = match plain_name {
-        "bitop3_b32" | "bitop3_b16" => {
+        "bitop3_b32" | "bitop3_b16" | "bitop2_b32" => {
             Some(integer::truth_table(name, decoder.number("bitop3")?.unwrap_or(0)))
         }
         _ if name.starts_with("dot") => dot::decode(decoder, name)?,
-        _ => minifloat::conversion(decoder, name)?
-            .or_else(|| find(&plain_name.replacen("cmpx_", "cmp_", 1))),
+        _ => find(&plain_name.replacen("cmpx_", "cmp_", 1)),
     };
-    let gives_float = operation.as_ref().is_some_and(|found| found.results[0].kind == Kind::Float);
+    let gives_float = operation.as_ref().is_some_and(|found| found.results[0].is_float());
     if !gives_float
         && let Some(saturating) = saturating::find_clamped(plain_name)
         && decoder.flag("clamp")
@@ -53,13 +56,25 @@ pub(super) fn decode(decoder: &mut Decoder<'_>, name: &str) -> Decoded<Option<Ve
         let clamps = decoder.flag("clamp");
         let scale = |factor: Option<i64>| factor.unwrap_or(1).trailing_zeros() as i32;
         let output_scale = scale(decoder.number("mul")?) - scale(decoder.number("div")?);
-        steps.iter_mut().for_each(|step| (step.clamps, step.output_scale) = (clamps, output_scale));
+        let always_scales = decoder.machine.family >= Family::Gfx12;
+        for step in &mut steps {
+            (step.clamps, step.output_scale, step.always_scales) =
+                (clamps, output_scale, always_scales);
+        }
     }
     Ok(Some(steps))
 }
 
 fn step(operation: Operation, sources: Vec<Source>, destinations: Vec<Destination>) -> Step {
-    Step { operation, sources, destinations, dpp: None, output_scale: 0, clamps: false }
+    Step {
+        operation,
+        sources,
+        destinations,
+        dpp: None,
+        output_scale: 0,
+        always_scales: false,
+        clamps: false,
+    }
 }
 
 fn plain(decoder: &mut Decoder<'_>, operation: Operation) -> Decoded<Step> {
@@ -111,11 +126,17 @@ fn plain(decoder: &mut Decoder<'_>, operation: Operation) -> Decoded<Step> {
 
 fn source(decoder: &mut Decoder<'_>, operand: Operand, of: Type) -> Decoded<Source> {
     let mask = Type { kind: Kind::Signed, bits: decoder.machine.lanes as u8 };
+    let place = decoder.place(operand.term, if of.kind == Kind::Flag { mask } else { of })?;
+    if let (Kind::Flag, Term::Registers { .. }, Some(noted)) =
+        (of.kind, operand.term, decoder.record.operands.last_mut())
+    {
+        noted.roles = Roles::LANE_MASK;
+    }
     Ok(Source {
-        place: decoder.place(operand.term, if of.kind == Kind::Flag { mask } else { of })?,
+        place,
         of,
         field: operand.is_high_half.map(Field::half),
-        is_widened: false,
+        widened: None,
         is_absolute: operand.is_absolute,
         is_negated: operand.is_negated,
     })
@@ -127,6 +148,7 @@ fn mask_destination(decoder: &mut Decoder<'_>) -> Decoded<Destination> {
         return decoder.scalar_destination(words).map(Destination::Mask);
     }
     decoder.write(Register::EXEC, words);
+    decoder.also(Roles::NEW_EXEC);
     let also = decoder.machine.family.is_gfx9().then(|| decoder.scalar_destination(words));
     also.transpose().map(Destination::Exec)
 }
@@ -140,11 +162,13 @@ fn destination_field(
 ) -> Decoded<(Option<Field>, bool)> {
     if let Some(unused) = decoder.modifier("dst_unused") {
         let field = selected(decoder, "dst_sel", unused == "UNUSED_SEXT")?;
+        decoder.record.kinds.set(Kinds::PARTIAL, field.is_some());
         return Ok((field, unused == "UNUSED_PRESERVE"));
     }
     if of.bits != 16 {
         return if to_high_half { Err(decoder.wrong_operands()) } else { Ok((None, false)) };
     }
+    decoder.record.kinds.set(Kinds::PARTIAL, to_high_half);
     // On gfx9, what gfx8 already had clears the other half.
     let is_old =
         decoder.has_short_form && !decoder.name.contains("mac_") || decoder.name.contains("legacy");
@@ -164,7 +188,12 @@ fn vector_destination(
             if keeps_rest {
                 decoder.keep(first, count);
             }
-            Ok(Destination::Vector { register: decoder.write(first, count), field, keeps_rest })
+            decoder.write(first, count);
+            decoder.holds(
+                Some(of),
+                field.map_or(u32::MAX >> 32_u8.saturating_sub(of.bits), Field::bits),
+            );
+            Ok(Destination::Vector { register: first, field, keeps_rest })
         }
         _ => Err(decoder.wrong_operands()),
     }
@@ -196,6 +225,9 @@ fn packed(decoder: &mut Decoder<'_>, operation: &Operation) -> Decoded<Vec<Step>
         return Err(decoder.wrong_operands());
     }
     let destination = decoder.vector_destination(usize::from(of.bits) / 16)?;
+    decoder.holds(Some(of), u32::MAX);
+    // gfx1250 gives both halves the low word of a scalar.
+    let repeats_scalars = decoder.machine.family == Family::Gfx1250 && of.bits == 32;
     let is_move = decoder.name == "v_pk_mov_b32";
     let mut operands = Vec::new();
     for _ in 0..if is_move { 2 } else { operation.sources.len() } {
@@ -211,7 +243,10 @@ fn packed(decoder: &mut Decoder<'_>, operation: &Operation) -> Decoded<Vec<Step>
         for (index, &source_type) in operation.sources.iter().enumerate() {
             // The move takes its low half from its first source, and its high half from its second.
             let (index, list) = if is_move { (half, 0) } else { (index, half) };
-            let mut operand = half_of(operands[index], source_type, picks_high[list][index]);
+            let is_vector =
+                matches!(operands[index].term, Term::Registers { first, .. } if first.is_vector());
+            let is_high = picks_high[list][index] && (is_vector || !repeats_scalars);
+            let mut operand = half_of(operands[index], source_type, is_high);
             operand.is_negated = negates[index];
             sources.push(source(decoder, operand, source_type)?);
         }
@@ -237,15 +272,17 @@ fn half_of(operand: Operand, of: Type, is_high: bool) -> Operand {
     })
 }
 
-/// `v_fma_mix*`, where each source is an `f32` or either `f16` of a register.
-fn mixed(decoder: &mut Decoder<'_>, is_fused: bool, rest: &str) -> Decoded<Step> {
+/// `v_fma_mix*`, where each source is an `f32` or either half of a register.
+fn mixed<Half: Float>(decoder: &mut Decoder<'_>, is_fused: bool, rest: &str) -> Decoded<Step> {
     let multiply_add =
         move |a: f32, b: f32, c: f32| if is_fused { a.mul_add(b, c) } else { a * b + c };
     let (operation, field) = match rest {
-        "_f32" => (op(multiply_add), None),
-        "lo_f16" | "hi_f16" => {
-            let narrowed = op(move |a: f32, b: f32, c: f32| f16::from_f32(multiply_add(a, b, c)));
-            (narrowed, Some(Field::half(rest == "hi_f16")))
+        "_f32" | "_f32_bf16" => (op(multiply_add), None),
+        "lo_f16" | "hi_f16" | "lo_bf16" | "hi_bf16" => {
+            let narrowed =
+                op(move |a: f32, b: f32, c: f32| Half::narrow(multiply_add(a, b, c).into()));
+            decoder.record.kinds.set(Kinds::PARTIAL, rest.starts_with("hi"));
+            (narrowed, Some(Field::half(rest.starts_with("hi"))))
         }
         _ => return Err(decoder.wrong_operands()),
     };
@@ -259,9 +296,10 @@ fn mixed(decoder: &mut Decoder<'_>, is_fused: bool, rest: &str) -> Decoded<Step>
         let operand = decoder.operand()?;
         let mut source = source(decoder, operand, f32::TYPE)?;
         if is_half[index] {
-            (source.field, source.is_widened) = (Some(Field::half(is_high[index])), true);
+            (source.field, source.widened) =
+                (Some(Field::half(is_high[index])), Some(Half::TYPE.kind));
             if let Place::Constant(bits) = &mut source.place {
-                *bits = constant(operand.term, f16::TYPE);
+                *bits = constant(operand.term, Half::TYPE);
             }
         }
         sources.push(source);

@@ -14,6 +14,8 @@ pub(super) fn find(name: &str) -> Option<Operation> {
         (stem, "i16") => ordered::<i16>(stem),
         (stem, "u32") => ordered::<u32>(stem),
         (stem, "i32") => ordered::<i32>(stem),
+        (stem, "u64") => ordered::<u64>(stem),
+        (stem, "i64") => ordered::<i64>(stem),
         _ => None,
     })
 }
@@ -66,6 +68,7 @@ fn moves_and_bits(name: &str) -> Option<Operation> {
         "mbcnt_lo_u32_b32" => count_below(0),
         "mbcnt_hi_u32_b32" => count_below(32),
         "perm_b32" => op(permute_bytes),
+        "prng_b32" => op(next_random),
         _ => return None,
     })
 }
@@ -110,6 +113,16 @@ fn arithmetic(name: &str) -> Option<Operation> {
         "lshl_add_u32" => op(|a: u32, by: u32, c: u32| a.wrapping_shl(by).wrapping_add(c)),
         "lshl_add_u64" => op(|a: u64, by: u32, c: u64| (a << (by & 7)).wrapping_add(c)),
         "mul_lo_u32" => op(u32::wrapping_mul),
+        "mad_u32" => op(|a: u32, b: u32, c: u32| a.wrapping_mul(b).wrapping_add(c)),
+        "add_nc_u64" => op(u64::wrapping_add),
+        "sub_nc_u64" => op(u64::wrapping_sub),
+        "mul_u64" => op(u64::wrapping_mul),
+        "mad_nc_u64_u32" => {
+            op(|a: u32, b: u32, c: u64| (u64::from(a) * u64::from(b)).wrapping_add(c))
+        }
+        "mad_nc_i64_i32" => {
+            op(|a: i32, b: i32, c: i64| (i64::from(a) * i64::from(b)).wrapping_add(c))
+        }
         "mul_hi_u32" => op(|a: u32, b: u32| ((u64::from(a) * u64::from(b)) >> 32) as u32),
         "mul_hi_i32" => op(|a: i32, b: i32| ((i64::from(a) * i64::from(b)) >> 32) as i32),
         "mul_u32_u24" => op(|a: u32, b: u32| product_u24(a, b) as u32),
@@ -152,11 +165,17 @@ pub(super) fn truth_table(name: &str, table: i64) -> Operation {
         })
     };
     match name {
+        "bitop2_b32" => op(move |a: u32, b: u32| look_up(a, b, 0)),
         "bitop3_b16" => {
             op(move |a: u16, b: u16, c: u16| look_up(a.into(), b.into(), c.into()) as u16)
         }
         _ => op(look_up),
     }
+}
+
+/// One step of the hardware's linear-feedback shift register.
+pub(super) fn next_random(state: u32) -> u32 {
+    state << 1 ^ if state >> 31 == 1 { 197 } else { 0 }
 }
 
 pub(in crate::isa) fn add_with_carry(a: u32, b: u32, carry: bool) -> (u32, bool) {
@@ -170,7 +189,7 @@ pub(in crate::isa) fn subtract_with_borrow(a: u32, b: u32, borrow: bool) -> (u32
 }
 
 /// The sum of the bytes' distances, less those where `reference` has a byte below `min`.
-fn differences(a: u32, reference: u32, min: u8) -> u32 {
+pub(super) fn differences(a: u32, reference: u32, min: u8) -> u32 {
     let pairs = a.to_le_bytes().into_iter().zip(reference.to_le_bytes());
     pairs.filter(|pair| pair.1 >= min).map(|(a, b)| u32::from(a.abs_diff(b))).sum()
 }

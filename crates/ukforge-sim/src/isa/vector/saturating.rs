@@ -15,6 +15,8 @@ pub(super) fn find_clamped(name: &str) -> Option<Operation> {
         "subrev_u32" => op(|a: u32, b: u32| b.saturating_sub(a)),
         "add_i32" => op(i32::saturating_add),
         "sub_i32" => op(i32::saturating_sub),
+        "add_u64" => op(u64::saturating_add),
+        "sub_u64" => op(u64::saturating_sub),
         "add_co_u32" => op(|a: u32, b: u32| (a.saturating_add(b), a.checked_add(b).is_none())),
         "sub_co_u32" => op(|a: u32, b: u32| (a.saturating_sub(b), a < b)),
         "subrev_co_u32" => op(|a: u32, b: u32| (b.saturating_sub(a), b < a)),
@@ -33,7 +35,7 @@ pub(super) fn find_clamped(name: &str) -> Option<Operation> {
     })
 }
 
-/// Those that narrow two values to a byte each.
+/// Those that always saturate.
 pub(super) fn find(name: &str) -> Option<Operation> {
     let bytes = |values: [i32; 2], min: i32| {
         u16::from_le_bytes(values.map(|value| value.clamp(min, min + 255) as u8))
@@ -42,6 +44,14 @@ pub(super) fn find(name: &str) -> Option<Operation> {
         |min| op(move |a: i32, b: i32, by: u32| bytes([a, b].map(|x| x.wrapping_shr(by)), min));
     Some(match name {
         "sat_pk_u8_i16" => op(move |a: i32| bytes([a << 16 >> 16, a >> 16], 0)),
+        "add_max_i32" => op(|a: i32, b: i32, c: i32| a.saturating_add(b).max(c)),
+        "add_min_i32" => op(|a: i32, b: i32, c: i32| a.saturating_add(b).min(c)),
+        "add_max_u32" => op(|a: u32, b: u32, c: u32| a.saturating_add(b).max(c)),
+        "add_min_u32" => op(|a: u32, b: u32, c: u32| a.saturating_add(b).min(c)),
+        "add_max_i16" => op(|a: i16, b: i16, c: i16| a.saturating_add(b).max(c)),
+        "add_min_i16" => op(|a: i16, b: i16, c: i16| a.saturating_add(b).min(c)),
+        "add_max_u16" => op(|a: u16, b: u16, c: u16| a.saturating_add(b).max(c)),
+        "add_min_u16" => op(|a: u16, b: u16, c: u16| a.saturating_add(b).min(c)),
         "ashr_pk_i8_i32" => shifted(-128),
         "ashr_pk_u8_i32" => shifted(0),
         _ => return None,

@@ -2,7 +2,7 @@
 
 use std::array;
 
-use half::f16;
+use half::{bf16, f16};
 
 use super::dpp::Dpp;
 use crate::{
@@ -11,7 +11,7 @@ use crate::{
         operation::{Frame, Kind, Operation, Type, Value, Wide, load, store},
         place::Place,
     },
-    state::{LANES, Register, State, gather, join, spread},
+    state::{LANES, Mode, Register, State, gather, join, spread},
 };
 
 pub(super) struct Step {
@@ -21,6 +21,8 @@ pub(super) struct Step {
     pub(super) dpp: Option<Box<Dpp>>,
     /// What a floating-point result is multiplied by, as a power of two.
     pub(super) output_scale: i32,
+    /// Before gfx12, that only happens outside IEEE mode, and if subnormal results are flushed.
+    pub(super) always_scales: bool,
     pub(super) clamps: bool,
 }
 
@@ -28,8 +30,8 @@ pub(super) struct Source {
     pub(super) place: Place,
     pub(super) of: Type,
     pub(super) field: Option<Field>,
-    /// Whether an `f16` stands for an `f32`, as in `v_fma_mix_f32`.
-    pub(super) is_widened: bool,
+    /// The kind of 16-bit number that stands for an `f32`, as in `v_fma_mix_f32`.
+    pub(super) widened: Option<Kind>,
     pub(super) is_absolute: bool,
     pub(super) is_negated: bool,
 }
@@ -56,6 +58,10 @@ pub(super) struct Field {
 impl Field {
     pub(super) fn half(is_high: bool) -> Self {
         Self { shift: if is_high { 16 } else { 0 }, width: 16, is_signed: false }
+    }
+
+    pub(super) fn bits(self) -> u32 {
+        u32::MAX >> (32 - self.width) << self.shift
     }
 
     fn extend(self, bits: u32) -> u32 {
@@ -85,13 +91,18 @@ impl Step {
             (Kind::Float, 16) => self.finish::<f16>(state, result),
             (Kind::Float, 32) => self.finish::<f32>(state, result),
             (Kind::Float, _) => self.finish::<f64>(state, result),
+            (Kind::BFloat, _) if self.clamps => map(result, bf16::clamped),
             _ => {}
         }
     }
 
     fn finish<T: Float>(&self, state: &State, result: &mut Wide) {
-        if self.output_scale != 0 {
-            map(result, |value: T| value.scaled(self.output_scale));
+        let is_plain = || !state.mode.has(Mode::IEEE) && state.mode.flushes_results(T::TYPE.bits);
+        if self.output_scale != 0 && (self.always_scales || is_plain()) {
+            // It makes no subnormal number, and no -0.
+            map(result, |value: T| {
+                value.scaled(self.output_scale).flushed().via_f64(|value| value + 0.0)
+            });
         }
         if self.clamps {
             map(result, T::clamped);
@@ -107,8 +118,7 @@ impl Step {
             match *destination {
                 Destination::Vector { register, field, keeps_rest } => {
                     if let Some(field) = field {
-                        let written = u32::MAX >> (32 - field.width) << field.shift;
-                        let kept = if keeps_rest { !written } else { 0 };
+                        let kept = if keeps_rest { !field.bits() } else { 0 };
                         for (word, old) in low.iter_mut().zip(state.vector(register)) {
                             *word = field.extend(*word) << field.shift | old & kept;
                         }
@@ -154,8 +164,10 @@ impl Source {
         if let Some(field) = self.field {
             map(wide, |word: u32| field.extend(word >> field.shift));
         }
-        if self.is_widened {
-            map(wide, f16::to_f32);
+        match self.widened {
+            Some(Kind::BFloat) => map(wide, bf16::to_f32),
+            Some(_) => map(wide, f16::to_f32),
+            None => {}
         }
         if self.is_absolute || self.is_negated {
             let (top, sign) = (self.of.words() - 1, 1 << ((self.of.bits - 1) % 32));
