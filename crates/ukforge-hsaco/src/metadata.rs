@@ -7,7 +7,7 @@ use object::{
 use serde::Deserialize;
 use ukforge_toc::{Target, WaveSize};
 
-use crate::Occupancy;
+use crate::{Bundle, Occupancy, flags};
 
 /// The type of the note that holds the kernels' metadata, as MessagePack.
 const NT_AMDGPU_METADATA: u32 = 32;
@@ -26,6 +26,9 @@ pub struct CodeObject {
     pub version: u32,
     /// The entry points.
     pub kernels: Vec<Kernel>,
+    /// The formats of a buffered `printf`, each after its id and the sizes of its arguments.
+    #[doc(hidden)]
+    pub printf_formats: Vec<String>,
 }
 
 /// An entry point, and the resources that it takes. It serialises as in `ukforge inspect --json`.
@@ -94,7 +97,9 @@ pub struct CodeObjectError(String);
 #[derive(Deserialize)]
 struct Metadata {
     #[serde(rename = "amdhsa.target")]
-    target: String,
+    target: Option<String>,
+    #[serde(rename = "amdhsa.printf", default)]
+    printf_formats: Vec<String>,
     #[serde(rename = "amdhsa.kernels", default)]
     kernels: Vec<KernelMetadata>,
 }
@@ -135,6 +140,11 @@ struct KernelMetadata {
 impl CodeObject {
     /// Reads a code object, linked or not.
     pub fn parse(bytes: &[u8]) -> Result<Self, CodeObjectError> {
+        if Bundle::is_one(bytes) {
+            return Err(invalid(
+                "it is an offload bundle; `clang-offload-bundler --unbundle` takes one out",
+            ));
+        }
         let file = ElfFile64::<LittleEndian>::parse(bytes).map_err(invalid)?;
         if file.elf_header().e_machine(LittleEndian) != elf::EM_AMDGPU {
             return Err(invalid("it is an ELF file for another machine"));
@@ -143,6 +153,7 @@ impl CodeObject {
             target_id: String::new(),
             version: u32::from(file.elf_header().e_ident().abi_version) + ABI_VERSION_OFFSET,
             kernels: Vec::new(),
+            printf_formats: Vec::new(),
         };
         let notes = metadata_notes(&file).map_err(invalid)?;
         if notes.is_empty() {
@@ -152,10 +163,18 @@ impl CodeObject {
         for note in notes {
             let mut deserializer = rmp_serde::Deserializer::from_read_ref(note);
             deserializer.set_max_depth(MAX_METADATA_DEPTH);
-            let Metadata { target, kernels } =
+            let Metadata { target, kernels, printf_formats } =
                 Metadata::deserialize(&mut deserializer).map_err(invalid)?;
-            // The first four parts are the triple.
-            code_object.target_id = target.splitn(5, '-').last().unwrap_or_default().to_owned();
+            code_object.printf_formats.extend(printf_formats);
+            code_object.target_id =
+                match target {
+                    // The first four parts are the triple.
+                    Some(target) => target.splitn(5, '-').last().unwrap_or_default().to_owned(),
+                    // Assembly that is written by hand often leaves it out.
+                    None => flags::target_id(file.elf_header().e_flags(LittleEndian)).ok_or_else(
+                        || invalid("neither its metadata nor its ELF header names a known arch"),
+                    )?,
+                };
             let target = code_object.target_id.parse().ok();
             code_object
                 .kernels

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::Serialize;
-use ukforge_toc::Target;
+use ukforge_toc::{Isa, Target};
 
 use crate::Kernel;
 
@@ -64,7 +64,9 @@ impl Occupancy {
         let group_waves = kernel.max_workgroup_size.max(1).div_ceil(lanes);
         let barriers = if group_waves > 1 { BARRIERS_PER_COMPUTE_UNIT * units } else { u32::MAX };
         let groups = (max_waves * simds / group_waves).min(barriers);
-        let lds_groups = (u64::from(hardware.lds_bytes * units) / kernel.lds_bytes.max(1)) as u32;
+        let lds_bytes =
+            kernel.lds_bytes.min(u32::MAX.into()).next_multiple_of(lds_granule(hardware.isa));
+        let lds_groups = (u64::from(hardware.lds_bytes * units) / lds_bytes.max(1)) as u32;
         let waves_of = |groups: u32| groups.saturating_mul(group_waves).div_ceil(simds);
 
         let bounds = [
@@ -79,6 +81,17 @@ impl Occupancy {
             }
             _ => Self { waves: max_waves, max_waves, limited_by: None },
         }
+    }
+}
+
+/// A workgroup gets LDS in multiples of this. LLVM 22 leaves that out of its own figure
+/// (llvm/llvm-project#205637 and #219495).
+fn lds_granule(isa: Isa) -> u64 {
+    match isa {
+        Isa::Gfx900 | Isa::Gfx908 | Isa::Gfx90a | Isa::Gfx942 | Isa::Gfx1010 => 512,
+        Isa::Gfx950 => 1280,
+        Isa::Gfx1250 => 2048,
+        _ => 1024,
     }
 }
 

@@ -9,7 +9,8 @@ use crate::{
 
 /// Real kernels take at most a few kilobytes.
 const MAX_BYTES: u64 = 1 << 20;
-/// The code object, the argument segment and the dispatch packet take a region each.
+/// The code object, the argument segment and the dispatch packet take a region each. The host's
+/// buffers then lie beyond 47 bits, which only a buffer resource would mind.
 const MAX_ARGUMENTS: usize = MAX_REGIONS - 3;
 
 /// A buffer, or a value. Make one with `into`, from `&Buffer` or from a number.
@@ -19,13 +20,53 @@ pub struct Argument<'a>(Content<'a>);
 #[derive(Clone, Debug)]
 enum Content<'a> {
     Buffer(&'a Buffer),
-    Bytes(Vec<u8>),
+    /// With the offset of each pointer in them.
+    Bytes(Vec<u8>, Vec<(usize, &'a Buffer)>),
 }
 
-impl Argument<'_> {
+impl<'a> Argument<'a> {
     /// A value with these bytes, such as a struct or an `f16`.
     pub fn bytes(bytes: &[u8]) -> Self {
-        Self(Content::Bytes(bytes.into()))
+        Self(Content::Bytes(bytes.into(), Vec::new()))
+    }
+
+    /// A struct with these bytes, in which the eight at each offset are the address of its buffer.
+    ///
+    /// As the only argument of a kernel that has several, it stands for them all, as it does in a
+    /// launch with `HIP_LAUNCH_PARAM_BUFFER_POINTER`.
+    pub fn structure(
+        bytes: &[u8],
+        pointers: impl IntoIterator<Item = (usize, &'a Buffer)>,
+    ) -> Self {
+        Self(Content::Bytes(bytes.into(), pointers.into_iter().collect()))
+    }
+
+    /// Its bytes, once its buffers are in `memory`. Those with no name of their own get `name`.
+    fn encode(&self, name: &str, memory: &mut Memory<'a>) -> Result<Vec<u8>, String> {
+        let (mut bytes, pointers) = match &self.0 {
+            Content::Buffer(buffer) => (vec![0; 8], vec![(0, *buffer)]),
+            Content::Bytes(bytes, pointers) => (bytes.clone(), pointers.clone()),
+        };
+        for (offset, buffer) in pointers {
+            let name = match (&buffer.name, &self.0) {
+                (Some(own), _) => format!("`{own}`"),
+                (None, Content::Buffer(_)) => name.into(),
+                (None, Content::Bytes(..)) => format!("the buffer at byte {offset} of {name}"),
+            };
+            let place = bytes.get_mut(offset..).and_then(<[u8]>::first_chunk_mut);
+            let place = place.ok_or_else(|| {
+                format!("a pointer at byte {offset} is past the end of its struct")
+            })?;
+            *place = memory.map(buffer, name).to_le_bytes();
+        }
+        Ok(bytes)
+    }
+
+    fn buffers(&self) -> usize {
+        match &self.0 {
+            Content::Buffer(_) => 1,
+            Content::Bytes(_, pointers) => pointers.len(),
+        }
     }
 }
 
@@ -94,7 +135,8 @@ impl Grid {
     }
 }
 
-/// Lays out the argument segment, and maps the buffers.
+/// Lays out the argument segment, and maps the buffers. The segment itself and the dispatch
+/// packet are to be mapped next, and then the host's buffers.
 pub(crate) fn segment<'a>(
     parameters: &[Parameter],
     arguments: &[Argument<'a>],
@@ -103,40 +145,52 @@ pub(crate) fn segment<'a>(
 ) -> Result<Vec<u8>, String> {
     let (hidden, explicit): (Vec<_>, Vec<_>) =
         parameters.iter().partition(|parameter| parameter.kind.starts_with("hidden_"));
+    let end_of = |parameter: &Parameter| u64::from(parameter.offset) + u64::from(parameter.size);
     let (wanted, given) = (explicit.len(), arguments.len());
-    if wanted != given {
+    let all_in_one = match arguments {
+        [Argument(Content::Bytes(bytes, _))] if wanted > 1 => Some(bytes.len() as u64),
+        _ => None,
+    };
+    let all_in_one =
+        all_in_one.filter(|&len| explicit.iter().all(|parameter| end_of(parameter) <= len));
+    if wanted != given && all_in_one.is_none() {
         let kinds = explicit.into_iter().map(describe).collect::<Vec<_>>().join(", ");
         return Err(format!("it takes {wanted} arguments ({kinds}), and was given {given}"));
     }
-    let end_of = |parameter: &Parameter| u64::from(parameter.offset) + u64::from(parameter.size);
-    let end = parameters.iter().map(end_of).max().unwrap_or(0);
-    if end > MAX_BYTES || given > MAX_ARGUMENTS {
+    let end = parameters.iter().map(end_of).chain(all_in_one).max().unwrap_or(0);
+    if end > MAX_BYTES || given.max(arguments.iter().map(Argument::buffers).sum()) > MAX_ARGUMENTS {
         return Err(format!(
             "the limits are {MAX_ARGUMENTS} arguments and {MAX_BYTES} bytes of them"
         ));
     }
     // The compiler merges loads of arguments, and may read a little past the last.
     let mut segment = vec![0; (end as usize + 1).next_multiple_of(64) + 64];
-    for parameter in hidden {
-        let value = grid.hidden_argument(&parameter.kind["hidden_".len()..]).to_le_bytes();
-        let place = &mut segment[parameter.offset as usize..][..parameter.size as usize];
-        place.iter_mut().zip(value).for_each(|(byte, value)| *byte = value);
-    }
     for ((parameter, argument), number) in explicit.into_iter().zip(arguments).zip(1..) {
-        let (bytes, given) = match &argument.0 {
-            Content::Buffer(buffer) => {
-                let name = buffer.name.as_ref().or(parameter.name.as_ref());
-                let name =
-                    name.map_or_else(|| format!("argument {number}"), |name| format!("`{name}`"));
-                (memory.map(buffer, name).to_le_bytes().into(), "a buffer".into())
-            }
-            Content::Bytes(bytes) => (bytes.clone(), format!("a value of {} bytes", bytes.len())),
-        };
-        if bytes.len() != parameter.size as usize {
-            let wanted = describe(parameter);
-            return Err(format!("argument {number} must be {wanted}, and is {given}"));
+        let name = parameter.name.as_ref().filter(|_| all_in_one.is_none());
+        let name = name.map_or_else(|| format!("argument {number}"), |name| format!("`{name}`"));
+        let bytes = argument.encode(&name, memory)?;
+        if bytes.len() != parameter.size as usize && all_in_one.is_none() {
+            let given = match argument.0 {
+                Content::Buffer(_) => "a buffer".into(),
+                Content::Bytes(..) => format!("a value of {} bytes", bytes.len()),
+            };
+            return Err(format!(
+                "argument {number} must be {}, and is {given}",
+                describe(parameter)
+            ));
         }
-        segment[parameter.offset as usize..][..bytes.len()].copy_from_slice(&bytes);
+        let offset = if all_in_one.is_some() { 0 } else { parameter.offset as usize };
+        segment[offset..][..bytes.len()].copy_from_slice(&bytes);
+    }
+    let [hostcall, printf] = memory.host_addresses(2);
+    for parameter in hidden {
+        let value = match &parameter.kind["hidden_".len()..] {
+            "hostcall_buffer" => hostcall,
+            "printf_buffer" => printf,
+            name => grid.hidden_argument(name).into(),
+        };
+        let place = &mut segment[parameter.offset as usize..][..parameter.size as usize];
+        place.iter_mut().zip(value.to_le_bytes()).for_each(|(byte, value)| *byte = value);
     }
     Ok(segment)
 }

@@ -1,6 +1,6 @@
 //! Ways in for `fuzz/` that need no LLVM. Whatever they are given, they must return.
 
-use ukforge_hsaco::CodeObject;
+use ukforge_hsaco::{Bundle, CodeObject};
 use ukforge_llvm::job::Disassembled;
 
 use crate::{
@@ -21,6 +21,17 @@ pub fn instruction(text: &str) {
             code.instruction(0, Variant { index, banks });
         }
     }
+}
+
+/// Unpacks `bytes` as an offload bundle.
+pub fn bundle(bytes: &[u8]) {
+    let _any_outcome =
+        Bundle::open(bytes).map(|bundle| bundle.code_objects().map(|found| found.len()));
+}
+
+/// Prints `bytes` as a kernel's message for `printf`.
+pub fn printf(bytes: &[u8]) {
+    crate::host::Output::default().print_message(bytes);
 }
 
 /// Reads all that loading and reporting read, short of the instructions.

@@ -10,7 +10,7 @@ use crate::{
     arguments::{self, Grid},
     descriptor::Descriptor,
     memory::Memory,
-    schedule::Schedule,
+    schedule::{Printer, Schedule},
     trace::{Step, Tracer},
     workgroup::Dispatch,
 };
@@ -36,6 +36,7 @@ pub struct Launch<'a> {
     instruction_limit: u64,
     jobs: Option<NonZero<usize>>,
     tracer: Option<Box<Tracer<'a>>>,
+    printer: Option<Box<Printer<'a>>>,
 }
 
 impl Program {
@@ -54,6 +55,7 @@ impl Program {
             instruction_limit: DEFAULT_INSTRUCTION_LIMIT,
             jobs: None,
             tracer: None,
+            printer: None,
         }
     }
 }
@@ -114,6 +116,12 @@ impl<'a> Launch<'a> {
         Self { tracer: Some(Box::new(tracer)), ..self }
     }
 
+    /// Calls `printer` with what each workgroup gave `printf`, in the order of the grid, once the
+    /// launch has ended or been stopped. Without one, the text is dropped.
+    pub fn print(self, printer: impl FnMut(&str) + 'a) -> Self {
+        Self { printer: Some(Box::new(printer)), ..self }
+    }
+
     /// Runs the grid to its end, or to its first fault.
     pub fn run(mut self) -> Result<Statistics, Error> {
         let program = self.program;
@@ -136,7 +144,7 @@ impl<'a> Launch<'a> {
             (Buffer::new(&argument_bytes).read_only(), grid.packet(scratch_bytes, lds_bytes));
         let dispatch = Dispatch {
             program,
-            kernel: &kernel.name,
+            kernel,
             descriptor,
             code,
             entry,
@@ -153,8 +161,12 @@ impl<'a> Launch<'a> {
         };
         let jobs =
             self.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, usize::from);
-        let schedule =
-            Schedule { jobs, has_checks: self.has_checks, tracer: self.tracer.as_deref_mut() };
+        let schedule = Schedule {
+            jobs,
+            has_checks: self.has_checks,
+            tracer: self.tracer.as_deref_mut(),
+            printer: self.printer.as_deref_mut(),
+        };
         let counts =
             schedule.run(&dispatch, &memory).map_err(|fault| Error::Fault(fault.into()))?;
         Ok(counts.summarise(code))

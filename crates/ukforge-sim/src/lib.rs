@@ -39,6 +39,7 @@ mod descriptor;
 mod error;
 #[cfg(fuzzing)]
 pub mod fuzzing;
+mod host;
 mod image;
 mod isa;
 mod launch;

@@ -2,7 +2,7 @@
 
 use std::{
     ops::Range,
-    sync::{Arc, Mutex, MutexGuard, PoisonError, atomic::AtomicU32},
+    sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError, atomic::AtomicU32},
 };
 
 use crate::{
@@ -24,11 +24,18 @@ const REGION_BITS: u32 = 37;
 const FIRST_REGION: usize = 2;
 /// Addresses have 47 bits.
 pub(crate) const MAX_REGIONS: usize = (1 << (47 - REGION_BITS)) - FIRST_REGION;
+/// The buffers for hostcall and `printf` follow the last region of a launch.
+const HOST_REGIONS: usize = 2;
 /// The code object is the first region, and starts on a page.
 pub(crate) const IMAGE_BASE: u64 = region_centre(0);
 
 const fn region_centre(region: usize) -> u64 {
     (((region + FIRST_REGION) * 2 + 1) as u64) << (REGION_BITS - 1)
+}
+
+/// A buffer crosses a multiple of 4 GB early, to show up a carry that is lost.
+const fn buffer_base(region: usize) -> u64 {
+    region_centre(region) - 256
 }
 
 #[derive(Clone)]
@@ -42,6 +49,8 @@ struct Region<'a> {
 #[derive(Clone)]
 pub(crate) struct Memory<'a> {
     regions: Vec<Region<'a>>,
+    /// The first of the host's regions, once it has them.
+    first_host_region: usize,
     atomics: Arc<Mutex<()>>,
 }
 
@@ -49,7 +58,7 @@ impl<'a> Memory<'a> {
     pub(crate) fn new(image: &'a Buffer, writable: Range<usize>) -> Self {
         let image =
             Region { buffer: image, base: IMAGE_BASE, name: "the code object".into(), writable };
-        Self { regions: vec![image], atomics: Arc::default() }
+        Self { regions: vec![image], first_host_region: usize::MAX, atomics: Arc::default() }
     }
 
     /// Gives the address of `buffer`, which is the same each time.
@@ -57,11 +66,35 @@ impl<'a> Memory<'a> {
         if let Some(address) = self.address_of(buffer) {
             return address;
         }
-        // It crosses a multiple of 4 GB early, to show up a carry that is lost.
-        let base = region_centre(self.regions.len()) - 256 + u64::from(buffer.misalignment);
+        let base = buffer_base(self.regions.len()) + u64::from(buffer.misalignment);
         let writable = 0..if buffer.is_read_only { 0 } else { buffer.len() };
         self.regions.push(Region { buffer, base, name, writable });
         base
+    }
+
+    /// Where the host's buffers will be, if `before` more are mapped first.
+    pub(crate) fn host_addresses(&self, before: usize) -> [u64; HOST_REGIONS] {
+        std::array::from_fn(|number| buffer_base(self.regions.len() + before + number))
+    }
+
+    pub(crate) fn map_host(
+        &mut self,
+        buffers: [Option<&'a Buffer>; HOST_REGIONS],
+    ) -> [u64; HOST_REGIONS] {
+        static NONE: LazyLock<Buffer> = LazyLock::new(|| Buffer::zeroed(0));
+        let addresses = self.host_addresses(0);
+        self.first_host_region = self.regions.len();
+        for (buffer, base) in buffers.into_iter().zip(addresses) {
+            let (buffer, name) =
+                (buffer.unwrap_or(&NONE), "the runtime's buffer for `printf`".into());
+            self.regions.push(Region { buffer, base, name, writable: 0..buffer.len() });
+        }
+        addresses
+    }
+
+    pub(crate) fn is_hosts(&self, address: u64) -> bool {
+        (region_of(address).checked_sub(self.first_host_region))
+            .is_some_and(|number| number < HOST_REGIONS)
     }
 
     pub(crate) fn address_of(&self, buffer: &Buffer) -> Option<u64> {
@@ -79,10 +112,10 @@ impl<'a> Memory<'a> {
         )
     }
 
-    /// The buffer and the offset in it, if `bytes` at `address` can be written.
+    /// The buffer and the offset in it, if `bytes` at `address` can be written and are not the host's.
     #[inline]
     pub(crate) fn writable(&self, address: u64, bytes: usize) -> Option<(&'a Buffer, usize)> {
-        let region = self.nearest(address)?;
+        let region = self.nearest(address).filter(|_| !self.is_hosts(address))?;
         let offset = address.wrapping_sub(region.base) as usize;
         (region.writable.contains(&offset) && bytes <= region.writable.end - offset)
             .then_some((region.buffer, offset))
@@ -108,7 +141,7 @@ impl<'a> Memory<'a> {
     }
 
     fn nearest(&self, address: u64) -> Option<&Region<'a>> {
-        self.regions.get(((address >> REGION_BITS) as usize).wrapping_sub(FIRST_REGION))
+        self.regions.get(region_of(address))
     }
 
     /// The buffer that holds `bytes` at `address`, and their offset in it.
@@ -144,6 +177,10 @@ impl<'a> Memory<'a> {
         }
         out_of_bounds(&region.name, len, offset, bytes, writes)
     }
+}
+
+fn region_of(address: u64) -> usize {
+    ((address >> REGION_BITS) as usize).wrapping_sub(FIRST_REGION)
 }
 
 /// `bytes` at `offset` of LDS or of a lane's scratch.

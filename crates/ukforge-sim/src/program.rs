@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use ukforge_hsaco::{CodeObject, Kernel};
+use ukforge_hsaco::{Bundle, CodeObject, Kernel};
 use ukforge_llvm::{Toolchain, Workers, job, machine};
 use ukforge_toc::{Target, WaveSize};
 
@@ -27,6 +27,7 @@ pub struct Program {
     pub(crate) kernels: Vec<(Kernel, Descriptor)>,
     /// One for each wave size that a kernel has.
     pub(crate) codes: Vec<Code>,
+    pub(crate) printf_formats: Vec<String>,
     file: Vec<u8>,
 }
 
@@ -36,8 +37,28 @@ impl Simulator {
         Self { workers: Workers::new(toolchain) }
     }
 
-    /// Loads an HSA code object. An instruction that is not simulated only fails once it is reached.
+    /// Loads an HSA code object, or an offload bundle that holds just one. An instruction that is
+    /// not simulated only fails once it is reached.
     pub fn load(&self, code_object: &[u8]) -> Result<Program, Error> {
+        self.load_chosen(code_object, None)
+    }
+
+    /// Like [`load`](Self::load), but takes the code object that runs on `target` from a bundle,
+    /// and refuses one that does not.
+    pub fn load_for(&self, code_object: &[u8], target: Target) -> Result<Program, Error> {
+        self.load_chosen(code_object, Some(target))
+    }
+
+    fn load_chosen(&self, bytes: &[u8], wanted: Option<Target>) -> Result<Program, Error> {
+        if Bundle::is_one(bytes) {
+            let bundle = Bundle::open(bytes).map_err(load_error)?;
+            return self.load_object(choose(&bundle.code_objects().map_err(load_error)?, wanted)?);
+        }
+        let program = self.load_object(bytes)?;
+        choose(&[(program.target.clone(), bytes)], wanted).map(|_| program)
+    }
+
+    fn load_object(&self, code_object: &[u8]) -> Result<Program, Error> {
         let object = CodeObject::parse(code_object)?;
         let target: Target = object.target_id.parse().map_err(load_error)?;
 
@@ -56,7 +77,15 @@ impl Simulator {
             }
             kernels.push((kernel, descriptor));
         }
-        Ok(Program { target: object.target_id, image, kernels, codes, file: code_object.into() })
+        let CodeObject { target_id, printf_formats, .. } = object;
+        Ok(Program {
+            target: target_id,
+            image,
+            kernels,
+            codes,
+            printf_formats,
+            file: code_object.into(),
+        })
     }
 
     fn disassemble(
@@ -96,6 +125,30 @@ impl fmt::Debug for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Program").field("target", &self.target).finish_non_exhaustive()
     }
+}
+
+/// Of code objects with their target ids, the only one, or the best for `wanted`.
+fn choose<'a>(offered: &[(String, &'a [u8])], wanted: Option<Target>) -> Result<&'a [u8], Error> {
+    let names = || offered.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ");
+    let Some(wanted) = wanted else {
+        return match offered {
+            [] => Err(load_error("the offload bundle has nothing for an AMD GPU")),
+            [(_, only)] => Ok(only),
+            _ => Err(load_error(format!("choose an arch of the offload bundle: {}", names()))),
+        };
+    };
+    let made_for = |arch| {
+        let agrees = |own: Target| {
+            own.features().all(|(feature, is_on)| wanted.feature(feature) != Some(!is_on))
+        };
+        offered.iter().find(|(name, _)| {
+            name.parse().is_ok_and(|own: Target| Some(own.arch()) == arch && agrees(own))
+        })
+    };
+    let found = made_for(Some(wanted.arch())).or_else(|| made_for(wanted.arch().generic()));
+    found
+        .map(|(_, bytes)| *bytes)
+        .ok_or_else(|| load_error(format!("it has no code for {wanted}, only for {}", names())))
 }
 
 fn load_error(cause: impl ToString) -> Error {

@@ -10,6 +10,7 @@ use rustc_hash::FxHashSet;
 use crate::{
     Fault,
     checks::Checks,
+    host::{Host, HostBuffers},
     memory::Memory,
     observer::Observer,
     statistics::Counts,
@@ -22,21 +23,33 @@ pub(crate) struct Schedule<'a, 'tracer> {
     pub(crate) jobs: usize,
     pub(crate) has_checks: bool,
     pub(crate) tracer: Option<&'a mut Tracer<'tracer>>,
+    pub(crate) printer: Option<&'a mut Printer<'tracer>>,
 }
+
+pub(crate) type Printer<'a> = dyn FnMut(&str) + 'a;
+
+/// Once a thread holds this much text, it keeps no more.
+const MAX_PRINTED_BYTES: usize = 256 << 20;
 
 /// What one thread's workgroups gave.
 struct Share {
     counts: Counts,
+    /// Each with the index of its workgroup.
     faults: Vec<(u64, Fault)>,
+    texts: Vec<(u64, String)>,
 }
 
 impl Schedule<'_, '_> {
     /// Workgroups start in order, and those before one that is stopped finish, so the same faults
     /// are always reported.
     pub(crate) fn run(self, dispatch: &Dispatch<'_>, memory: &Memory<'_>) -> Result<Counts, Fault> {
-        let Self { jobs, has_checks, tracer } = self;
+        let Self { jobs, has_checks, tracer, printer } = self;
+        let formats = &dispatch.program.printf_formats;
         let (next, end) = (AtomicU64::new(0), AtomicU64::new(dispatch.grid.group_count()));
         let work = |tracer: Option<&mut Tracer<'_>>| {
+            let (buffers, mut memory) =
+                (HostBuffers::new(dispatch.kernel, formats), memory.clone());
+            let (host, memory) = (Host::new(&buffers, formats, &mut memory), &memory);
             let mut observers: Vec<Box<dyn Observer<'_>>> = Vec::new();
             if has_checks {
                 observers.push(Box::new(Checks::new(dispatch, memory)));
@@ -44,14 +57,20 @@ impl Schedule<'_, '_> {
             if let Some(tracer) = tracer {
                 observers.push(Box::new(Trace::new(dispatch, memory, tracer)));
             }
-            let mut runner = Runner::new(dispatch, memory, observers);
+            let mut runner = Runner::new(dispatch, memory, host, observers);
+            let (mut texts, mut printed) = (Vec::new(), 0);
             loop {
                 let index = next.fetch_add(1, Relaxed);
                 if index >= end.load(Relaxed) {
-                    return Share { counts: runner.findings.counts, faults: runner.faults };
+                    return Share { counts: runner.findings.counts, faults: runner.faults, texts };
                 }
                 if runner.run_group(index).is_err() {
                     end.fetch_min(index, Relaxed);
+                }
+                let text = runner.host.finish_group();
+                printed += text.len();
+                if !text.is_empty() && printed <= MAX_PRINTED_BYTES {
+                    texts.push((index, text));
                 }
             }
         };
@@ -66,21 +85,31 @@ impl Schedule<'_, '_> {
                 .map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
             joined.chain([own]).collect()
         });
-        let (mut total, mut faults) = (Counts::new(dispatch.code), Vec::new());
+        let (mut total, mut faults, mut texts) =
+            (Counts::new(dispatch.code), Vec::new(), Vec::new());
         for share in shares {
             total.add(&share.counts);
             faults.extend(share.faults);
+            texts.extend(share.texts);
         }
-        merge(faults, end.into_inner()).map_or(Ok(total), Err)
+        let last = end.into_inner();
+        if let Some(printer) = printer {
+            in_order(texts, last).for_each(|text| printer(&text));
+        }
+        merge(in_order(faults, last)).map_or(Ok(total), Err)
     }
 }
 
-/// The first fault in the grid, with the distinct ones that follow it up to the workgroup `last`.
-fn merge(mut faults: Vec<(u64, Fault)>, last: u64) -> Option<Fault> {
-    faults.retain(|(group, _)| *group <= last);
-    faults.sort_by_key(|(group, _)| *group);
+/// What the workgroups up to `last` gave, in the order of the grid.
+fn in_order<T>(mut all: Vec<(u64, T)>, last: u64) -> impl Iterator<Item = T> {
+    all.sort_by_key(|(group, _)| *group);
+    all.into_iter().filter(move |(group, _)| *group <= last).map(|(_, item)| item)
+}
+
+/// The first fault, with the distinct ones that follow it.
+fn merge(faults: impl Iterator<Item = Fault>) -> Option<Fault> {
     let mut seen = FxHashSet::default();
-    let mut distinct = faults.into_iter().map(|(_, fault)| fault).filter(|fault| {
+    let mut distinct = faults.filter(|fault| {
         let earlier = fault.earlier.as_ref().map(|earlier| earlier.address);
         seen.insert((fault.kind, fault.at.address, earlier))
     });

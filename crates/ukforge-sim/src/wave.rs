@@ -159,7 +159,10 @@ impl<'a> Runner<'a> {
         let state = &mut wave.state;
         match *control {
             Control::Nothing | Control::Wait(_) => {}
-            Control::Sleep => wave.status = WaveStatus::Sleeping,
+            Control::Sleep => {
+                wave.status = WaveStatus::Sleeping;
+                self.host.serve()?;
+            }
             Control::Branch { target, condition } => {
                 if condition.is_none_or(|condition| condition.holds(state)) {
                     wave.next = self.jump(target)?;

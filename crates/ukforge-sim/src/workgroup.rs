@@ -1,6 +1,7 @@
 //! Runs the waves of a workgroup in turns, from barrier to barrier.
 
 use rustc_hash::FxHashSet;
+use ukforge_hsaco::Kernel;
 
 use crate::{
     Fault, FaultKind, Program,
@@ -8,6 +9,7 @@ use crate::{
     code::Code,
     descriptor::Descriptor,
     error::Stop,
+    host::Host,
     isa::{Workspace, access::Located},
     memory::Memory,
     observer::{Findings, Observer},
@@ -22,7 +24,7 @@ const TIME_SLICE: u64 = 1 << 14;
 /// What all workgroups of a launch share.
 pub(crate) struct Dispatch<'a> {
     pub(crate) program: &'a Program,
-    pub(crate) kernel: &'a str,
+    pub(crate) kernel: &'a Kernel,
     pub(crate) descriptor: &'a Descriptor,
     pub(crate) code: &'a Code,
     /// The index of the first instruction.
@@ -55,6 +57,7 @@ pub(crate) struct Stopped;
 pub(crate) struct Runner<'a> {
     pub(crate) dispatch: &'a Dispatch<'a>,
     pub(crate) memory: &'a Memory<'a>,
+    pub(crate) host: Host<'a>,
     pub(crate) observers: Vec<Box<dyn Observer<'a> + 'a>>,
     pub(crate) findings: Findings,
     pub(crate) workspace: Box<Workspace>,
@@ -73,11 +76,13 @@ impl<'a> Runner<'a> {
     pub(crate) fn new(
         dispatch: &'a Dispatch<'a>,
         memory: &'a Memory<'a>,
+        host: Host<'a>,
         observers: Vec<Box<dyn Observer<'a> + 'a>>,
     ) -> Self {
         Self {
             dispatch,
             memory,
+            host,
             observers,
             findings: Findings { counts: Counts::new(dispatch.code), stops: Vec::new() },
             workspace: Box::default(),
@@ -176,7 +181,7 @@ impl<'a> Runner<'a> {
             let fault = Fault {
                 kind,
                 message,
-                kernel: (*kernel).into(),
+                kernel: kernel.name.clone(),
                 target: program.target.clone(),
                 at: locate(index),
                 earlier: earlier.map(locate),

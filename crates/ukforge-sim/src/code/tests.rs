@@ -22,7 +22,7 @@ use crate::{
 
 const TARGETS: [&str; 6] = ["gfx908", "gfx950", "gfx1010", "gfx1100", "gfx1201", "gfx1250"];
 const KERNEL: &str = "#include <ukforge/device.h>
-    UK_KERNEL void k(void) {
+    UK_KERNEL __attribute__((amdgpu_flat_work_group_size(1, 128))) void k(void) {
       volatile int own[64];
       own[uk_thread_id_x()] = 0;
       __asm__ volatile(\"\" ::: \"v255\", \"s101\");

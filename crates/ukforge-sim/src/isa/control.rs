@@ -258,7 +258,9 @@ fn hardware_register<'text>(decoder: &mut Decoder<'text>) -> Decoded<(&'text str
 
 /// The class of an instruction that changes no value.
 fn no_op_class(decoder: &mut Decoder<'_>) -> Option<Class> {
-    const HINTS: [&str; 20] = [
+    const HINTS: [&str; 22] = [
+        "s_version",
+        "s_dcache_discard",
         "s_clause",
         "s_setprio",
         "s_inst_prefetch",

@@ -1,6 +1,12 @@
 //! Finds every opcode that LLVM can disassemble, and writes the manual's table of those simulated.
 
-use std::{collections::BTreeMap, env, fmt::Write, fs, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    env,
+    fmt::Write,
+    fs,
+    path::Path,
+};
 
 use ukforge_llvm::{Toolchain, Workers, job, machine};
 use ukforge_toc::Target;
@@ -43,30 +49,43 @@ const LEFT_OUT: [(&str, &[&str]); 3] = [
     ),
 ];
 
-/// Words that between them hold every opcode of every encoding, with operands that it can take.
+/// The fixed bits of each encoding of any arch, and the first bit and the width of its opcode.
+#[rustfmt::skip]
+const ENCODINGS: [(u32, u32, u32); 23] = [
+    // VOP2, VOP1 and VOPC.
+    (0x0000_0100, 25, 6), (0x7e00_0000, 9, 8), (0x7c00_0100, 17, 8),
+    // SOP2 and SOPK, SOPC and SOPP, and SOP1, some with the operands of a barrier or a message.
+    (0x8000_0000, 23, 7), (0x8000_f801, 23, 7), (0xbf00_0000, 16, 8), (0xbf00_ffff, 16, 8),
+    (0xbf00_0001, 16, 8), (0xbe80_0000, 8, 8), (0xbe80_00c1, 8, 8), (0xbe80_0083, 8, 8),
+    // SMEM.
+    (0xc000_0000, 18, 8), (0xf400_0000, 13, 13),
+    // VOP3, VOP3P and VOPD.
+    (0xd000_0000, 16, 11), (0xd380_4000, 16, 7), (0xcc00_0000, 14, 10), (0xc800_0100, 17, 9), (0xcf00_0100, 12, 12),
+    // DS, FLAT and MUBUF.
+    (0xd800_0000, 17, 9), (0xdc00_0000, 14, 11), (0xec00_007c, 14, 12), (0xe000_0000, 18, 8), (0xc400_0000, 14, 8),
+];
+
+/// Words that between them hold every opcode, with operands that it can take.
 fn candidates() -> Vec<[u32; 4]> {
     const NOP: u32 = 0xbf80_0000;
-    // Nothing; no scalar base; one, two and three VGPRs; the same for packed forms and scales.
-    const SECONDS: [u32; 8] =
-        [0, 0x007f_0000, 0x100, 0x2_0100, 0x0402_0100, 0x1c02_0100, 0x1802_0100, 0x0080_0000];
+    // Nothing; no scalar base; one, two and three VGPRs; the same for packed forms; a literal.
+    const SECONDS: [u32; 9] = [
+        0,
+        0x7f_0000,
+        0x7c_0000,
+        0x101,
+        0x2_0100,
+        0x0402_0100,
+        0x1c02_0100,
+        0x1802_0100,
+        0x80_0000,
+    ];
     let mut all = Vec::new();
-    // The short encodings: VOP2, VOPC, SOP2, SOPK, SOPC and SOPP, and then VOP1 and SOP1.
-    all.extend((0..0xc000).map(|high| [high << 16 | 0x100, NOP, NOP, NOP]));
-    all.extend(
-        (0xb000..0xc000)
-            .flat_map(|high| [0, 1, 0xffff, 0xf801].map(|low| [high << 16 | low, NOP, NOP, NOP])),
-    );
-    for start in [0x7e00_0000, 0xbe80_0000, 0xbe80_00c1] {
-        all.extend((0..512).map(|opcode| [start | opcode << 8, NOP, NOP, NOP]));
+    for (fixed, shift, width) in ENCODINGS {
+        let firsts = (0..1 << width).map(|opcode| fixed | opcode << shift);
+        all.extend(firsts.flat_map(|first| SECONDS.map(|second| [first, second, 0, NOP])));
     }
-    all.extend((0..256).map(|opcode| [0xbe80_0083 | opcode << 8, NOP, NOP, NOP]));
-    for top in 0xc000 << 3..1 << 19 {
-        for (low, second) in
-            SECONDS.map(|second| (0, second)).into_iter().chain([(0x7c, 0), (0x101, 0x101)])
-        {
-            all.push([top << 13 | low, second, 0, NOP]);
-        }
-    }
+    all.extend((0..256).map(|opcode| [0xee00_0000 | opcode << 14, 0, 0, NOP]));
     // A scaled matrix instruction is a plain one after a prefix.
     for (prefix, opcodes) in [
         ([0xd3ac_0000, 0x0002_0100], [0xd3ad_0800, 0xd3ae_0800]),
@@ -89,7 +108,7 @@ fn disassemble(workers: &Workers, target: Target, candidates: &[[u32; 4]]) -> Ve
     let mut machine = machine(target);
     machine.features.extend((target.arch().isa_version()[0] >= 11).then(|| "+real-true16".into()));
     // The padding brings the disassembler back in step after any candidate.
-    let words = candidates.iter().flat_map(|words| words.iter().chain(&[0xbf80_0000; 3]));
+    let words = candidates.iter().flat_map(|words| words.iter().chain(&[0xbf80_0000; 2]));
     let code = words.flat_map(|word| word.to_le_bytes()).collect();
     match (workers.run(job::Disassemble { machine, code }), candidates.len()) {
         (Ok(done), _) => done.output.into_iter().map(|line| line.text).collect(),
@@ -105,7 +124,10 @@ fn disassemble(workers: &Workers, target: Target, candidates: &[[u32; 4]]) -> Ve
 fn opcodes(workers: &Workers, arch: &str) -> BTreeMap<String, bool> {
     let (target, machine, mut opcodes) =
         (arch.parse().unwrap(), Machine::named(arch), BTreeMap::new());
-    for text in candidates().chunks(1 << 14).flat_map(|chunk| disassemble(workers, target, chunk)) {
+    let chunks = candidates();
+    let texts: BTreeSet<_> =
+        chunks.chunks(1 << 11).flat_map(|it| disassemble(workers, target, it)).collect();
+    for text in texts {
         for half in text.split(" :: ").filter(|half| !half.is_empty()) {
             let name = half.split(' ').next().unwrap();
             if opcodes.get(Syntax::parse(name).name) != Some(&true) {
@@ -126,7 +148,7 @@ fn opcodes(workers: &Workers, arch: &str) -> BTreeMap<String, bool> {
 }
 
 #[test]
-#[ignore = "disassembles millions of words, with LLVM 22"]
+#[ignore = "takes a minute, and needs LLVM 22"]
 fn the_manual_says_which_opcodes_are_simulated() {
     let workers = Workers::new(Toolchain::find().unwrap());
     let (mut table, mut lists) = (String::new(), String::new());

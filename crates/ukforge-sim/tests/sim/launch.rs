@@ -139,7 +139,7 @@ fn a_wrong_launch_says_what_is_wrong() {
         (launch().arg(1).threads([u32::MAX; 3]), "may have 1 to"),
         (launch().arg(1).threads([0, 1, 1]), "has 0 threads"),
         (launch().arg(1).groups([u32::MAX, 1, 1]), "under 2^32 threads"),
-        (launch().arg(1).dynamic_lds_bytes(u32::MAX), "bytes of LDS, and the limit is"),
+        (launch().arg(1).dynamic_lds_bytes(u32::MAX), "bytes of LDS, and gfx908 has 65536"),
     ] {
         let error = launch.run().unwrap_err().to_string();
         assert!(error.contains(message), "{error}");

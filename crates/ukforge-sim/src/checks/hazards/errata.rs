@@ -16,6 +16,7 @@ use crate::{
 /// Instructions that use one register in turn. A side with no roles needs no register.
 struct Erratum {
     applies: fn(Machine) -> bool,
+    tracks: fn(Register) -> bool,
     /// Each but the last, with what makes the hardware forget it.
     causes: &'static [(Side, fn(&Instruction) -> bool)],
     victim: Side,
@@ -74,9 +75,17 @@ fn registers(side: Side, instruction: &Instruction) -> impl Iterator<Item = Regi
     let record = &instruction.record;
     let unnamed = (side.roles.is_empty() && side.fits(record)).then_some(Register::MODE);
     let named = side.operands(record).flat_map(|operand| operand.registers());
-    named
-        .filter(|&it| it != Register::SCC && it.index() / 2 != Register::DISCARD.index() / 2)
-        .chain(unnamed)
+    named.filter(|&it| is_stored(it)).chain(unnamed)
+}
+
+/// Whether it is in a register file, as SCC and `null` are not.
+fn is_stored(register: Register) -> bool {
+    ![Register::SCC, Register::DISCARD, Register::DISCARD.plus(1)].contains(&register)
+}
+
+/// Whether it is an SGPR or VCC.
+fn is_general(register: Register) -> bool {
+    register.index() < Register::TTMP.index()
 }
 
 impl Progress {
@@ -86,12 +95,12 @@ impl Progress {
     }
 
     fn issue(&mut self, instruction: &Instruction, index: usize) -> Outcome {
-        let Erratum { causes, victim, lifetimes, what, cure, feature, .. } = *self.erratum;
+        let Erratum { tracks, causes, victim, lifetimes, what, cure, feature, .. } = *self.erratum;
         let is_alive = |met: &Met| {
             let ages = self.clocks.iter().zip(met.clocks).map(|(now, then)| now - then);
             ages.zip(lifetimes).all(|(age, (_, lifetime))| age < *lifetime)
         };
-        let found = registers(victim, instruction).find_map(|register| {
+        let found = registers(victim, instruction).filter(|&it| tracks(it)).find_map(|register| {
             Some((register, self.met(causes.len() - 1, register).filter(is_alive)?))
         });
         for (clock, (kinds, _)) in self.clocks.iter_mut().zip(lifetimes) {
@@ -169,6 +178,7 @@ fn orders_lds_and_memory(instruction: &Instruction) -> bool {
 static ERRATA: [Erratum; 11] = [
     Erratum {
         applies: is_gfx101x,
+        tracks: is_stored,
         causes: &[(Side::new(ACCESS, Roles::SCALAR_SOURCE.union(Roles::EXEC)), |it| {
             let Wait { memory, lds, .. } = wait(it);
             it.record.is(Kinds::VALU | Kinds::VECTOR_NOP)
@@ -183,6 +193,7 @@ static ERRATA: [Erratum; 11] = [
     },
     Erratum {
         applies: is_gfx101x,
+        tracks: is_stored,
         causes: &[(Side::new(Kinds::SMEM, Roles::SCALAR_SOURCE),
             |it| it.record.is(Kinds::SALU) || wait(it).scalar == Some(0))],
         victim: VECTOR_WRITES_SGPR,
@@ -193,6 +204,7 @@ static ERRATA: [Erratum; 11] = [
     },
     Erratum {
         applies: is_gfx101x,
+        tracks: is_stored,
         causes: &[(Side::new(Kinds::SALU, Roles::SCALAR_SOURCE),
             |it| has(it, VECTOR_WRITES_SGPR) || waits_for(it, Dependencies::SA_SDST))],
         victim: Side::new(Kinds::VALU, Roles::NEW_EXEC),
@@ -203,6 +215,7 @@ static ERRATA: [Erratum; 11] = [
     },
     Erratum {
         applies: is_gfx101x,
+        tracks: is_stored,
         causes: &[(ANY_LDS, orders_lds_and_memory), (ANY_BRANCH, orders_lds_and_memory)],
         victim: ANY_VMEM,
         lifetimes: &[],
@@ -212,6 +225,7 @@ static ERRATA: [Erratum; 11] = [
     },
     Erratum {
         applies: is_gfx101x,
+        tracks: is_stored,
         causes: &[(ANY_VMEM, orders_lds_and_memory), (ANY_BRANCH, orders_lds_and_memory)],
         victim: ANY_LDS,
         lifetimes: &[],
@@ -221,6 +235,7 @@ static ERRATA: [Erratum; 11] = [
     },
     Erratum {
         applies: |machine| is_gfx101x(machine) || machine.family == Family::Gfx11,
+        tracks: is_stored,
         causes: &[(Side::new(Kinds::VALU, Roles::NEW_EXEC), |it| it.record.is(Kinds::VALU))],
         victim: Side::new(Kinds::PERMUTE_LANES, Roles::EXEC),
         lifetimes: &[],
@@ -230,6 +245,7 @@ static ERRATA: [Erratum; 11] = [
     },
     Erratum {
         applies: |machine| machine.family == Family::Gfx10,
+        tracks: is_stored,
         causes: &[(Side::new(Kinds::FLOAT_ATOMIC, Roles::empty()),
             |it| it.record.is(Kinds::VALU) || matches!(it.action, Action::Control(Control::Wait(_))))],
         victim: Side::new(Kinds::DENORMAL_MODE, Roles::empty()),
@@ -240,6 +256,7 @@ static ERRATA: [Erratum; 11] = [
     },
     Erratum {
         applies: |machine| machine.arch.isa_version()[..2] == [11, 0],
+        tracks: is_stored,
         causes: &[(Side::new(Kinds::TRANSCENDENTAL, Roles::RESULT), drains_vector_unit)],
         victim: Side::new(Kinds::VALU, Roles::SOURCE),
         lifetimes: &[(Kinds::VALU.union(Kinds::WMMA).union(Kinds::VECTOR_NOP), 6), (Kinds::TRANSCENDENTAL, 2)],
@@ -249,6 +266,7 @@ static ERRATA: [Erratum; 11] = [
     },
     Erratum {
         applies: is_gfx11_wave64,
+        tracks: is_general,
         causes: &[
             (Side::new(Kinds::VALU, Roles::LANE_MASK), |it| {
                 waits_for(it, Dependencies::SA_SDST)
@@ -265,6 +283,7 @@ static ERRATA: [Erratum; 11] = [
     },
     Erratum {
         applies: |machine| machine.family == Family::Gfx12,
+        tracks: is_general,
         causes: &[
             (VECTOR_READS_SGPR, |it| &*it.record.name == "ds_nop"),
             (SCALAR_WRITES, |it| drains_sgpr_writes(it) || waits_for(it, Dependencies::SA_SDST)),
@@ -277,6 +296,7 @@ static ERRATA: [Erratum; 11] = [
     },
     Erratum {
         applies: |machine| machine.family == Family::Gfx12,
+        tracks: is_general,
         causes: &[
             (VECTOR_READS_SGPR, |it| &*it.record.name == "ds_nop"),
             (VECTOR_WRITES_SGPR, |it| {

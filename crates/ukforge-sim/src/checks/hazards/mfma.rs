@@ -64,11 +64,11 @@ impl Mfma {
     }
 
     /// Before `later` reads its result as C. What is forwarded mostly needs no wait.
-    pub(super) fn before_chained(self, later: Self, is_forwarded: bool) -> u8 {
+    pub(super) fn before_chained(self, later: Self, is_whole: bool, forwards: bool) -> u8 {
         use Pipe::{Double, Matrix, Single};
 
         let passes = self.passes;
-        if is_forwarded {
+        if is_whole && forwards {
             return match (self.pipe, later.pipe) {
                 (Double, Double) if (passes, later.passes) == (4, 4) => 4,
                 _ if passes == 2 && self.family > Gfx90a => 2,
@@ -77,6 +77,7 @@ impl Mfma {
         }
         match (self.family, self.pipe, later.pipe) {
             (Gfx908, ..) => 2,
+            (_, Single, Matrix) if is_whole => self.before_chained(later, true, true),
             (_, Single | Double, Matrix) => 0,
             (_, Double, _) => passes + u8::from(passes > 4),
             (_, Single, _) | (Gfx90a, Matrix, Matrix) => passes,

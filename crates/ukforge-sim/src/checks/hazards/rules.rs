@@ -51,7 +51,7 @@ impl Distance {
             (Self::UnlessAlike(states), ..) if earlier.name != later.name => *states,
             (Self::After(states), Some(first), _) => states(first),
             (Self::Chained, Some(first), Some(second)) => {
-                first.before_chained(second, is_whole && forwards(pair, family))
+                first.before_chained(second, is_whole, forwards(pair, family))
             }
             (Self::Beside(_), ..) => self.reach(earlier),
             _ => 0,
@@ -93,6 +93,9 @@ impl Rule {
             _ if self.source == STORE_WITH_OFFSET => {
                 "the compiler is at fault: LLVM 22 and earlier take an SGPR offset for a cure. \
                  Add the offset to the store's vector offset, and pass 0 as its scalar one"
+            }
+            _ if self.source == OLD_VALUES => {
+                "if this is compiled code, the compiler is at fault: LLVM 19 leaves this out. Use a later one"
             }
             _ if passed >= own_family => {
                 "the compiler is at fault: `gfx9-4-generic` also runs on gfx950, but LLVM keeps only \

@@ -119,7 +119,10 @@ impl<'a> Shadow<'a> {
         let from_registers = wave.origin_of_sources(record, lanes);
         let mut outcome = Ok(());
         if from_registers.is_some() {
-            let stored_lanes = located.global & !located.clipped;
+            // The device libraries fill what a message to the host does not use with anything.
+            let is_for_host =
+                footprint.global.first().is_some_and(|span| self.memory.is_hosts(span.start));
+            let stored_lanes = if is_for_host { 0 } else { located.global & !located.clipped };
             let addresses =
                 access.addressing.registers.iter().map(|&it| (it, u32::MAX, lanes, "an address"));
             let data = access.stored_bits().map(|(it, bits)| (it, bits, stored_lanes, "a result"));

@@ -136,9 +136,10 @@ fn sdwa(cases: &mut Cases) {
 #[test]
 fn scalar_masks() {
     check(|cases| {
+        let settle = if cases.is_for(&["gfx12"]) { r"\ns_wait_alu 0xfffe" } else { "" };
         let mut case = |text: &str, expected: fn(u32) -> u32| {
             let code = format!(
-                r#"({{ uk_u32 d = 9; __asm__("{text}" : "+s"(d) : "s"(__builtin_amdgcn_readlane(a & b & c, 3)) : "scc"); d; }})"#
+                r#"({{ uk_u32 d = 9; __asm__("{text}{settle}" : "+s"(d) : "s"(__builtin_amdgcn_readlane(a & b & c, 3)) : "scc"); d; }})"#
             );
             cases.across(code, move |wave, _| expected(wave.a[3] & wave.b[3] & wave.c[3]));
         };
@@ -216,7 +217,7 @@ fn what_only_some_archs_have() {
             });
         }
         if cases.is_for(&["gfx12"]) {
-            let code = r#"({ float d; __asm__("v_s_rcp_f32 %0, -|%1|" : "=s"(d) : "s"(-4.0f)); AS(uk_u32, d); })"#;
+            let code = r#"({ float d; __asm__("s_wait_alu 0\nv_s_rcp_f32 %0, -|%1|" : "=s"(d) : "s"(-4.0f)); AS(uk_u32, d); })"#;
             cases.each(code, |_, _, _| (-0.25_f32).to_bits());
         }
     });

@@ -53,8 +53,8 @@ fn cases(target: Target) -> Vec<([u32; 5], std::ops::Range<usize>)> {
     let mut cases = vec![
         ([RAW, 0, 44, 0, flags(3)], 0..11),
         ([RAW, 0, 0, 0, flags(3)], 0..0),
-        // Only RDNA counts the scalar offset against the range.
-        ([RAW, 0, 44, 8, flags(3)], if is_rdna { 2..11 } else { 2..13 }),
+        // The scalar offset counts against the range, whatever the guides for gfx9 say.
+        ([RAW, 0, 44, 8, flags(3)], 2..11),
         ([INDEXED, 8, 5, 0, flags(0)], 0..10),
         ([INDEXED, 8, 3, 0, flags(1)], 0..6),
     ];

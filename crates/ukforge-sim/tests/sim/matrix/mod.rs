@@ -151,29 +151,3 @@ fn wmma_needs_the_whole_wave_and_equal_copies() {
         assert_eq!((unequal.kind, unequal.lane), (FaultKind::Undefined, Some(lane as u32)));
     }
 }
-
-#[test]
-fn other_forms_are_refused_by_name() {
-    let refuses = |arch, cases: &[(&str, &str, [usize; 3], &str)]| {
-        let instructions: Vec<_> = cases
-            .iter()
-            .map(|(name, rest, words, _)| (format!("{name} %0, %1, %2, %0 {rest}"), *words))
-            .collect();
-        let program = assemble(arch, 64, &instructions);
-        for (kernel, (.., why)) in cases.iter().enumerate() {
-            let fault = fault(execute(&program, kernel, 64, [[[0; WORDS]; 64]; 3]));
-            assert_eq!(fault.kind, FaultKind::Unsupported);
-            assert!(fault.to_string().contains(why), "{fault}");
-        }
-    };
-    refuses(
-        "gfx90a",
-        &[
-            ("v_mfma_f32_16x16x16f16", "blgp:1", [2, 2, 4], "`blgp` is not"),
-            ("v_mfma_f32_16x16x4f16", "", [2, 2, 16], "`v_mfma_f32_16x16x4f16` is not"),
-            ("v_mfma_f32_16x16x1f32", "", [1, 1, 16], "`v_mfma_f32_16x16x1f32` is not"),
-            ("v_mfma_f32_4x4x4f16", "", [2, 2, 4], "`v_mfma_f32_4x4x4f16` is not"),
-        ],
-    );
-    refuses("gfx950", &[("v_mfma_f32_16x16x128_f8f6f4", "blgp:4", [8, 4, 4], "same width")]);
-}
