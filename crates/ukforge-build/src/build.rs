@@ -44,6 +44,7 @@ pub struct Build {
     pub(crate) emit: BTreeSet<Emit>,
     pub(crate) toolchain: Option<Toolchain>,
     pub(crate) line_tables: bool,
+    pub(crate) allows_printf: bool,
     pub(crate) bounds: Bounds,
     pub(crate) max_total_memory: Option<u64>,
     pub(crate) keep_going: bool,
@@ -66,6 +67,7 @@ impl Build {
             emit: BTreeSet::from([Emit::Bitcode]),
             toolchain: None,
             line_tables: false,
+            allows_printf: false,
             bounds: Bounds::default(),
             max_total_memory: None,
             keep_going: false,
@@ -249,6 +251,12 @@ impl Build {
         self.out.clone().unwrap_or_else(|| self.manifest.with_file_name("ukforge-out"))
     }
 
+    /// Lets ukernels leave `printf` undefined, since `ukforge test` defines it.
+    #[doc(hidden)]
+    pub fn allow_printf(self) -> Self {
+        Self { allows_printf: true, ..self }
+    }
+
     /// The manifest, with what the caller has asked for.
     pub(crate) fn load_manifest(&self) -> Result<Manifest> {
         let mut manifest = Manifest::load(&self.manifest)?;
@@ -257,6 +265,9 @@ impl Build {
         manifest.line_tables = self.line_tables;
         if self.line_tables {
             manifest.settings.flags.push("-gline-tables-only".into());
+        }
+        if self.allows_printf {
+            manifest.settings.external.push("printf".into());
         }
         let listed = manifest.arch_set();
         if let Some(&arch) = self.archs.iter().find(|&&arch| !listed.contains(arch)) {

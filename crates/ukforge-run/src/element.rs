@@ -6,7 +6,8 @@ use half::{bf16, f16};
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Element {
     pub name: &'static str,
-    pub bytes: usize,
+    /// Elements of fewer than 8 are packed in a buffer, the first in the lowest bits.
+    pub bits: usize,
     format: Format,
 }
 
@@ -19,12 +20,18 @@ enum Format {
     Bf16,
     F32,
     F64,
-    Fp8 { fraction_bits: i32, specials: Specials },
+    Minifloat {
+        fraction_bits: i32,
+        specials: Specials,
+    },
+    /// A power of two, with no sign and no zero.
+    Exponent,
 }
 
-/// Which patterns of an 8-bit float are no finite number.
+/// Which patterns of a minifloat are no finite number.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Specials {
+    None,
     /// Infinities and NaNs, as in wider floats.
     Ieee,
     /// All ones is NaN.
@@ -34,15 +41,25 @@ enum Specials {
 }
 
 const fn element(name: &'static str, bytes: usize, format: Format) -> Element {
-    Element { name, bytes, format }
+    Element { name, bits: 8 * bytes, format }
 }
 
-const fn fp8(name: &'static str, fraction_bits: i32, specials: Specials) -> Element {
-    element(name, 1, Format::Fp8 { fraction_bits, specials })
+const fn minifloat(
+    name: &'static str,
+    bits: usize,
+    fraction_bits: i32,
+    specials: Specials,
+) -> Element {
+    Element { name, bits, format: Format::Minifloat { fraction_bits, specials } }
 }
+
+/// What AMD's guides call the types whose full names are MLIR's.
+const ALIASES: [(&str, &str); 4] =
+    [("fp4", "f4e2m1fn"), ("fp6", "f6e2m3fn"), ("bf6", "f6e3m2fn"), ("e8m0", "f8e8m0fnu")];
 
 impl Element {
-    pub const ALL: [Self; 17] = [
+    /// Types are only ever added at the end.
+    pub const ALL: [Self; 23] = [
         element("bool", 1, Format::Bool),
         element("i8", 1, Format::Signed),
         element("i16", 2, Format::Signed),
@@ -56,18 +73,35 @@ impl Element {
         element("bf16", 2, Format::Bf16),
         element("f32", 4, Format::F32),
         element("f64", 8, Format::F64),
-        fp8("f8e4m3fn", 3, Specials::Finite),
-        fp8("f8e5m2", 2, Specials::Ieee),
-        fp8("f8e4m3fnuz", 3, Specials::FiniteUnsignedZero),
-        fp8("f8e5m2fnuz", 2, Specials::FiniteUnsignedZero),
+        minifloat("f8e4m3fn", 8, 3, Specials::Finite),
+        minifloat("f8e5m2", 8, 2, Specials::Ieee),
+        minifloat("f8e4m3fnuz", 8, 3, Specials::FiniteUnsignedZero),
+        minifloat("f8e5m2fnuz", 8, 2, Specials::FiniteUnsignedZero),
+        element("f8e8m0fnu", 1, Format::Exponent),
+        minifloat("f6e2m3fn", 6, 3, Specials::None),
+        minifloat("f6e3m2fn", 6, 2, Specials::None),
+        minifloat("f4e2m1fn", 4, 1, Specials::None),
+        Element { name: "i4", bits: 4, format: Format::Signed },
+        Element { name: "u4", bits: 4, format: Format::Unsigned },
     ];
 
     pub fn named(name: &str) -> Option<Self> {
+        let name = ALIASES.iter().find(|(alias, _)| *alias == name).map_or(name, |(_, full)| full);
         Self::ALL.into_iter().find(|element| element.name == name)
     }
 
-    pub fn is_fp8(self) -> bool {
-        matches!(self.format, Format::Fp8 { .. })
+    /// What one takes by itself.
+    pub fn bytes(self) -> usize {
+        self.bits.div_ceil(8)
+    }
+
+    pub fn is_float(self) -> bool {
+        !matches!(self.format, Format::Bool | Format::Signed | Format::Unsigned)
+    }
+
+    /// Whether C has no such type, so that a reference sees a struct with its bits.
+    pub fn is_opaque(self) -> bool {
+        self.bits < 8 || self.bits == 8 && self.is_float()
     }
 
     /// Its name in a C reference.
@@ -77,12 +111,14 @@ impl Element {
 
     /// Its name in a kernel.
     pub fn device_type(self) -> String {
-        if self.is_fp8() { "uk_u8".into() } else { self.host_type() }
+        if self.is_opaque() { "uk_u8".into() } else { self.host_type() }
     }
 
     /// The types that `ukforge run` takes.
     pub(crate) fn of_operands() -> impl Iterator<Item = Self> {
-        Self::ALL.into_iter().filter(|element| element.format != Format::Bool && !element.is_fp8())
+        Self::ALL
+            .into_iter()
+            .filter(|element| element.format != Format::Bool && !element.is_opaque())
     }
 
     /// Its name in a `.npy` file. NumPy has no bf16, so its bits are saved.
@@ -92,14 +128,38 @@ impl Element {
             Format::F16 | Format::F32 | Format::F64 => 'f',
             _ => 'u',
         };
-        format!("{}{kind}{}", if self.bytes == 1 { '|' } else { '<' }, self.bytes)
+        format!("{}{kind}{}", if self.bytes() == 1 { '|' } else { '<' }, self.bytes())
+    }
+
+    /// A `.npy` file of one dimension. What NumPy has no type for is saved as its bits.
+    pub fn to_npy(self, data: &[u8]) -> Vec<u8> {
+        let header = crate::npy::header(&self.dtype(), &[data.len() / self.bytes()]);
+        [&header.unwrap_or_default(), data].concat()
+    }
+
+    /// The argument of `ukforge run` that gives a value with these bits.
+    pub fn to_operand(self, bits: u64) -> String {
+        let text = match self.format {
+            Format::Signed => self.sign_extend(bits).to_string(),
+            Format::Unsigned => bits.to_string(),
+            _ => format!("{:?}", self.decode(bits)),
+        };
+        if Self::of_operands().any(|own| own == self)
+            && self
+                .parse(&text)
+                .is_some_and(|own| own << (64 - self.bits) == bits << (64 - self.bits))
+        {
+            format!("{}={text}", self.name)
+        } else {
+            format!("u{}={bits:#x}", 8 * self.bytes())
+        }
     }
 
     /// The bits of the number in `text`, unless the type has no room for it.
     pub(crate) fn parse(self, text: &str) -> Option<u64> {
         let bits = match self.format {
             Format::Signed | Format::Unsigned => {
-                return parse_integer(text, self.bytes, self.format == Format::Signed);
+                return parse_integer(text, self.bytes(), self.format == Format::Signed);
             }
             // By way of a double, it would be rounded twice.
             Format::F32 => text.parse::<f32>().ok()?.to_bits().into(),
@@ -114,13 +174,14 @@ impl Element {
         match self.format {
             Format::Bool => [0, 1],
             Format::Unsigned => [0, 8],
+            Format::Exponent => [1, 2],
             _ => [-4, 4],
         }
     }
 
     /// The bits of an integer, unless the type has no room for it.
     pub fn encode_integer(self, value: i64) -> Option<u64> {
-        let unused = 64 - 8 * self.bytes as u32;
+        let unused = 64 - self.bits;
         let bits = (value as u64) << unused >> unused;
         match self.format {
             Format::Bool => (0..=1).contains(&value).then_some(value as u64),
@@ -138,9 +199,9 @@ impl Element {
             Format::Bf16 => Some(bf16::from_f32(round_to_odd(value)).to_bits().into()),
             Format::F32 => Some((value as f32).to_bits().into()),
             Format::F64 => Some(value.to_bits()),
-            Format::Fp8 { .. } => {
+            Format::Minifloat { .. } | Format::Exponent => {
                 let distance = |bits: &u64| (self.decode(*bits) - value).abs();
-                let candidates = (0..256).filter(|bits| distance(bits).is_finite());
+                let candidates = (0..1 << self.bits).filter(|bits| distance(bits).is_finite());
                 candidates
                     .min_by(|a, b| distance(a).total_cmp(&distance(b)).then((a & 1).cmp(&(b & 1))))
             }
@@ -155,14 +216,47 @@ impl Element {
             Format::Bf16 => bf16::from_bits(bits as u16).into(),
             Format::F32 => f32::from_bits(bits as u32).into(),
             Format::F64 => f64::from_bits(bits),
-            Format::Fp8 { fraction_bits, specials } => {
-                decode_fp8(bits as i32, fraction_bits, specials)
+            Format::Minifloat { fraction_bits, specials } => {
+                decode_minifloat(bits as i32, 1 << (self.bits - 1), fraction_bits, specials)
             }
+            Format::Exponent if bits == 0xff => f64::NAN,
+            Format::Exponent => 2_f64.powi(bits as i32 - 127),
         }
     }
 
+    /// Its place among the type's values in order, where both zeros have the same.
+    pub fn rank(self, bits: u64) -> i128 {
+        let sign = 1 << (self.bits - 1);
+        match self.format {
+            Format::Bool | Format::Unsigned | Format::Exponent => bits.into(),
+            Format::Signed => self.sign_extend(bits).into(),
+            _ if bits & sign == 0 => bits.into(),
+            _ => -i128::from(bits - sign),
+        }
+    }
+
+    /// The bits of its fraction, if it is a float with a sign.
+    pub fn fraction_bits(self) -> Option<usize> {
+        match self.format {
+            Format::F16 => Some(10),
+            Format::Bf16 => Some(7),
+            Format::F32 => Some(23),
+            Format::F64 => Some(52),
+            Format::Minifloat { fraction_bits, .. } => Some(fraction_bits as usize),
+            _ => None,
+        }
+    }
+
+    /// The bits of `value`, which is an infinity or NaN, if the type has it.
+    pub fn encode_special(self, value: f64) -> Option<u64> {
+        let is_it = |bits: &u64| {
+            self.decode(*bits) == value || self.decode(*bits).is_nan() && value.is_nan()
+        };
+        if self.is_opaque() { (0..1 << self.bits).find(is_it) } else { self.encode_float(value) }
+    }
+
     pub fn show(self, bits: u64) -> String {
-        let width = 2 + 2 * self.bytes;
+        let width = 2 + self.bits.div_ceil(4);
         match self.format {
             Format::Bool | Format::Unsigned => bits.to_string(),
             Format::Signed => self.sign_extend(bits).to_string(),
@@ -172,7 +266,7 @@ impl Element {
     }
 
     fn sign_extend(self, bits: u64) -> i64 {
-        let unused = 64 - 8 * self.bytes as u32;
+        let unused = 64 - self.bits;
         (bits as i64) << unused >> unused
     }
 }
@@ -196,10 +290,10 @@ fn round_to_odd(value: f64) -> f32 {
     f32::from_bits(towards_zero | u32::from(!is_exact))
 }
 
-fn decode_fp8(bits: i32, fraction_bits: i32, specials: Specials) -> f64 {
-    let (magnitude, one) = (bits & 0x7f, 1 << fraction_bits);
+fn decode_minifloat(bits: i32, sign: i32, fraction_bits: i32, specials: Specials) -> f64 {
+    let (magnitude, one) = (bits & (sign - 1), 1 << fraction_bits);
     let (exponent, fraction) = (magnitude / one, magnitude % one);
-    let bias = 0x3f / one + i32::from(specials == Specials::FiniteUnsignedZero);
+    let bias = (sign / 2 - 1) / one + i32::from(specials == Specials::FiniteUnsignedZero);
     let value = match specials {
         Specials::Finite if magnitude == 0x7f => f64::NAN,
         Specials::FiniteUnsignedZero if bits == 0x80 => f64::NAN,
@@ -210,7 +304,7 @@ fn decode_fp8(bits: i32, fraction_bits: i32, specials: Specials) -> f64 {
             f64::from(significand) * 2_f64.powi(exponent.max(1) - bias - fraction_bits)
         }
     };
-    if bits & 0x80 == 0 { value } else { -value }
+    if bits & sign == 0 { value } else { -value }
 }
 
 #[cfg(test)]
@@ -231,6 +325,25 @@ mod tests {
             assert_eq!(element.decode(1), 2_f64.powi(smallest), "{name}");
             assert!(element.decode(nan).is_nan(), "{name}");
         }
+    }
+
+    /// The figures are from the OCP's specification of the MX formats.
+    #[test]
+    fn the_mx_formats_have_the_published_limits() {
+        for (name, largest, smallest) in
+            [("fp4", 6.0, 0.5), ("fp6", 7.5, 0.125), ("bf6", 28.0, 0.0625)]
+        {
+            let element = Element::named(name).unwrap();
+            let sign = 1 << (element.bits - 1);
+            assert_eq!(
+                [sign - 1, 1, sign + 1].map(|bits| element.decode(bits)),
+                [largest, smallest, -smallest]
+            );
+            assert_eq!(element.encode_special(f64::NAN), None);
+        }
+        let scale = Element::named("e8m0").unwrap();
+        assert_eq!([0, 127, 254].map(|bits| scale.decode(bits).log2()), [-127.0, 0.0, 127.0]);
+        assert_eq!(scale.encode_special(f64::NAN), Some(255));
     }
 
     #[test]

@@ -65,6 +65,10 @@ impl FileBuffer {
         Ok(Self { buffer, layout: npy::Layout::in_c_order(header) })
     }
 
+    pub(crate) fn misaligned(self, bytes: u8) -> Self {
+        Self { buffer: self.buffer.misaligned(bytes), ..self }
+    }
+
     /// What the file at `path` is to hold now.
     pub(crate) fn content(&self, path: &Path) -> Result<Vec<u8>, Error> {
         check_memory(path, self.layout.copies() * self.buffer.len() + self.layout.header.len())?;

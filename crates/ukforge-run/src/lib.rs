@@ -10,6 +10,7 @@
 
 mod element;
 mod file;
+mod filter;
 mod format;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
@@ -21,6 +22,7 @@ use std::path::PathBuf;
 
 pub use element::Element;
 pub use file::read_file;
+pub use filter::{Numbers, SourceLines, TraceFilter};
 pub use operand::{Loaded, Operand};
 pub use report::{BankConflict, FaultReport, LocationReport, Report, Summary};
 use ukforge_sim::Program;

@@ -17,15 +17,22 @@ use crate::{
 /// One argument of a kernel.
 #[derive(Clone, Debug)]
 pub enum Operand {
-    /// A buffer that the kernel may only read.
-    In(PathBuf),
+    /// A buffer that the kernel may only read, and how far past a multiple of 256 it starts.
+    In(PathBuf, u8),
     /// A buffer that is written back.
-    InOut(PathBuf),
+    InOut(PathBuf, u8),
     /// A buffer of `bytes` zeros, which is written after `header`.
     Out { path: PathBuf, header: Vec<u8>, bytes: usize },
     /// The bytes of a number.
     Value(Vec<u8>),
+    /// Bytes of zero within a struct, which need no alignment.
+    Padding(usize),
+    /// Its fields, each at its natural alignment. None is a struct itself.
+    Struct(Vec<Self>),
 }
+
+/// The simulator takes no more for all arguments together.
+const MAX_PADDING: usize = 1 << 20;
 
 /// An operand whose file has been read.
 pub struct Loaded<'a> {
@@ -35,40 +42,78 @@ pub struct Loaded<'a> {
 
 enum Data<'a> {
     File(FileBuffer),
-    Value(&'a [u8]),
+    Value(Vec<u8>),
+    Struct(Vec<Loaded<'a>>),
 }
 
 impl Operand {
     /// A file's name need not be UTF-8.
     pub fn parse(text: &OsStr) -> Result<Self, Error> {
-        let mut parts = text.as_bytes().splitn(2, |&byte| byte == b'=');
-        let parsed = match (parts.next().unwrap_or_default(), parts.next()) {
-            (_, None) => Err("expected KIND=..., such as in=FILE or i32=7".into()),
-            (b"in", Some(rest)) => file_name(rest).map(Self::In),
-            (b"inout", Some(rest)) => file_name(rest).map(Self::InOut),
-            (b"out", Some(rest)) => parse_out(rest),
-            (name, Some(rest)) => {
-                parse_value(&String::from_utf8_lossy(name), &String::from_utf8_lossy(rest))
-                    .map(Self::Value)
-            }
+        let parsed = match text.as_bytes().strip_prefix(b"struct=") {
+            Some(fields) => fields
+                .split(|&byte| byte == b',')
+                .map(Self::parse_field)
+                .collect::<Result<_, _>>()
+                .map(Self::Struct),
+            None => Self::parse_plain(text.as_bytes()),
         };
         parsed.map_err(Error::Operand)
+    }
+
+    fn parse_field(text: &[u8]) -> Result<Self, String> {
+        let Some(bytes) = text.strip_prefix(b"pad=") else { return Self::parse_plain(text) };
+        let bytes =
+            String::from_utf8_lossy(bytes).parse().ok().filter(|&bytes| bytes <= MAX_PADDING);
+        bytes
+            .map(Self::Padding)
+            .ok_or_else(|| format!("expected pad=BYTES, with at most {MAX_PADDING}"))
+    }
+
+    fn parse_plain(text: &[u8]) -> Result<Self, String> {
+        let mut parts = text.splitn(2, |&byte| byte == b'=');
+        let kind = String::from_utf8_lossy(parts.next().unwrap_or_default());
+        let (kind, misalignment) = match kind.split_once('+') {
+            Some((kind @ ("in" | "inout"), bytes)) => {
+                (kind, bytes.parse().map_err(|_| "a buffer is misaligned by 0 to 255 bytes")?)
+            }
+            _ => (&*kind, 0),
+        };
+        match (kind.as_bytes(), parts.next()) {
+            (_, None) => Err("expected KIND=..., such as in=FILE or i32=7".into()),
+            (b"in", Some(rest)) => file_name(rest).map(|path| Self::In(path, misalignment)),
+            (b"inout", Some(rest)) => file_name(rest).map(|path| Self::InOut(path, misalignment)),
+            (b"out", Some(rest)) => parse_out(rest),
+            (_, Some(rest)) => parse_value(kind, &String::from_utf8_lossy(rest)).map(Self::Value),
+        }
+    }
+
+    /// The fields of a struct, or else itself.
+    pub fn fields(&self) -> &[Self] {
+        match self {
+            Self::Struct(fields) => fields,
+            _ => std::slice::from_ref(self),
+        }
     }
 
     /// The file that a run writes, if any.
     pub fn written(&self) -> Option<&Path> {
         match self {
-            Self::InOut(path) | Self::Out { path, .. } => Some(path),
-            Self::In(_) | Self::Value(_) => None,
+            Self::InOut(path, _) | Self::Out { path, .. } => Some(path),
+            _ => None,
         }
     }
 
     /// With `allow_raw`, a file that looks like an archive or the like is taken for raw bytes.
     pub fn load(&self, allow_raw: bool) -> Result<Loaded<'_>, Error> {
         let data = match self {
-            Self::Value(bytes) => Data::Value(bytes),
-            Self::In(path) | Self::InOut(path) => {
-                Data::File(FileBuffer::read(path, allow_raw, self.written().is_some())?)
+            Self::Value(bytes) => Data::Value(bytes.clone()),
+            Self::Padding(bytes) => Data::Value(vec![0; *bytes]),
+            Self::Struct(fields) => Data::Struct(
+                fields.iter().map(|field| field.load(allow_raw)).collect::<Result<_, _>>()?,
+            ),
+            Self::In(path, misalignment) | Self::InOut(path, misalignment) => {
+                let file = FileBuffer::read(path, allow_raw, self.written().is_some())?;
+                Data::File(file.misaligned(*misalignment))
             }
             Self::Out { path, header, bytes } => {
                 Data::File(FileBuffer::create(path, header, *bytes, allow_raw)?)
@@ -84,6 +129,15 @@ impl Loaded<'_> {
         match &self.data {
             Data::File(file) => (&file.buffer).into(),
             Data::Value(bytes) => Argument::bytes(bytes),
+            Data::Struct(fields) => lay_out(fields),
+        }
+    }
+
+    /// The fields of a struct, or else itself.
+    pub fn fields(&self) -> &[Self] {
+        match &self.data {
+            Data::Struct(fields) => fields,
+            _ => std::slice::from_ref(self),
         }
     }
 
@@ -94,6 +148,23 @@ impl Loaded<'_> {
         };
         Some(file.content(path).map(|content| (path, content)))
     }
+}
+
+/// Lays out a struct as C does.
+fn lay_out<'a>(fields: &'a [Loaded<'_>]) -> Argument<'a> {
+    let (mut bytes, mut pointers, mut widest) = (Vec::new(), Vec::new(), 1);
+    for field in fields {
+        let own: &[u8] = if let Data::Value(own) = &field.data { own } else { &[0; 8] };
+        let alignment = if matches!(field.operand, Operand::Padding(_)) { 1 } else { own.len() };
+        bytes.resize(bytes.len().next_multiple_of(alignment), 0);
+        if let Data::File(file) = &field.data {
+            pointers.push((bytes.len(), &file.buffer));
+        }
+        bytes.extend(own);
+        widest = widest.max(alignment);
+    }
+    bytes.resize(bytes.len().next_multiple_of(widest), 0);
+    Argument::structure(&bytes, pointers)
 }
 
 fn file_name(text: &[u8]) -> Result<PathBuf, String> {
@@ -113,7 +184,7 @@ fn parse_out(text: &[u8]) -> Result<Operand, String> {
     let name = parts.next_back().unwrap_or_default();
     let element = Element::of_operands().find(|element| element.name == name).ok_or(usage)?;
     let shape: Vec<usize> = parts.map(str::parse).collect::<Result<_, _>>().map_err(|_| usage)?;
-    let bytes = npy::data_bytes(element.bytes, &shape).filter(|&bytes| bytes as u64 <= MAX_BYTES);
+    let bytes = npy::data_bytes(element.bytes(), &shape).filter(|&bytes| bytes as u64 <= MAX_BYTES);
     let path = file_name(path)?;
     let is_npy = format::of_name(&path) == Some(format::NPY);
     let header = if is_npy { npy::header(&element.dtype(), &shape)? } else { Vec::new() };
@@ -127,5 +198,5 @@ fn parse_value(name: &str, text: &str) -> Result<Vec<u8>, String> {
     };
     let bits =
         element.parse(text).ok_or_else(|| format!("`{text}` is no number that {name} holds"))?;
-    Ok(bits.to_le_bytes()[..element.bytes].into())
+    Ok(bits.to_le_bytes()[..element.bytes()].into())
 }

@@ -83,6 +83,9 @@ pub struct FaultReport {
     pub lane: Option<u32>,
     pub at: LocationReport,
     pub earlier: Option<LocationReport>,
+    /// With `--keep-going`, the other distinct faults.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub later: Vec<Self>,
     /// All of it, as a few lines for people.
     #[serde(skip)]
     pub text: String,
@@ -96,15 +99,19 @@ pub struct LocationReport {
     pub line: Option<u32>,
 }
 
+impl From<Location> for LocationReport {
+    fn from(Location { address, instruction, source, .. }: Location) -> Self {
+        let (file, line) = source.unzip();
+        Self { address, instruction, file, line }
+    }
+}
+
 impl From<Fault> for FaultReport {
     fn from(fault: Fault) -> Self {
-        let locate = |Location { address, instruction, source, .. }| {
-            let (file, line) = source.unzip();
-            LocationReport { address, instruction, file, line }
-        };
         let text = fault.to_string();
-        let Fault { kind, message, target, group, wave, lane, at, earlier, .. } = fault;
-        let (kind, at, earlier) = (kind.name(), locate(at), earlier.map(locate));
-        Self { kind, message, target, group, wave, lane, at, earlier, text }
+        let Fault { kind, message, target, group, wave, lane, at, earlier, later, .. } = fault;
+        let (kind, at, earlier) = (kind.name(), at.into(), earlier.map(Into::into));
+        let later = later.into_iter().map(Into::into).collect();
+        Self { kind, message, target, group, wave, lane, at, earlier, later, text }
     }
 }

@@ -123,7 +123,7 @@ impl<'a> Launch<'a> {
     }
 
     /// Runs the grid to its end, or to its first fault.
-    pub fn run(mut self) -> Result<Statistics, Error> {
+    pub fn run(self) -> Result<Statistics, Error> {
         let program = self.program;
         let refuse = |cause| Error::Launch { kernel: self.kernel.clone(), cause };
         let (kernel, descriptor) = self.find_kernel().map_err(refuse)?;
@@ -161,11 +161,12 @@ impl<'a> Launch<'a> {
         };
         let jobs =
             self.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, usize::from);
+
         let schedule = Schedule {
             jobs,
             has_checks: self.has_checks,
-            tracer: self.tracer.as_deref_mut(),
-            printer: self.printer.as_deref_mut(),
+            tracer: self.tracer,
+            printer: self.printer,
         };
         let counts =
             schedule.run(&dispatch, &memory).map_err(|fault| Error::Fault(fault.into()))?;

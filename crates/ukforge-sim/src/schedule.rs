@@ -19,11 +19,11 @@ use crate::{
 };
 
 /// Who watches a launch, and on how many threads it runs.
-pub(crate) struct Schedule<'a, 'tracer> {
+pub(crate) struct Schedule<'a> {
     pub(crate) jobs: usize,
     pub(crate) has_checks: bool,
-    pub(crate) tracer: Option<&'a mut Tracer<'tracer>>,
-    pub(crate) printer: Option<&'a mut Printer<'tracer>>,
+    pub(crate) tracer: Option<Box<Tracer<'a>>>,
+    pub(crate) printer: Option<Box<Printer<'a>>>,
 }
 
 pub(crate) type Printer<'a> = dyn FnMut(&str) + 'a;
@@ -39,11 +39,11 @@ struct Share {
     texts: Vec<(u64, String)>,
 }
 
-impl Schedule<'_, '_> {
+impl Schedule<'_> {
     /// Workgroups start in order, and those before one that is stopped finish, so the same faults
     /// are always reported.
     pub(crate) fn run(self, dispatch: &Dispatch<'_>, memory: &Memory<'_>) -> Result<Counts, Fault> {
-        let Self { jobs, has_checks, tracer, printer } = self;
+        let Self { jobs, has_checks, mut tracer, printer } = self;
         let formats = &dispatch.program.printf_formats;
         let (next, end) = (AtomicU64::new(0), AtomicU64::new(dispatch.grid.group_count()));
         let work = |tracer: Option<&mut Tracer<'_>>| {
@@ -79,7 +79,7 @@ impl Schedule<'_, '_> {
             // If the system has no more threads, this one does the work.
             let spawn = |_| thread::Builder::new().spawn_scoped(scope, || work(None)).ok();
             let others: Vec<_> = (1..jobs).filter_map(spawn).collect();
-            let own = work(tracer);
+            let own = work(tracer.as_deref_mut());
             let joined = others
                 .into_iter()
                 .map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
@@ -93,7 +93,9 @@ impl Schedule<'_, '_> {
             texts.extend(share.texts);
         }
         let last = end.into_inner();
-        if let Some(printer) = printer {
+        // A tracer that buffers its lines is to be done with them first.
+        drop(tracer);
+        if let Some(mut printer) = printer {
             in_order(texts, last).for_each(|text| printer(&text));
         }
         merge(in_order(faults, last)).map_or(Ok(total), Err)

@@ -121,7 +121,7 @@ impl<'a> Planner<'a, '_> {
                 Role::Scalar(_) => (1, None),
                 Role::PerThread | Role::Returned => ((threads * groups).into(), None),
                 Role::Buffer { count, misalignment } => (
-                    scope.within(count, 0..=MAX_BUFFER_BYTES / argument.element.bytes as i64)?,
+                    scope.within(count, 0..=MAX_BUFFER_BYTES / argument.element.bytes() as i64)?,
                     scope.optional(misalignment, 0..=255)?,
                 ),
             };

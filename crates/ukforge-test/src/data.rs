@@ -1,9 +1,19 @@
-//! Makes a case's inputs, and compares its outputs.
+//! Makes a case's inputs.
+//!
+//! Here and in the reference, each element has a byte or more to itself. Only the kernel's buffers
+//! are packed.
 
-use crate::{cases::Shape, declaration::Argument};
+use std::borrow::Cow;
+
+use ukforge_run::Element;
+
+use crate::{
+    cases::Shape,
+    declaration::{Argument, Range, Role, Seeding, Special},
+};
 
 /// What an output holds until it is written: an unlikely answer, and no NaN in any type.
-const UNWRITTEN: u8 = 0xd5;
+pub(crate) const UNWRITTEN: u8 = 0xd5;
 /// For at most this many different inputs, each is encoded only once.
 const MAX_TABULATED: u128 = 1 << 10;
 
@@ -23,84 +33,117 @@ impl Random {
         let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
         mixed ^ (mixed >> 31)
     }
+
+    fn below(&mut self, end: u128) -> u64 {
+        ((u128::from(self.next()) * end) >> 64) as u64
+    }
+
+    /// From 0 up to 1.
+    fn fraction(&mut self) -> f64 {
+        (self.next() >> 11) as f64 / (1_u64 << 53) as f64
+    }
 }
 
 /// What `argument` holds before the reference's `fill` function sees it.
 pub(crate) fn initial(argument: &Argument, shape: &Shape, random: &mut Random) -> Vec<u8> {
-    let element = argument.element;
+    let (element, size) = (argument.element, argument.element.bytes());
     if let Some(bits) = shape.bits {
-        return bits.to_le_bytes()[..element.bytes].into();
+        return bits.to_le_bytes()[..size].into();
     }
-    let mut bytes = vec![UNWRITTEN; shape.count * element.bytes];
-    let Some([low, high]) = argument.range else { return bytes };
-    let choices = u128::from(high.abs_diff(low)) + 1;
-    // Both ends of the range fit the type, so every value between them does.
-    let encode = |step| element.encode_integer(low.wrapping_add_unsigned(step)).unwrap_or_default();
-    let tabulated = if choices <= MAX_TABULATED { choices as u64 } else { 0 };
-    let table: Vec<u64> = (0..tabulated).map(encode).collect();
-    for place in bytes.chunks_exact_mut(element.bytes) {
-        let step = ((u128::from(random.next()) * choices) >> 64) as u64;
-        let bits = table.get(step as usize).copied().unwrap_or_else(|| encode(step));
-        place.copy_from_slice(&bits.to_le_bytes()[..element.bytes]);
+    let mut bytes = vec![UNWRITTEN; shape.count * size];
+    let Some(Seeding { range, specials, special_rate }) = &argument.seeding else {
+        return unpack(argument, bytes, shape.count);
+    };
+    let draw = match *range {
+        Range::Integers(ends) => integers(element, ends),
+        Range::Reals(ends) => reals(element, ends),
+    };
+    for place in bytes.chunks_exact_mut(size) {
+        let bits = match specials.len() {
+            count if count > 0 && random.fraction() < *special_rate => {
+                special(specials[random.below(count as u128) as usize], element, random)
+            }
+            _ => draw(random),
+        };
+        place.copy_from_slice(&bits.to_le_bytes()[..size]);
     }
     bytes
 }
 
-/// Describes the first element that differs, if one does.
-pub(crate) fn mismatch(argument: &Argument, actual: &[u8], expected: &[u8]) -> Option<String> {
-    let Argument { name, element, tolerance, .. } = argument;
-    if actual == expected {
-        return None;
-    }
-    let agree = |actual, expected| {
-        let is_close = |limit| is_within(limit, element.decode(actual), element.decode(expected));
-        actual == expected || tolerance.is_some_and(is_close)
-    };
-    let [actual, expected] =
-        [actual, expected].map(|bytes| bytes.chunks_exact(element.bytes).map(bits_of));
-    let count = actual.len();
-    let mut wrong = actual.zip(expected).enumerate().filter(|(_, (a, e))| !agree(*a, *e));
-    let (index, (actual, expected)) = wrong.next()?;
-    let show = |bits| match argument.range {
-        None if bits == bits_of(&[UNWRITTEN; 8][..element.bytes]) => {
-            format!("{} (as if never written)", element.show(bits))
-        }
-        _ => element.show(bits),
-    };
-    Some(format!(
-        "mismatch: {name}[{index}] is {}, and the reference has {}\n  {} of {count} elements differ",
-        show(actual),
-        show(expected),
-        wrong.count() + 1
-    ))
+type Draw = Box<dyn Fn(&mut Random) -> u64>;
+
+fn integers(element: Element, [low, high]: [i64; 2]) -> Draw {
+    let choices = u128::from(high.abs_diff(low)) + 1;
+    // Both ends of the range fit the type, so every value between them does.
+    let encode =
+        move |step| element.encode_integer(low.wrapping_add_unsigned(step)).unwrap_or_default();
+    let tabulated = if choices <= MAX_TABULATED { choices as u64 } else { 0 };
+    let table: Vec<u64> = (0..tabulated).map(encode).collect();
+    Box::new(move |random| {
+        let step = random.below(choices);
+        table.get(step as usize).copied().unwrap_or_else(|| encode(step))
+    })
 }
 
-fn is_within(tolerance: f64, actual: f64, expected: f64) -> bool {
-    if expected.is_finite() {
-        (actual - expected).abs() <= tolerance * expected.abs().max(1.0)
+fn reals(element: Element, [low, high]: [f64; 2]) -> Draw {
+    if !element.is_opaque() {
+        return Box::new(move |random| {
+            let share = random.fraction();
+            element
+                .encode_float((low * (1.0 - share) + high * share).clamp(low, high))
+                .unwrap_or_default()
+        });
+    }
+    // These have few values, and spread so unevenly that each is given the same chance.
+    let codes: Vec<u64> = Range::codes(element, [low, high]).collect();
+    Box::new(move |random| codes[random.below(codes.len() as u128) as usize])
+}
+
+fn special(special: Special, element: Element, random: &mut Random) -> u64 {
+    match special {
+        Special::Bits(bits) => bits,
+        Special::Subnormal { fraction_bits } => {
+            (random.below(2) << (element.bits - 1)) + 1 + random.below((1 << fraction_bits) - 1)
+        }
+    }
+}
+
+/// What an element takes in the kernel's buffer.
+pub(crate) fn stored_bits(argument: &Argument) -> usize {
+    if matches!(argument.role, Role::Buffer { .. }) {
+        argument.element.bits
     } else {
-        actual == expected || (actual.is_nan() && expected.is_nan())
+        8 * argument.element.bytes()
     }
 }
 
-fn bits_of(bytes: &[u8]) -> u64 {
+/// The kernel's buffer for `values`.
+pub(crate) fn pack<'a>(argument: &Argument, values: &'a [u8]) -> Cow<'a, [u8]> {
+    let bits = stored_bits(argument);
+    if bits >= 8 {
+        return values.into();
+    }
+    let mut packed = vec![0; (values.len() * bits).div_ceil(8)];
+    for (index, value) in values.iter().enumerate() {
+        let placed = (u16::from(*value) & ((1 << bits) - 1)) << (index * bits % 8);
+        packed[index * bits / 8..]
+            .iter_mut()
+            .zip(placed.to_le_bytes())
+            .for_each(|(byte, part)| *byte |= part);
+    }
+    packed.into()
+}
+
+/// The `count` values in the kernel's buffer.
+pub(crate) fn unpack(argument: &Argument, packed: Vec<u8>, count: usize) -> Vec<u8> {
+    let bits = stored_bits(argument);
+    if bits >= 8 {
+        return packed;
+    }
+    let value = |at: usize| bits_of(&packed[at / 8..(at + bits).div_ceil(8)]) >> (at % 8);
+    (0..count).map(|index| value(index * bits) as u8 & ((1 << bits) - 1)).collect()
+}
+
+pub(crate) fn bits_of(bytes: &[u8]) -> u64 {
     bytes.iter().rfold(0, |bits, &byte| (bits << 8) | u64::from(byte))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_tolerance_lets_no_nan_or_infinity_pass_for_a_number() {
-        let (nan, infinity) = (f64::NAN, f64::INFINITY);
-        for (actual, expected) in [(0.05, 0.0), (105.0, 100.0), (-nan, nan), (infinity, infinity)] {
-            assert!(is_within(0.1, actual, expected), "{actual} {expected}");
-        }
-        for (actual, expected) in
-            [(0.2, 0.0), (nan, 1.0), (1.0, nan), (1.0, infinity), (-infinity, infinity)]
-        {
-            assert!(!is_within(0.1, actual, expected), "{actual} {expected}");
-        }
-    }
 }

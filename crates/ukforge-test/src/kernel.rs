@@ -11,6 +11,12 @@ pub(crate) fn name(job: &Job<'_>) -> &'static str {
 }
 
 const GENERATED: &str = "uk_test_kernel";
+const PRINTF: &str = include_str!("printf.c");
+/// A kernel only gets a buffer for `printf` if its module has a format. This is clang's for "any".
+const PRINTF_FORMATS: &str = r#"target triple = "amdgcn-amd-amdhsa"
+!llvm.printf.fmts = !{!0}
+!0 = !{!"0:0:ffffffff,\22Non const format string\22"}
+"#;
 
 pub(crate) fn compile(
     job: &Job<'_>,
@@ -18,15 +24,24 @@ pub(crate) fn compile(
     with_lines: bool,
 ) -> Result<Vec<u8>, Error> {
     let options = Options::new(job.target).flags(with_lines.then_some("-gline-tables-only"));
-    let output = match &job.declaration.kernel {
-        Some(path) => compiler.compile(&Input::file(path)?, &options.flags(macros(job))),
+    let ukernel = compiler.lookup(job.target, &job.variant.ukernel);
+    let mut prints = ukernel.as_ref().is_ok_and(|it| it.external().any(|name| name == "printf"));
+    let (kernel, options) = match &job.declaration.kernel {
+        Some(path) => {
+            prints |= std::fs::read(path)
+                .is_ok_and(|text| String::from_utf8_lossy(&text).contains("printf("));
+            (Input::file(path)?, options.flags(macros(job)))
+        }
         None => {
-            let ukernel = compiler.lookup(job.target, &job.variant.ukernel);
             let text = generate(job, ukernel.map_or("", |ukernel| ukernel.signature()));
-            compiler.compile(&Input::c("generated-kernel.c", text), &options)
+            (Input::c("generated-kernel.c", text), options)
         }
     };
-    Ok(output?.bytes)
+    let mut inputs = vec![kernel];
+    if prints {
+        inputs.extend([Input::c("printf.c", PRINTF), Input::ir("printf.ll", PRINTF_FORMATS)]);
+    }
+    Ok(compiler.link(&inputs, &options)?.bytes)
 }
 
 fn macros(job: &Job<'_>) -> Vec<String> {
@@ -69,7 +84,7 @@ fn generate(job: &Job<'_>, signature: &str) -> String {
             }
             (Role::Scalar(_), None) => (type_, name),
             (Role::Scalar(_), Some(bits)) => {
-                let width = 8 * argument.element.bytes;
+                let width = 8 * argument.element.bytes();
                 (type_.clone(), format!("__builtin_bit_cast({type_}, (uk_u{width}){bits}u)"))
             }
         };

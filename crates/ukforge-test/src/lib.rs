@@ -7,6 +7,7 @@
 #![allow(missing_docs, reason = "it is internal, and most names say what they are")]
 
 mod cases;
+mod compare;
 mod data;
 mod declaration;
 mod expression;
@@ -17,7 +18,8 @@ mod kernel;
 mod repeat;
 mod report;
 mod runner;
+mod save;
 mod suite;
 
-pub use report::{Error, Failure, Report, TestStatus, Verdict};
+pub use report::{Error, Failure, Report, Saved, Store, TestStatus, Verdict};
 pub use suite::Suite;

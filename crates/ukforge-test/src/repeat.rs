@@ -2,17 +2,25 @@
 
 use std::path::Path;
 
-use crate::{Failure, Suite, cases::Job, runner::Stop};
+use crate::{Failure, Saved, Suite, cases::Job, runner::Stop};
 
 /// The failure of the case of `job` that has this index.
-pub(crate) fn failure(suite: &Suite, job: &Job<'_>, index: usize, stop: Stop) -> Failure {
-    let (message, fault) = match stop {
-        Stop::Mismatch(message) | Stop::Broken(message) => (message, None),
-        Stop::Fault(fault) => (fault.to_string(), Some((*fault).into())),
+pub(crate) fn failure(
+    suite: &Suite,
+    job: &Job<'_>,
+    index: usize,
+    stop: Stop,
+    saved: Option<Saved>,
+) -> Failure {
+    let (message, fault, stored_by) = match stop {
+        Stop::Mismatch(message, stored_by) => (message, None, stored_by),
+        Stop::Broken(message) => (message, None, None),
+        Stop::Fault(fault) => (fault.to_string(), Some((*fault).into()), None),
     };
     let declaration = job.declaration.path.display().to_string();
     let case = job.cases.get(index).map(|case| job.name_of(case)).unwrap_or_default();
-    let failure = Failure { message, declaration, case, repeat: String::new(), fault };
+    let failure =
+        Failure { message, declaration, case, repeat: String::new(), fault, stored_by, saved };
     Failure { repeat: command(suite, job, &failure.case_name()), ..failure }
 }
 
@@ -30,10 +38,17 @@ fn command(suite: &Suite, job: &Job<'_>, case: &str) -> String {
     if suite.reference_seconds != Suite::DEFAULT_REFERENCE_SECONDS {
         words.push(format!("--reference-timeout={}", suite.reference_seconds));
     }
+    words.extend(check_flags(suite));
     words.join(" ")
 }
 
-fn quote(word: &Path) -> String {
+/// The flags that `ukforge test` and `ukforge run` share.
+pub(crate) fn check_flags(suite: &Suite) -> impl Iterator<Item = String> {
+    let skipped = suite.skipped.iter().map(|kind| format!("--skip-check={}", kind.name()));
+    skipped.chain(suite.keeps_going.then(|| "--keep-going".into()))
+}
+
+pub(crate) fn quote(word: &Path) -> String {
     // Quoting fails only for a NUL, which no path or symbol has.
     shlex::try_quote(&word.to_string_lossy()).unwrap_or_default().into_owned()
 }

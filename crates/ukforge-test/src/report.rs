@@ -1,10 +1,10 @@
 //! What a run of the tests found. A [`Report`] serialises to the JSON of `ukforge test`.
 
-use std::io;
+use std::{io, path::PathBuf};
 
 use serde::{Serialize, Serializer};
 use ukforge_build::ToolchainError;
-use ukforge_run::FaultReport;
+use ukforge_run::{FaultReport, LocationReport};
 use ukforge_toc::Arch;
 use ukforge_toml::FileError;
 
@@ -63,6 +63,9 @@ pub struct Verdict {
     pub cases_passed: usize,
     /// The first case that did not pass.
     pub failure: Option<Failure>,
+    /// What its cases gave `printf`.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub printed: String,
 }
 
 /// The outcome of a ukernel's tests.
@@ -92,6 +95,32 @@ pub struct Failure {
     pub repeat: String,
     /// Why the simulator stopped the ukernel, if it did.
     pub fault: Option<FaultReport>,
+    /// Who stored the first wrong element, if anyone did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stored_by: Option<Store>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub saved: Option<Saved>,
+}
+
+/// One lane's store.
+#[derive(Debug, Serialize)]
+pub struct Store {
+    pub group: [u32; 3],
+    pub wave: u32,
+    pub lane: u32,
+    pub at: LocationReport,
+}
+
+/// A case's kernel and buffers, for the caller to write.
+#[derive(Debug, Serialize)]
+pub struct Saved {
+    #[serde(serialize_with = "as_path")]
+    pub folder: PathBuf,
+    /// A shell command that runs them with `ukforge run`.
+    pub command: String,
+    /// Each file's name and content.
+    #[serde(skip)]
+    pub files: Vec<(String, Vec<u8>)>,
 }
 
 impl Failure {
@@ -104,6 +133,10 @@ impl Failure {
 
 fn as_text<S: Serializer>(arch: &Arch, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_str(arch)
+}
+
+fn as_path<S: Serializer>(path: &std::path::Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&path.display())
 }
 
 fn as_map<S: Serializer>(case: &[(String, i64)], serializer: S) -> Result<S::Ok, S::Error> {

@@ -2,7 +2,7 @@
 
 use std::{
     cell::LazyCell,
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     num::NonZero,
     path::{Path, PathBuf},
     slice,
@@ -13,7 +13,7 @@ use ukforge_build::{Build, Event, Plan};
 use ukforge_compiler::Compiler;
 use ukforge_engine::schedule::Scheduler;
 use ukforge_llvm::Toolchain;
-use ukforge_sim::Simulator;
+use ukforge_sim::{FaultKind, Simulator};
 use ukforge_toc::{Arch, Toc, nearest};
 use ukforge_tools::lookup::suggestion;
 
@@ -23,7 +23,7 @@ use crate::{
     declaration::{Declaration, Variant},
     host::HostCompiler,
     repeat,
-    runner::{Runner, Stop},
+    runner::{Run, Runner, Stop},
 };
 
 /// Which tests to run, and how.
@@ -48,6 +48,11 @@ pub struct Suite {
     pub jobs: NonZero<usize>,
     /// How long a reference may take for one case.
     pub reference_seconds: NonZero<u32>,
+    /// The kinds of fault to pass over, and whether a case goes on after one of the others.
+    pub skipped: Vec<FaultKind>,
+    pub keeps_going: bool,
+    /// The folder for which each failure is given its files.
+    pub save: Option<PathBuf>,
 }
 
 /// One build of the ukernels, and a runner for each toolchain, by the path of its clang.
@@ -71,7 +76,7 @@ impl Suite {
     pub const DEFAULT_REFERENCE_SECONDS: NonZero<u32> = NonZero::new(10).unwrap();
 
     /// Builds the ukernels, of which `observe` is told, and tests them. `warn` hears of each
-    /// declaration that tests nothing.
+    /// declaration that tests nothing, or too little.
     pub fn run(
         &self,
         observe: impl FnMut(Event<'_>),
@@ -90,7 +95,7 @@ impl Suite {
         let built = self.build(&plan, &out, false, observe)?;
         self.report_unmatched(&declarations, &built.toc, &out, &mut warn);
         let mut verdicts = self.select(&built.toc)?;
-        let tasks = self.tasks(&verdicts, &variants, &plan, &built, warn)?;
+        let tasks = self.tasks(&verdicts, &variants, &plan, &built, &mut warn)?;
 
         let host = HostCompiler::new(plan.archs[0].toolchain().clang(), folder.path());
         let scheduler = Scheduler { jobs: Some(self.jobs), ..Scheduler::default() };
@@ -99,34 +104,37 @@ impl Suite {
             let is_needed = tasks.iter().any(|task| task.variant == index);
             if is_needed { host.program(index, declaration, variant) } else { Err(String::new()) }
         });
-        // The bitcode that is tested is the one that ships. Only a fault is run again, in a build
+        // The bitcode that is tested is the one that ships. Only a failure is run again, in a build
         // that knows source lines.
         let with_lines = OnceLock::new();
         let build_with_lines = || self.build(&plan, &folder.path().join("lines"), true, |_| {});
-        let outcomes = scheduler.map(tasks.len(), |index| {
+        let runs = scheduler.map(tasks.len(), |index| {
             let Task { job, clang, variant, .. } = &tasks[index];
             let reference = &references[*variant];
-            let (passed, mut stop) = built.runners[clang].run(job, &job.cases, reference);
-            if let Some(Stop::Fault(fault)) = &mut stop
+            let mut run = built.runners[clang].run(job, &job.cases, reference);
+            if let Some(stop @ (Stop::Fault(_) | Stop::Mismatch(..))) = &run.stop
                 && let Some(built) = with_lines.get_or_init(|| build_with_lines().ok())
-                && let (_, Some(Stop::Fault(again))) =
-                    built.runners[clang].run(job, &job.cases[passed..=passed], reference)
-                && again.kind == fault.kind
+                && let again =
+                    built.runners[clang].run(job, &job.cases[run.passed..=run.passed], reference)
+                && again.stop.as_ref().is_some_and(|again| again.is_like(stop))
             {
-                *fault = again;
+                (run.stop, run.saved) = (again.stop, again.saved);
             }
-            (passed, stop)
+            run
         });
-        for (task, (passed, stop)) in tasks.iter().zip(outcomes) {
+        report_loose(&tasks, &runs, warn);
+        for (task, Run { passed, stop, saved, printed, .. }) in tasks.iter().zip(runs) {
             let verdict = &mut verdicts[task.verdict];
             verdict.cases_passed += passed;
+            verdict.printed += &printed;
             if verdict.failure.is_none() {
                 verdict.status = match stop {
                     None => TestStatus::Passed,
                     Some(Stop::Broken(_)) => TestStatus::Error,
                     Some(_) => TestStatus::Failed,
                 };
-                verdict.failure = stop.map(|stop| repeat::failure(self, &task.job, passed, stop));
+                verdict.failure =
+                    stop.map(|stop| repeat::failure(self, &task.job, passed, stop, saved));
             }
         }
         Ok(Report(verdicts))
@@ -143,7 +151,7 @@ impl Suite {
     ) {
         // Only a build of the other archs tells a typo from a ukernel that they alone have.
         let all_archs = LazyCell::new(|| {
-            Build::new(&self.manifest).out(out).jobs(self.jobs).run()?;
+            Build::new(&self.manifest).allow_printf().out(out).jobs(self.jobs).run()?;
             ukforge_build::open(out)
         });
         for declaration in declarations {
@@ -167,7 +175,7 @@ impl Suite {
     }
 
     fn builder(&self) -> Build {
-        Build::new(&self.manifest).archs(self.archs.iter().copied()).jobs(self.jobs)
+        Build::new(&self.manifest).allow_printf().archs(self.archs.iter().copied()).jobs(self.jobs)
     }
 
     fn build<'a>(
@@ -216,6 +224,7 @@ impl Suite {
             status: TestStatus::Untested,
             cases_passed: 0,
             failure: None,
+            printed: String::new(),
         };
         Ok(all.iter().filter(|(name, _)| is_selected(name)).map(blank).collect())
     }
@@ -261,6 +270,29 @@ impl Suite {
             return Err(Error::NothingSelected(message.into()));
         }
         Ok(tasks)
+    }
+}
+
+/// Warns once of each output of a ukernel for which zeros would have passed.
+fn report_loose(tasks: &[Task<'_>], runs: &[Run], mut warn: impl FnMut(&str)) {
+    let mut known = HashSet::new();
+    for (Task { job, variant, .. }, run) in tasks.iter().zip(runs) {
+        for &(argument, case) in run.loose.iter().filter(|loose| known.insert((*variant, loose.0)))
+        {
+            let values = job
+                .name_of(&job.cases[case])
+                .into_iter()
+                .map(|(name, value)| format!("{name}={value}"));
+            let values = values.collect::<Vec<_>>().join(",");
+            let when = if values.is_empty() { values } else { format!(" when {values}") };
+            warn(&format!(
+                "{}: `{}` would pass{when} if it wrote zeros to `{}`; give `rtol` or `ulps`, and \
+                 no `tolerance` or `atol` that is above the expected values",
+                job.declaration.path.display(),
+                job.variant.ukernel,
+                job.variant.arguments[argument].name
+            ));
+        }
     }
 }
 

@@ -7,9 +7,13 @@ use std::{
     time::Duration,
 };
 
-use clap::Args;
+use clap::{
+    Args,
+    builder::{PossibleValuesParser, TypedValueParser},
+};
 use ukforge_compiler::{Compiler, Options, Toolchain};
 use ukforge_folder::Snapshot;
+use ukforge_sim::FaultKind;
 use ukforge_toc::{Target, Toc, WaveSize};
 use ukforge_tools::lookup;
 
@@ -116,4 +120,21 @@ impl LookupArguments {
             (None, _) => self.on_demand.built_in(target, &Options::new(target)),
         }
     }
+}
+
+/// What the simulator does about a fault.
+#[derive(Args)]
+pub(crate) struct CheckArguments {
+    /// Go on after a fault, and list each distinct one once
+    #[arg(long)]
+    pub(crate) keep_going: bool,
+    /// Pass over one kind of fault; may be repeated
+    #[arg(long = "skip-check", value_name = "KIND", value_delimiter = ',', value_parser = check_parser())]
+    pub(crate) skipped: Vec<FaultKind>,
+}
+
+fn check_parser() -> impl TypedValueParser<Value = FaultKind> {
+    let checks = || FaultKind::CHECKS.iter().copied();
+    PossibleValuesParser::new(checks().map(FaultKind::name))
+        .try_map(move |name| checks().find(|kind| kind.name() == name).ok_or("unknown kind"))
 }

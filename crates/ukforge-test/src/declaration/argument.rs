@@ -3,7 +3,7 @@
 use ukforge_run::Element;
 use ukforge_toml::{Item, Problem, Table};
 
-use super::{Formula, Macro};
+use super::{Formula, Macro, Seeding, Tolerance};
 
 const ROLE_KEYS: [&str; 6] = ["in", "inout", "out", "type", "per-thread", "returns"];
 
@@ -11,13 +11,13 @@ pub(crate) struct Argument {
     pub(crate) name: String,
     pub(crate) element: Element,
     pub(crate) role: Role,
-    /// The least and the greatest seeded integer, if it is a seeded input.
-    pub(crate) range: Option<[i64; 2]>,
+    /// `None` unless it is a seeded input.
+    pub(crate) seeding: Option<Seeding>,
     /// A function of the reference that changes the seeded input.
     pub(crate) fill: Option<String>,
     pub(crate) is_output: bool,
     /// Without a tolerance, the bits must be equal.
-    pub(crate) tolerance: Option<f64>,
+    pub(crate) tolerance: Option<Tolerance>,
 }
 
 pub(crate) enum Role {
@@ -40,7 +40,7 @@ pub(crate) enum Value {
 
 pub(super) fn read_all(
     table: Item<'_>,
-    macros: &[(String, Macro)],
+    macros: &mut [(String, Macro)],
 ) -> Result<Vec<Argument>, Problem> {
     let mut arguments = Vec::<Argument>::new();
     for item in table.entries()? {
@@ -57,7 +57,7 @@ pub(super) fn read_all(
     Ok(arguments)
 }
 
-fn read(item: Item<'_>, macros: &[(String, Macro)]) -> Result<Argument, Problem> {
+fn read(item: Item<'_>, macros: &mut [(String, Macro)]) -> Result<Argument, Problem> {
     let mut table = item.table()?;
     let roles: Vec<Item<'_>> = ROLE_KEYS.into_iter().filter_map(|key| table.get(key)).collect();
     let [typed] = roles[..] else {
@@ -67,20 +67,20 @@ fn read(item: Item<'_>, macros: &[(String, Macro)]) -> Result<Argument, Problem>
     let is_seeded = matches!(key, "in" | "inout" | "per-thread");
     let is_output = matches!(key, "inout" | "out" | "returns");
     // A key that is not asked for here is refused as unknown.
-    let mut get_if = |applies: bool, key| applies.then(|| table.get(key)).flatten();
-    let [range, fill] = ["range", "fill"].map(|key| get_if(is_seeded, key));
-    let tolerance = get_if(is_output, "tolerance");
+    let seeding = is_seeded.then(|| Seeding::read(&mut table, element));
+    let fill = is_seeded.then(|| table.get("fill")).flatten();
+    let tolerance = is_output.then(|| Tolerance::read(&mut table));
     let role = read_role(item, key, element, &mut table);
     table.finish()?;
-    let range = range.map_or(Ok(element.small_range()), |range| read_range(range, element))?;
+
     Ok(Argument {
         name: item.key().into(),
         element,
         role: role?,
-        range: is_seeded.then_some(range),
+        seeding: seeding.transpose()?,
         fill: fill.map(|fill| fill.identifier(&['_'])).transpose()?,
         is_output,
-        tolerance: tolerance.map(read_tolerance).transpose()?,
+        tolerance: tolerance.transpose()?.flatten(),
     })
 }
 
@@ -108,10 +108,13 @@ fn read_role(
     }
 }
 
-fn read_element(item: Item<'_>, macros: &[(String, Macro)]) -> Result<Element, Problem> {
+fn read_element(item: Item<'_>, macros: &mut [(String, Macro)]) -> Result<Element, Problem> {
     let name = item.string()?;
-    if let Some((_, Macro::Type(element))) = macros.iter().find(|(own, _)| *own == name) {
-        return Ok(*element);
+    if let Some((_, value)) = macros.iter_mut().find(|(own, _)| *own == name)
+        && let Some(element) = value.as_type()
+    {
+        *value = Macro::Type(element);
+        return Ok(element);
     }
     Element::named(&name).ok_or_else(|| {
         let all = Element::ALL.map(|element| element.name).join(", ");
@@ -129,19 +132,4 @@ fn read_value(item: Item<'_>, element: Element) -> Result<Value, Problem> {
         }
         _ => Formula::read(item).map(Value::Integer),
     }
-}
-
-fn read_range(item: Item<'_>, element: Element) -> Result<[i64; 2], Problem> {
-    let ends = item.elements()?.into_iter().map(Item::integer).collect::<Result<Vec<_>, _>>()?;
-    let name = element.name;
-    let fits = |end| element.encode_integer(end).is_some();
-    match ends[..] {
-        [low, high] if low <= high && fits(low) && fits(high) => Ok([low, high]),
-        _ => Err(item.problem(format!("this must be `[least, greatest]`, both within {name}"))),
-    }
-}
-
-fn read_tolerance(item: Item<'_>) -> Result<f64, Problem> {
-    let tolerance = item.verbatim().ok().filter(|number| (0.0..f64::INFINITY).contains(number));
-    tolerance.ok_or_else(|| item.problem("a tolerance is a finite number, 0 or more"))
 }

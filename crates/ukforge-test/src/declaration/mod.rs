@@ -2,6 +2,7 @@
 
 mod argument;
 mod parameter;
+mod values;
 
 use std::path::{Path, PathBuf};
 
@@ -11,9 +12,14 @@ use toml::de::DeTable;
 use ukforge_run::Element;
 use ukforge_toml::{FileError, Item, Problem, ReadError, Table, read_text};
 
+pub(crate) use values::{Range, Seeding, Special, Tolerance};
+
 use crate::Error;
 
 const FORMAT_VERSION: i64 = 1;
+/// The types that the format began with. A macro that names a later one may be meant as text, so
+/// it only counts as a type if an argument uses it as one.
+const FIRST_TYPES: usize = 17;
 
 pub(crate) struct Declaration {
     pub(crate) path: PathBuf,
@@ -80,8 +86,8 @@ impl Declaration {
         let constants = parameter::read_axes(constants, &mut names)?;
         let sweep = parameter::read_axes(sweep, &mut names)?;
         let arguments = arguments.ok_or_else(|| missing("a table `[arguments]`"))?;
-        let variant = |ukernel, macros: Vec<_>| {
-            Ok(Variant { ukernel, arguments: argument::read_all(arguments, &macros)?, macros })
+        let variant = |ukernel, mut macros: Vec<_>| {
+            Ok(Variant { ukernel, arguments: argument::read_all(arguments, &mut macros)?, macros })
         };
         let variants = match (one, family) {
             (Some(one), None) => vec![variant(one.string()?, Vec::new())?],
@@ -112,6 +118,13 @@ impl Declaration {
 }
 
 impl Macro {
+    fn as_type(&self) -> Option<Element> {
+        match self {
+            Self::Integer(_) => None,
+            Self::Type(element) => Some(*element),
+            Self::Text(text) => Element::named(text),
+        }
+    }
     pub(crate) fn text(&self, spell: fn(Element) -> String) -> String {
         match self {
             Self::Integer(number) => number.to_string(),
@@ -129,8 +142,8 @@ fn read_macros(variant: Item<'_>, parameters: &[String]) -> Result<Vec<(String, 
     let read = |item: Item<'_>| {
         parameter::check_new_name(item, item.key(), parameters)?;
         let text = item.scalar()?;
-        let known =
-            text.parse().ok().map(Macro::Integer).or(Element::named(&text).map(Macro::Type));
+        let element = Element::ALL[..FIRST_TYPES].iter().find(|element| element.name == text);
+        let known = text.parse().ok().map(Macro::Integer).or(element.copied().map(Macro::Type));
         Ok((item.key().to_owned(), known.unwrap_or(Macro::Text(text))))
     };
     variant.entries()?.into_iter().map(read).collect()

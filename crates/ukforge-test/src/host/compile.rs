@@ -61,11 +61,13 @@ impl<'a> HostCompiler<'a> {
 
     fn compile_server(&self) -> Result<PathBuf, String> {
         let table = |element: Element| {
-            let values: String =
-                (0..256).map(|bits| format!("{}u,", element.decode(bits).to_bits())).collect();
+            let values: String = (0..256)
+                .map(|bits| format!("{}u,", element.decode(bits % (1 << element.bits)).to_bits()))
+                .collect();
             format!("const uint64_t uk_{}_as_f64[] = {{{values}}};\n", element.name)
         };
-        let tables: String = Element::ALL.into_iter().filter(|e| e.is_fp8()).map(table).collect();
+        let tables: String =
+            Element::ALL.into_iter().filter(|e| e.is_opaque()).map(table).collect();
         let source = self.write("server.c", format!("{SERVER}{tables}"))?;
         let object = source.with_extension("o");
         let clang = self.clang.display();
@@ -134,8 +136,10 @@ fn calls(variant: &Variant) -> String {
     for (index, argument) in variant.arguments.iter().enumerate() {
         let pointer = format!("{} *)uk_data[{index}]", argument.element.host_type());
         if let Some(fill) = &argument.fill {
-            fills +=
-                &format!("  {fill}(({pointer}, uk_bytes[{index}] / {});\n", argument.element.bytes);
+            fills += &format!(
+                "  {fill}(({pointer}, uk_bytes[{index}] / {});\n",
+                argument.element.bytes()
+            );
         }
         passed.push(match argument.role {
             Role::Scalar(_) => format!("*({pointer}"),

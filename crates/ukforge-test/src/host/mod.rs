@@ -6,7 +6,7 @@ mod process;
 use std::io;
 
 pub(crate) use compile::HostCompiler;
-pub(crate) use process::Reference;
+pub(crate) use process::{Answer, Reference};
 
 /// Says why a process did not start. The system's own words for its limit name no cause.
 fn cannot_start(what: &str, error: &io::Error) -> String {

@@ -1,16 +1,17 @@
 use std::{
     collections::BTreeSet,
+    fs,
     num::{NonZeroU32, NonZeroUsize},
     path::PathBuf,
 };
 
 use clap::Args;
 use ukforge_build::progress;
-use ukforge_test::{Report, Suite, TestStatus, Verdict};
+use ukforge_test::{Report, Saved, Suite, TestStatus, Verdict};
 use ukforge_toc::{Arch, Target};
 
 use crate::{
-    arguments::cores,
+    arguments::{CheckArguments, cores},
     failure::{Failure, Outcome},
     output,
     table::table,
@@ -22,9 +23,9 @@ A test is NAME.test.toml beside a ukernel's source, with a C function `reference
   [sweep]
   n = [0, 1, 63, 64, 65, 1000]
   [arguments]
-  a = { in = \"f32\" }
-  x = { in = \"f32\", count = \"n\" }
-  y = { inout = \"f32\", count = \"n\" }
+  a = { in = \"f32\", range = [0.5, 2.0] }
+  x = { in = \"f32\", count = \"n\", range = [0.0, 1.0], specials = [\"inf\", \"nan\"] }
+  y = { inout = \"f32\", count = \"n\", range = [0.0, 1.0], ulps = 2 }
   n = { type = \"i32\" }
 
 Example:
@@ -58,6 +59,11 @@ pub(crate) struct Arguments {
     /// Exit with 1 if a ukernel is untested on an arch
     #[arg(long)]
     deny_untested: bool,
+    #[command(flatten)]
+    checks: CheckArguments,
+    /// Save each failure's kernel and buffers below this folder, with the `run` command for them
+    #[arg(long, value_name = "FOLDER")]
+    save: Option<PathBuf>,
     /// How long a reference may take for one case
     #[arg(long, value_name = "SECONDS", default_value_t = Suite::DEFAULT_REFERENCE_SECONDS)]
     reference_timeout: NonZeroU32,
@@ -87,9 +93,18 @@ pub(crate) fn run(arguments: &Arguments) -> Outcome {
         seed: arguments.seed,
         jobs: arguments.jobs.unwrap_or_else(cores),
         reference_seconds: arguments.reference_timeout,
+        skipped: arguments.checks.skipped.clone(),
+        keeps_going: arguments.checks.keep_going,
+        save: arguments.save.clone(),
     };
     let found = suite.run(progress(true), output::warn)?;
-    let text = format!("{}\n\n{}{}", matrix(&found), failures(&found), totals(&found));
+    found
+        .0
+        .iter()
+        .filter_map(|verdict| verdict.failure.as_ref()?.saved.as_ref())
+        .try_for_each(save)?;
+    let text =
+        format!("{}{}\n\n{}{}", printed(&found), matrix(&found), failures(&found), totals(&found));
     output::print_either(arguments.json, &found, text)?;
     match found.status(arguments.deny_untested) {
         TestStatus::Passed => Ok(()),
@@ -99,6 +114,22 @@ pub(crate) fn run(arguments: &Arguments) -> Outcome {
             "nothing was tested; `ukforge test --help` shows how to declare a test".into(),
         )),
     }
+}
+
+fn save(saved: &Saved) -> Outcome {
+    fs::create_dir_all(&saved.folder).map_err(|error| {
+        Failure::Broken(format!("cannot create {}: {error}", saved.folder.display()))
+    })?;
+    let paths: Vec<_> = saved.files.iter().map(|(name, _)| saved.folder.join(name)).collect();
+    let files = paths.iter().zip(&saved.files).map(|(path, (_, bytes))| (path.as_path(), bytes));
+    output::write_files(&files.collect::<Vec<_>>())
+}
+
+/// What the ukernels gave `printf`.
+fn printed(found: &Report) -> String {
+    let loud = found.0.iter().filter(|verdict| !verdict.printed.is_empty());
+    loud.map(|it| format!("{} on {} printed:\n{}\n\n", it.name, it.arch, it.printed.trim_end()))
+        .collect()
 }
 
 fn by_ukernel(found: &Report) -> impl Iterator<Item = &[Verdict]> {
@@ -133,7 +164,14 @@ fn failures(found: &Report) -> String {
             let comma = if failure.case.is_empty() { "" } else { ", " };
             text +=
                 &format!("{} on {}{comma}{}\n", verdict.name, verdict.arch, failure.case_name());
-            text += &format!("{}\nTo repeat: {}\n\n", failure.message, failure.repeat);
+            text += &format!("{}\nTo repeat: {}\n", failure.message, failure.repeat);
+            text.extend(
+                failure
+                    .saved
+                    .iter()
+                    .map(|saved| format!("To run what was saved: {}\n", saved.command)),
+            );
+            text += "\n";
         }
     }
     text

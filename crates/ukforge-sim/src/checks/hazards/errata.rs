@@ -19,6 +19,8 @@ struct Erratum {
     tracks: fn(Register) -> bool,
     /// Each but the last, with what makes the hardware forget it.
     causes: &'static [(Side, fn(&Instruction) -> bool)],
+    /// Whether the first cause only counts for the next write of its register.
+    ends_with_overwrite: bool,
     victim: Side,
     /// The last cause is over after this many instructions of these kinds.
     lifetimes: &'static [(Kinds, u64)],
@@ -117,6 +119,9 @@ impl Progress {
                 }
             }
         }
+        if self.erratum.ends_with_overwrite {
+            instruction.record.writes.iter().for_each(|it| self.causes[0].1[it.index()] = None);
+        }
         let Some((register, met)) = found else { return Ok(()) };
         Err(report(&what.replace("{}", &register.to_string()), cure, feature).after(met.index))
     }
@@ -185,6 +190,7 @@ static ERRATA: [Erratum; 11] = [
                 || (memory, lds) == (Some(0), Some(0))
                 || waits_for(it, Dependencies::VM_VSRC)
         })],
+        ends_with_overwrite: false,
         victim: Side::new(Kinds::SALU.union(Kinds::SMEM), Roles::SCALAR_RESULT),
         lifetimes: &[],
         what: "overwrites {} while a memory access may be reading it",
@@ -196,6 +202,7 @@ static ERRATA: [Erratum; 11] = [
         tracks: is_stored,
         causes: &[(Side::new(Kinds::SMEM, Roles::SCALAR_SOURCE),
             |it| it.record.is(Kinds::SALU) || wait(it).scalar == Some(0))],
+        ends_with_overwrite: false,
         victim: VECTOR_WRITES_SGPR,
         lifetimes: &[],
         what: "overwrites {} while a scalar load may be reading it",
@@ -207,6 +214,7 @@ static ERRATA: [Erratum; 11] = [
         tracks: is_stored,
         causes: &[(Side::new(Kinds::SALU, Roles::SCALAR_SOURCE),
             |it| has(it, VECTOR_WRITES_SGPR) || waits_for(it, Dependencies::SA_SDST))],
+        ends_with_overwrite: false,
         victim: Side::new(Kinds::VALU, Roles::NEW_EXEC),
         lifetimes: &[],
         what: "overwrites {} while a scalar instruction may be reading it",
@@ -217,6 +225,7 @@ static ERRATA: [Erratum; 11] = [
         applies: is_gfx101x,
         tracks: is_stored,
         causes: &[(ANY_LDS, orders_lds_and_memory), (ANY_BRANCH, orders_lds_and_memory)],
+        ends_with_overwrite: false,
         victim: ANY_VMEM,
         lifetimes: &[],
         what: "a memory access may overtake an LDS access from before a branch",
@@ -227,6 +236,7 @@ static ERRATA: [Erratum; 11] = [
         applies: is_gfx101x,
         tracks: is_stored,
         causes: &[(ANY_VMEM, orders_lds_and_memory), (ANY_BRANCH, orders_lds_and_memory)],
+        ends_with_overwrite: false,
         victim: ANY_LDS,
         lifetimes: &[],
         what: "an LDS access may overtake a memory access from before a branch",
@@ -237,6 +247,7 @@ static ERRATA: [Erratum; 11] = [
         applies: |machine| is_gfx101x(machine) || machine.family == Family::Gfx11,
         tracks: is_stored,
         causes: &[(Side::new(Kinds::VALU, Roles::NEW_EXEC), |it| it.record.is(Kinds::VALU))],
+        ends_with_overwrite: false,
         victim: Side::new(Kinds::PERMUTE_LANES, Roles::EXEC),
         lifetimes: &[],
         what: "`v_permlane` depends on {} just after `v_cmpx` writes it",
@@ -248,6 +259,7 @@ static ERRATA: [Erratum; 11] = [
         tracks: is_stored,
         causes: &[(Side::new(Kinds::FLOAT_ATOMIC, Roles::empty()),
             |it| it.record.is(Kinds::VALU) || matches!(it.action, Action::Control(Control::Wait(_))))],
+        ends_with_overwrite: false,
         victim: Side::new(Kinds::DENORMAL_MODE, Roles::empty()),
         lifetimes: &[(Kinds::all(), 3)],
         what: "changes the mode for subnormal numbers just after a floating-point atomic",
@@ -258,6 +270,7 @@ static ERRATA: [Erratum; 11] = [
         applies: |machine| machine.arch.isa_version()[..2] == [11, 0],
         tracks: is_stored,
         causes: &[(Side::new(Kinds::TRANSCENDENTAL, Roles::RESULT), drains_vector_unit)],
+        ends_with_overwrite: false,
         victim: Side::new(Kinds::VALU, Roles::SOURCE),
         lifetimes: &[(Kinds::VALU.union(Kinds::WMMA).union(Kinds::VECTOR_NOP), 6), (Kinds::TRANSCENDENTAL, 2)],
         what: "reads {} soon after a transcendental instruction writes it",
@@ -275,6 +288,7 @@ static ERRATA: [Erratum; 11] = [
             }),
             (SCALAR_WRITES, |it| waits_for(it, Dependencies::SA_SDST)),
         ],
+        ends_with_overwrite: true,
         victim: VECTOR_READS_SGPR,
         lifetimes: &[],
         what: "reads {}, which a scalar instruction has written since it was used as a lane mask",
@@ -288,6 +302,7 @@ static ERRATA: [Erratum; 11] = [
             (VECTOR_READS_SGPR, |it| &*it.record.name == "ds_nop"),
             (SCALAR_WRITES, |it| drains_sgpr_writes(it) || waits_for(it, Dependencies::SA_SDST)),
         ],
+        ends_with_overwrite: false,
         victim: VECTOR_READS_SGPR,
         lifetimes: &[(Kinds::SALU, 10)],
         what: "reads {}, which a scalar instruction has written since a vector one last read it",
@@ -305,6 +320,7 @@ static ERRATA: [Erratum; 11] = [
                     || wait(it).dependencies.intersects(Dependencies::VA_SDST | Dependencies::VA_VCC)
             }),
         ],
+        ends_with_overwrite: false,
         victim: VECTOR_READS_SGPR,
         lifetimes: &[],
         what: "reads {}, which a vector instruction has written since one last read it",

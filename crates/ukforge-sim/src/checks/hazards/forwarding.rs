@@ -6,7 +6,7 @@ use crate::{
     error::Outcome,
     isa::{
         Instruction,
-        record::{Kinds, Roles},
+        record::{Kinds, Operand, Roles},
     },
     state::Register,
 };
@@ -40,15 +40,18 @@ impl PartialForwarding {
             return Ok(());
         }
         let sources = || {
-            let registers = record.operands_in(Roles::SOURCE).flat_map(|it| it.registers());
-            registers
-                .map(|it| (self.writes[it.index()], it))
+            let last_write = |it: &Operand| {
+                it.registers().map(|it| (self.writes[it.index()], it)).max_by_key(|it| it.0)
+            };
+            record
+                .operands_in(Roles::SOURCE)
+                .filter_map(last_write)
                 .filter(|((time, _), _)| *time > self.drained)
         };
         let before =
             sources().filter(|((time, _), _)| *time <= self.exec_changed).max_by_key(|it| it.0);
         let after =
-            sources().filter(|((time, _), _)| *time > self.exec_changed).min_by_key(|it| it.0);
+            sources().filter(|((time, _), _)| *time > self.exec_changed).max_by_key(|it| it.0);
         let outcome = match before.zip(after) {
             Some((((first, earlier), old), ((second, _), new)))
                 if second - first - 1 <= MAX_BETWEEN_WRITES

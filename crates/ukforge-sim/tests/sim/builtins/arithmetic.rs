@@ -217,7 +217,7 @@ fn what_only_some_archs_have() {
             });
         }
         if cases.is_for(&["gfx12"]) {
-            let code = r#"({ float d; __asm__("s_wait_alu 0\nv_s_rcp_f32 %0, -|%1|" : "=s"(d) : "s"(-4.0f)); AS(uk_u32, d); })"#;
+            let code = r#"({ float d; __asm__("s_wait_alu 0\nv_s_rcp_f32 %0, -|%1|\ns_wait_alu 0" : "=s"(d) : "s"(-4.0f)); AS(uk_u32, d); })"#;
             cases.each(code, |_, _, _| (-0.25_f32).to_bits());
         }
     });
