@@ -148,11 +148,14 @@ pub(crate) fn segment<'a>(
     let end_of = |parameter: &Parameter| u64::from(parameter.offset) + u64::from(parameter.size);
     let (wanted, given) = (explicit.len(), arguments.len());
     let all_in_one = match arguments {
-        [Argument(Content::Bytes(bytes, _))] if wanted > 1 => Some(bytes.len() as u64),
+        // Metadata that is written by hand may list more than the struct has, such as padding.
+        [Argument(Content::Bytes(bytes, pointers))] if wanted > 1 => {
+            let is_whole = explicit.iter().all(|parameter| end_of(parameter) <= bytes.len() as u64);
+            let is_more = !pointers.is_empty() && bytes.len() > explicit[0].size as usize;
+            (is_whole || is_more).then_some(bytes.len() as u64)
+        }
         _ => None,
     };
-    let all_in_one =
-        all_in_one.filter(|&len| explicit.iter().all(|parameter| end_of(parameter) <= len));
     if wanted != given && all_in_one.is_none() {
         let kinds = explicit.into_iter().map(describe).collect::<Vec<_>>().join(", ");
         return Err(format!("it takes {wanted} arguments ({kinds}), and was given {given}"));

@@ -8,6 +8,7 @@ use std::sync::OnceLock;
 use ukforge_llvm::job;
 
 use crate::{
+    Class,
     isa::{Instruction, Machine, Variant},
     memory::IMAGE_BASE,
 };
@@ -71,6 +72,11 @@ impl Code {
             }
             variants = &decoded.others;
         }
+    }
+
+    /// The class of an instruction that has been reached, which no variant changes.
+    pub(crate) fn class(&self, index: usize) -> Option<Class> {
+        Some(self.slots[index].variants.get()?.instruction.class)
     }
 
     #[cold]

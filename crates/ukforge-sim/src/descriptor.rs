@@ -13,6 +13,15 @@ pub(crate) struct Descriptor {
     words: [u32; 16],
 }
 
+/// The registers of a wave.
+#[derive(Clone, Copy)]
+pub(crate) struct Allocation {
+    pub(crate) counts: RegisterCounts,
+    /// The vector registers of both sorts, and where the AGPRs start if there are any.
+    pub(crate) rows: usize,
+    pub(crate) first_agpr: u16,
+}
+
 /// Hardware that preloads arguments skips the code that would load them.
 const PRELOAD_PROLOGUE_BYTES: u64 = 256;
 
@@ -47,26 +56,31 @@ impl Descriptor {
     }
 
     /// The registers that each wave is given.
-    pub(crate) fn allocation(&self, machine: Machine) -> RegisterCounts {
+    pub(crate) fn allocation(&self, machine: Machine) -> Allocation {
         let granule = match (machine.family, machine.lanes) {
             (Family::Gfx1250, _) => 16,
             (Family::Gfx90a | Family::Gfx942 | Family::Gfx950, _) | (_, 32) => 8,
             _ => 4,
         };
         let vectors = (self.field(12, 0, 6) as u16 + 1) * granule;
-        let (vgprs, agprs) = match machine.family {
-            Family::Gfx908 => (vectors, vectors),
-            // These have one file, in which the AGPRs follow the VGPRs.
-            Family::Gfx90a | Family::Gfx942 | Family::Gfx950 => {
-                let vgprs = vectors.min((self.field(11, 0, 6) as u16 + 1) * 4);
-                (vgprs, (vectors - vgprs).min(Register::VGPRS))
-            }
-            _ => (vectors, 0),
+        let (rows, vgprs, first_agpr) = match machine.family {
+            Family::Gfx908 => (2 * vectors, vectors, vectors),
+            Family::Gfx90a | Family::Gfx942 | Family::Gfx950 => (
+                vectors,
+                vectors.min(Register::VGPRS),
+                vectors.min((self.field(11, 0, 6) as u16 + 1) * 4),
+            ),
+            _ => (vectors, vectors, vectors),
         };
         // gfx9 counts SGPRs in eights and hands them out in sixteens. Later archs give a wave all.
         let counted = ((self.field(12, 6, 4) as u16 + 1) * 8).next_multiple_of(16);
         let sgprs = if machine.family.is_gfx9() { counted } else { Register::SGPRS };
-        RegisterCounts { sgprs, vgprs, agprs }
+        let counts = RegisterCounts { sgprs, vgprs, agprs: rows - first_agpr };
+        Allocation {
+            counts,
+            rows: rows.into(),
+            first_agpr: if rows > first_agpr { first_agpr } else { 0 },
+        }
     }
 
     pub(crate) fn lanes(&self) -> usize {

@@ -18,7 +18,7 @@ pub fn instruction(text: &str) {
     for machine in archs.map(Machine::named) {
         let code = Code::new(machine, 0, vec![Disassembled { size: 4, text: text.into() }]);
         for (index, banks) in [(None, 0), (Some(0xf0ff), 0), (None, 0xff)] {
-            code.instruction(0, Variant { index, banks });
+            code.instruction(0, Variant { index, banks, first_agpr: 4 });
         }
     }
 }

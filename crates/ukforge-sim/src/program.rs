@@ -100,7 +100,11 @@ impl Simulator {
             machine.features.push("+real-true16".into());
         }
         let (start, code) = image::code(file).map_err(Error::Load)?;
-        let lines = self.workers.run(job::Disassemble { machine, code: code.into() })?.output;
+        let mut code = code.to_vec();
+        if simulated.family == Family::Gfx1250 {
+            respell_scale_prefixes(code.as_chunks_mut().0);
+        }
+        let lines = self.workers.run(job::Disassemble { machine, code })?.output;
         Ok(Code::new(simulated, start, lines))
     }
 }
@@ -124,6 +128,18 @@ impl Program {
 impl fmt::Debug for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Program").field("target", &self.target).finish_non_exhaustive()
+    }
+}
+
+/// The prefix of a scaled WMMA has a third source that nothing reads. LLVM 22 only disassembles it
+/// as `v0`, and later compilers, such as Triton's, write a constant there.
+fn respell_scale_prefixes(words: &mut [[u8; 4]]) {
+    for at in 2..words.len() {
+        if let [[_, _, 0x35 | 0x3a, 0xcc], sources, [_, _, 0x33 | 0x88, 0xcc]] =
+            &mut words[at - 2..=at]
+        {
+            *sources = (u32::from_le_bytes(*sources) & !(0x1ff << 18) | 0x100 << 18).to_le_bytes();
+        }
     }
 }
 

@@ -15,45 +15,48 @@ pub(crate) type Row = [u32; LANES];
 
 /// Any register, scalar or vector, so that the checks can treat them alike.
 ///
-/// An arch has either AGPRs or over 256 VGPRs, so the two share the rows from 256 on.
+/// The AGPRs follow the VGPRs in one file, from a row that the kernel chooses. So from gfx90a on,
+/// a VGPR beyond that row is another name for an AGPR, which AMD's own kernels rely on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Register(u16);
+pub(crate) struct Register {
+    index: u16,
+    /// If it is named as an AGPR, the row of the first. That is never 0.
+    first_agpr: u16,
+}
 
 impl Register {
     pub(crate) const SGPRS: u16 = 106;
-    pub(crate) const VCC: Self = Self(106);
-    pub(crate) const TTMP: Self = Self(108);
+    pub(crate) const VCC: Self = Self::sgpr(106);
+    pub(crate) const TTMP: Self = Self::sgpr(108);
     pub(crate) const TTMPS: u16 = 16;
-    pub(crate) const M0: Self = Self(124);
-    pub(crate) const SCC: Self = Self(125);
-    pub(crate) const EXEC: Self = Self(126);
-    pub(crate) const FLAT_SCRATCH: Self = Self(128);
+    pub(crate) const M0: Self = Self::sgpr(124);
+    pub(crate) const SCC: Self = Self::sgpr(125);
+    pub(crate) const EXEC: Self = Self::sgpr(126);
+    pub(crate) const FLAT_SCRATCH: Self = Self::sgpr(128);
     /// Where results that are sent to `null` go.
-    pub(crate) const DISCARD: Self = Self(130);
+    pub(crate) const DISCARD: Self = Self::sgpr(130);
     /// Stands for the hardware register in an instruction's record. Its value is `State::mode`.
-    pub(crate) const MODE: Self = Self(132);
+    pub(crate) const MODE: Self = Self::sgpr(132);
     pub(crate) const SCALARS: usize = 133;
     /// An operand's field can name this many VGPRs, and as many AGPRs.
     pub(crate) const VGPRS: u16 = 256;
     /// gfx1250 has four banks of that many.
     pub(crate) const MAX_VGPRS: u16 = 4 * Self::VGPRS;
-    /// Marks a row that is called an AGPR.
-    const AGPR: u16 = 1 << 15;
 
     pub(crate) const fn sgpr(number: u16) -> Self {
-        Self(number)
+        Self { index: number, first_agpr: 0 }
     }
 
     pub(crate) const fn vgpr(number: u16) -> Self {
-        Self(Self::SCALARS as u16 + number)
+        Self::sgpr(Self::SCALARS as u16 + number)
     }
 
-    pub(crate) const fn agpr(number: u16) -> Self {
-        Self(Self::vgpr(Self::VGPRS + number).0 | Self::AGPR)
+    pub(crate) const fn agpr(number: u16, first_agpr: u16) -> Self {
+        Self { first_agpr, ..Self::vgpr(first_agpr + number) }
     }
 
     pub(crate) const fn plus(self, count: usize) -> Self {
-        Self(self.0 + count as u16)
+        Self { index: self.index + count as u16, ..self }
     }
 
     pub(crate) const fn is_vector(self) -> bool {
@@ -61,12 +64,12 @@ impl Register {
     }
 
     pub(crate) const fn is_agpr(self) -> bool {
-        self.0 & Self::AGPR != 0
+        self.first_agpr != 0
     }
 
     /// Its place among all registers.
     pub(crate) const fn index(self) -> usize {
-        (self.0 & !Self::AGPR) as usize
+        self.index as usize
     }
 
     /// Its place among the vector registers.
@@ -76,11 +79,7 @@ impl Register {
 
     /// Its place within its own file.
     pub(crate) const fn number(self) -> usize {
-        match (self.is_agpr(), self.is_vector()) {
-            (true, _) => self.row() - Self::VGPRS as usize,
-            (false, true) => self.row(),
-            (false, false) => self.index(),
-        }
+        if self.is_vector() { self.row() - self.first_agpr as usize } else { self.index() }
     }
 
     /// The most registers that its file has on any arch.
@@ -107,7 +106,7 @@ impl RegisterCounts {
         let file = match (first.is_agpr(), first.is_vector()) {
             (true, _) => &mut self.agprs,
             (false, true) => &mut self.vgprs,
-            _ if first.0 < Register::SGPRS => &mut self.sgprs,
+            _ if first.index < Register::SGPRS => &mut self.sgprs,
             _ => return,
         };
         *file = (*file).max((first.number() + count) as u16);
@@ -116,11 +115,6 @@ impl RegisterCounts {
     #[inline]
     pub(crate) fn holds(self, other: Self) -> bool {
         (other.sgprs <= self.sgprs) & (other.vgprs <= self.vgprs) & (other.agprs <= self.agprs)
-    }
-
-    /// The length of `State::vectors` for a wave with these.
-    pub(crate) fn rows(self) -> usize {
-        usize::from(if self.agprs == 0 { self.vgprs } else { Register::VGPRS + self.agprs })
     }
 }
 
@@ -134,10 +128,10 @@ impl fmt::Display for Register {
             (Self::M0, _) => f.write_str("m0"),
             (Self::SCC, _) => f.write_str("scc"),
             (Self::MODE, _) => f.write_str("MODE"),
-            _ if self.is_agpr() => write!(f, "a{}", self.0 - Self::agpr(0).0),
+            _ if self.is_agpr() => write!(f, "a{}", self.number()),
             _ if self.is_vector() => write!(f, "v{}", self.row()),
-            _ if self.0 < Self::SGPRS => write!(f, "s{}", self.0),
-            _ if self.0 < Self::M0.0 => write!(f, "ttmp{}", self.0 - Self::TTMP.0),
+            _ if self.index < Self::SGPRS => write!(f, "s{}", self.index),
+            _ if self.index < Self::M0.index => write!(f, "ttmp{}", self.index - Self::TTMP.index),
             _ => f.write_str("null"),
         }
     }

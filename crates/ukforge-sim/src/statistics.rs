@@ -1,6 +1,6 @@
 //! What a launch executed. These are counts, and say nothing of time on a GPU.
 
-use crate::{code::Code, isa::Variant};
+use crate::code::Code;
 
 /// The unit that an instruction occupies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -111,9 +111,7 @@ impl Counts {
         let executed = reached.map(|(index, tally)| Executed {
             address: code.slots[index].address,
             instruction: code.slots[index].text.clone(),
-            class: code
-                .instruction(index, Variant::default())
-                .map_or(Class::Other, |instruction| instruction.class),
+            class: code.class(index).unwrap_or(Class::Other),
             count: tally.executions,
             bank_conflicts: tally.bank_conflicts,
         });

@@ -2,6 +2,7 @@
 
 use crate::{
     Class, FaultKind,
+    descriptor::Allocation,
     error::{Outcome, Stop},
     isa::{Action, Instruction, Variant, control::Control, matrix},
     observer::Event,
@@ -43,7 +44,7 @@ impl Dispatch<'_> {
             mode: self.descriptor.mode(),
             clock: 0,
             scalars: [word; Register::SCALARS],
-            vectors: vec![[word; LANES]; self.allocation.rows()],
+            vectors: vec![[word; LANES]; self.allocation.rows],
             scratch: vec![byte; self.scratch_bytes * lanes],
         }
     }
@@ -88,10 +89,11 @@ impl<'a> Runner<'a> {
     /// Gives the instruction that the wave is at, and finds where it points.
     #[inline]
     fn prepare(&mut self, wave: &Wave) -> Outcome<&'a Instruction> {
-        let (code, allocation) = (self.dispatch.code, self.dispatch.allocation);
+        let (code, Allocation { counts: allocation, first_agpr, .. }) =
+            (self.dispatch.code, self.dispatch.allocation);
         let fetch = |index| {
             let past_end = "the wave runs past the last instruction";
-            code.instruction(wave.next, Variant { index, banks: wave.banks })
+            code.instruction(wave.next, Variant { index, banks: wave.banks, first_agpr })
                 .ok_or_else(|| Stop::new(FaultKind::OutOfBounds, past_end))
         };
         let mut instruction = fetch(None)?;

@@ -7,13 +7,12 @@ use crate::{
     Fault, FaultKind, Program,
     arguments::Grid,
     code::Code,
-    descriptor::Descriptor,
+    descriptor::{Allocation, Descriptor},
     error::Stop,
     host::Host,
     isa::{Workspace, access::Located},
     memory::Memory,
     observer::{Findings, Observer},
-    state::RegisterCounts,
     statistics::Counts,
     wave::{UNWRITTEN_BYTE, Wave, WaveStatus},
 };
@@ -30,7 +29,7 @@ pub(crate) struct Dispatch<'a> {
     /// The index of the first instruction.
     pub(crate) entry: usize,
     pub(crate) grid: Grid,
-    pub(crate) allocation: RegisterCounts,
+    pub(crate) allocation: Allocation,
     /// The addresses of the argument segment and the dispatch packet.
     pub(crate) arguments: u64,
     pub(crate) packet: u64,

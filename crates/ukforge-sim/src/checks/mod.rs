@@ -1,21 +1,21 @@
 //! Finds what hardware lets pass. No check changes a result.
 
 mod banks;
-mod copies;
 mod hazards;
+mod pending_lds;
 mod races;
 mod shadow;
 mod waits;
 
-use copies::Copies;
 use hazards::Hazards;
+use pending_lds::PendingLds;
 
 use races::Races;
 use shadow::Shadow;
 use waits::Waits;
 
 use crate::{
-    isa::{Action, access::Footprint, control::Control},
+    isa::{Action, access::Footprint, control::Control, record::Queue},
     memory::Memory,
     observer::{Event, Findings, Observer},
     state::{Register, State},
@@ -28,7 +28,7 @@ pub(crate) struct Checks<'a> {
     /// That of the access or copy that is under way.
     footprint: Footprint,
     shadow: Shadow<'a>,
-    copies: Copies,
+    pending_lds: PendingLds,
     /// A wave that is alone cannot race.
     races: Option<Races<'a>>,
     hazards: Hazards<'a>,
@@ -42,7 +42,7 @@ impl<'a> Checks<'a> {
             dispatch,
             footprint: Footprint::default(),
             shadow: Shadow::new(dispatch, memory),
-            copies: Copies::new(dispatch.lds_bytes),
+            pending_lds: PendingLds::new(0, 0),
             races: (dispatch.waves() > 1).then(|| Races::new(memory)),
             waits: Vec::new(),
             hazards: Hazards::new(dispatch.code.machine, dispatch.code.slots.len()),
@@ -53,7 +53,7 @@ impl<'a> Checks<'a> {
 impl<'a> Observer<'a> for Checks<'a> {
     fn start_group(&mut self, _: [u32; 3]) {
         self.shadow.start_group();
-        self.copies = Copies::new(self.dispatch.lds_bytes);
+        self.pending_lds = PendingLds::new(self.dispatch.lds_bytes, self.dispatch.waves());
         self.races.iter_mut().for_each(Races::start_group);
         self.waits.clear();
         self.hazards.start_group();
@@ -72,7 +72,7 @@ impl<'a> Observer<'a> for Checks<'a> {
         findings.note(self.hazards.issue(event.wave, event.instruction, event.index));
         if matches!(event.instruction.action, Action::Access(_) | Action::Copy(_)) {
             self.footprint.set(event.instruction, event.located);
-            findings.note(self.copies.check(event, &self.footprint, &self.waits));
+            findings.note(self.pending_lds.check(event, &self.footprint, &self.waits));
             self.races.iter_mut().for_each(|races| races.prepare(event, &self.footprint));
         }
         findings.note(self.shadow.before(event, &self.footprint));
@@ -92,12 +92,18 @@ impl<'a> Observer<'a> for Checks<'a> {
                         | Control::End
                 ) {
                     waits.arrive();
+                    if !matches!(control, Control::End) {
+                        self.pending_lds.arrive(event.wave, waits);
+                    }
                     self.races.iter_mut().for_each(|races| races.arrive(event.wave));
                 }
                 return;
             }
-            Action::Copy(_) => self.copies.record(event, &self.footprint, waits),
+            Action::Copy(_) => self.pending_lds.record(event, &self.footprint, waits),
             Action::Access(access) if event.located.lds != 0 => {
+                if self.races.is_some() && event.instruction.record.queue == Some(Queue::Lds) {
+                    self.pending_lds.record(event, &self.footprint, waits);
+                }
                 let family = self.dispatch.code.machine.family;
                 findings.counts.0[event.index].bank_conflicts +=
                     banks::conflicts(family, access, event.located);

@@ -75,9 +75,10 @@ impl Waits {
         Self { family, issued, done, arrived, published, loads: vec![Load::default(); registers] }
     }
 
-    /// The ticket of the last operation to enter `queue`, which is one that copies go through.
+    /// The ticket of the last operation to enter `queue`, which keeps its order.
     pub(super) fn last_ticket(&self, queue: Option<Queue>) -> Ticket {
         let line = match queue {
+            Some(Queue::Lds) => Line::Lds,
             Some(Queue::Async) => Line::Async,
             Some(Queue::Tensor) => Line::Tensor,
             _ => Line::Memory,

@@ -102,6 +102,8 @@ bitflags! {
         const LITERAL = 1 << 26;
         /// `s_denorm_mode`.
         const DENORMAL_MODE = 1 << 27;
+        /// A load straight into LDS, through a buffer resource.
+        const BUFFER_TO_LDS = 1 << 28;
     }
 
     /// What an operand is to its instruction.

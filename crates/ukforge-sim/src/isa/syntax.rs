@@ -152,7 +152,7 @@ fn numbered(text: &str) -> Option<Term> {
     let files = [
         // On gfx1250, a range may start in one bank and end in the next.
         ("v", Register::vgpr(0), 2 * Register::VGPRS),
-        ("a", Register::agpr(0), Register::VGPRS),
+        ("a", Register::agpr(0, Register::VGPRS), Register::VGPRS),
         ("s", Register::sgpr(0), Register::SGPRS),
         ("ttmp", Register::TTMP, Register::TTMPS),
     ];

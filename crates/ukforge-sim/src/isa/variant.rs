@@ -9,13 +9,15 @@ use super::{
 };
 use crate::state::Register;
 
-/// The part of a wave's state that picks an instruction's registers.
+/// The part of a kernel's and a wave's state that picks an instruction's registers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Variant {
     /// M0, for a relative move, or for any vector instruction while gfx9's indexing is on.
     pub(crate) index: Option<u32>,
     /// On gfx1250, two more bits for the VGPRs of each of the three sources and the destination.
     pub(crate) banks: u8,
+    /// The row at which the kernel has its AGPRs, or 0 for after all VGPRs.
+    pub(crate) first_agpr: u16,
 }
 
 /// Operands, as `s_set_gpr_idx_on` numbers them.
@@ -26,6 +28,14 @@ impl Variant {
     /// Rewrites an instruction, or both of a dual-issue pair, to what it is in this variant.
     pub(super) fn apply(self, halves: &mut [Syntax<'_>], record: &mut Record) -> Decoded<()> {
         for syntax in halves {
+            for operand in &mut syntax.operands {
+                if let Term::Registers { first, .. } = &mut operand.term
+                    && first.is_agpr()
+                    && self.first_agpr != 0
+                {
+                    *first = Register::agpr(first.number() as u16, self.first_agpr);
+                }
+            }
             if self.banks != 0 {
                 select_banks(syntax, self.banks);
             }

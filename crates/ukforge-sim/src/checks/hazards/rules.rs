@@ -168,8 +168,9 @@ pub(super) static RULES: [Rule; 38] = {
         "DPP reads {} after a vector instruction writes it"),
     rule(GFX9, WRITES_SGPR, masked(Kinds::DPP), Fixed(5), WAIT_STATES,
         "DPP depends on {} after a vector instruction writes it"),
+    // LLVM pads a buffer's load into LDS too. The guides do not list it, nor do AMD's kernels pad it.
     rule(GFX9, Side::new(Kinds::SALU, Roles::SCALAR_RESULT),
-        Side::new(Kinds::all(), Roles::IMPLICIT_M0).except(VALU), Fixed(1), WAIT_STATES,
+        Side::new(Kinds::all(), Roles::IMPLICIT_M0).except(VALU.union(Kinds::BUFFER_TO_LDS)), Fixed(1), WAIT_STATES,
         "uses {} after a scalar instruction writes it"),
     rule(GFX9, Side::new(Kinds::all(), Roles::SETS),
         Side::new(Kinds::all(), Roles::GETS.union(Roles::SETS)), Fixed(2), WAIT_STATES,

@@ -98,6 +98,19 @@ impl Located {
         self.end.saturating_sub(self.addresses[lane]) as usize / unit * unit
     }
 
+    /// Triton turns off a lane's write to LDS by giving it the address 0x7fffffff, and relies on
+    /// the hardware to drop it. The instruction's offset may be added to that.
+    #[inline]
+    pub(super) fn drop_lanes_turned_off(&mut self) {
+        let is_off = |address: u64| (address as u32).wrapping_sub(i32::MAX as u32) < 1 << 16;
+        if self.addresses.iter().fold(false, |any, &address| any | is_off(address)) {
+            self.lds = lanes_of(self.lds)
+                .filter(|&lane| !is_off(self.addresses[lane]))
+                .map(|lane| 1 << lane)
+                .sum();
+        }
+    }
+
     /// Fails if the access was given a size but no format, which cannot be meant.
     pub(super) fn require_format(&self) -> Outcome {
         if !self.lacks_format {

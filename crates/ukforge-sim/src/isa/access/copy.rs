@@ -38,9 +38,6 @@ pub(super) struct Piece {
     pub(super) lane: u8,
 }
 
-/// Triton turns off a lane of a copy by giving it this address, which the hardware drops.
-const NOWHERE_IN_LDS: u32 = i32::MAX as u32;
-
 impl LdsCopy {
     pub(crate) fn locate(&self, state: &State, located: &mut Located) -> Outcome {
         located.pieces.clear();
@@ -51,15 +48,13 @@ impl LdsCopy {
             }
         };
         lds.locate(state, lds_bytes, located)?;
-        let offsets = located.addresses;
+        located.drop_lanes_turned_off();
+        let (offsets, lanes) = (located.addresses, located.lds);
         global.locate(state, bytes, located)?;
         if located.scratch != 0 {
             return Err(Stop::unsupported("a copy from scratch to LDS is not simulated"));
         }
-        for lane in lanes_of(located.global) {
-            if (offsets[lane] as u32).wrapping_sub(NOWHERE_IN_LDS) < 1 << 16 {
-                continue;
-            }
+        for lane in lanes_of(lanes) {
             let bytes = located.bytes_in_range(lane, bytes, 4) as u32;
             located.pieces.push(Piece {
                 address: located.addresses[lane],

@@ -255,6 +255,7 @@ fn load_into_lds(decoder: &mut Decoder<'_>, space: &str, size: Size) -> Decoded<
     let global = vector_address(decoder, space, bytes)?;
     let form = |decoder: &mut Decoder<'_>| Ok(after_m0(decoder, if bytes > 4 { 16 } else { 4 }));
     let lds = Addressing { offset: global.offset, ..addressing(decoder, bytes, form)? };
+    decoder.record.kinds.set(Kinds::BUFFER_TO_LDS, space == "buffer");
     let form = CopyForm::Lanes { global, lds, bytes, lds_bytes: bytes.max(4), is_signed };
     Ok(LdsCopy { form, fills_lds: true, registers: decoder.record.reads.clone() })
 }

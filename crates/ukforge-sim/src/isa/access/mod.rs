@@ -86,6 +86,8 @@ impl Access {
             located.global &= transpose.loading_lanes;
         } else if matches!(self.transfer, Transfer::Count(_)) {
             located.lds &= located.lds.wrapping_neg();
+        } else if located.lds != 0 && matches!(self.transfer, Transfer::Store { .. }) {
+            located.drop_lanes_turned_off();
         }
         Ok(())
     }

@@ -49,8 +49,8 @@ struct Source {
 enum Scale {
     /// The exponent of an `f32`. What is narrowed is divided by it, and what is widened multiplied.
     Exponent(Place),
-    /// For each lane, the lane and the byte of this register that hold its scale.
-    Chosen(Register, Box<[(u8, u8); LANES]>),
+    /// For each lane, the lane and the byte of this word that hold its scale.
+    Chosen(Place, Box<[(u8, u8); LANES]>),
 }
 
 /// What a mnemonic says.
@@ -171,8 +171,8 @@ pub(super) fn decode(decoder: &mut Decoder<'_>, name: &str) -> Decoded<Option<Ac
 
 /// gfx1250's `scale_sel`, for a source with elements of `bits`.
 fn chosen_scale(decoder: &mut Decoder<'_>, bits: usize) -> Decoded<Scale> {
-    let (register, choice) =
-        (decoder.vector_source(1)?, decoder.number("scale_sel")?.unwrap_or(0) as u8);
+    let (scales, choice) =
+        (Source::decode(decoder, 1, None)?.place, decoder.number("scale_sel")?.unwrap_or(0) as u8);
     let place = |lane: usize| {
         let upper = u8::from(lane % 32 >= 16);
         let byte = match (bits, choice & 8 != 0, choice & 4 != 0) {
@@ -184,7 +184,7 @@ fn chosen_scale(decoder: &mut Decoder<'_>, bits: usize) -> Decoded<Scale> {
         (lane as u8 % 16 + 16 * (choice & 1), byte)
     };
     decoder.record.ignores_exec = true;
-    Ok(Scale::Chosen(register, Box::new(std::array::from_fn(place))))
+    Ok(Scale::Chosen(scales, Box::new(std::array::from_fn(place))))
 }
 
 impl Source {
@@ -250,9 +250,9 @@ impl Conversion {
         let scale = match &self.scale {
             None => 1.0,
             Some(Scale::Exponent(place)) => e8m0(place.value(state, lane) as u32 >> 23),
-            Some(Scale::Chosen(register, places)) => {
+            Some(Scale::Chosen(scales, places)) => {
                 let (lane, byte) = places[lane];
-                e8m0(state.word(*register, lane.into()) >> (8 * byte))
+                e8m0(scales.value(state, lane.into()) as u32 >> (8 * byte))
             }
         };
         let factor = if to_bits > from_bits { scale } else { scale.recip() };

@@ -1,5 +1,6 @@
 //! Integer operations whose results stop at the ends of their type.
 
+use super::integer::{add_with_carry, subtract_with_borrow};
 use crate::isa::operation::{Operation, op};
 
 /// What the `clamp` modifier makes of an operation.
@@ -20,6 +21,15 @@ pub(super) fn find_clamped(name: &str) -> Option<Operation> {
         "add_co_u32" => op(|a: u32, b: u32| (a.saturating_add(b), a.checked_add(b).is_none())),
         "sub_co_u32" => op(|a: u32, b: u32| (a.saturating_sub(b), a < b)),
         "subrev_co_u32" => op(|a: u32, b: u32| (b.saturating_sub(a), b < a)),
+        "addc_co_u32" | "add_co_ci_u32" => {
+            op(|a: u32, b: u32, carry: bool| stop_at(u32::MAX, add_with_carry(a, b, carry)))
+        }
+        "subb_co_u32" | "sub_co_ci_u32" => {
+            op(|a: u32, b: u32, borrow: bool| stop_at(0, subtract_with_borrow(a, b, borrow)))
+        }
+        "subbrev_co_u32" | "subrev_co_ci_u32" => {
+            op(|a: u32, b: u32, borrow: bool| stop_at(0, subtract_with_borrow(b, a, borrow)))
+        }
         "mad_u16" => op(|a: u16, b: u16, c: u16| a.saturating_mul(b).saturating_add(c)),
         "mad_i16" => {
             op(|a: i16, b: i16, c: i16| mad(a, b, c).clamp(i16::MIN.into(), i16::MAX.into()) as i16)
@@ -60,6 +70,10 @@ pub(super) fn find(name: &str) -> Option<Operation> {
 
 fn mad<T: Into<i64>>(a: T, b: T, c: impl Into<i64>) -> i64 {
     a.into() * b.into() + c.into()
+}
+
+fn stop_at(end: u32, (result, has_passed): (u32, bool)) -> (u32, bool) {
+    (if has_passed { end } else { result }, has_passed)
 }
 
 fn signed(value: i64) -> i32 {
