@@ -87,6 +87,13 @@ impl Buffer {
 
     /// The caller has checked the bounds.
     pub(crate) fn write(&self, mut offset: usize, mut bytes: &[u8]) {
+        if offset.is_multiple_of(4) {
+            let (whole, rest) = bytes.as_chunks();
+            for (bytes, word) in whole.iter().zip(&self.words[offset / 4..]) {
+                word.store(u32::from_le_bytes(*bytes), Relaxed);
+            }
+            (offset, bytes) = (offset + 4 * whole.len(), rest);
+        }
         while !bytes.is_empty() {
             let (part, rest) = bytes.split_at(bytes.len().min(4 - offset % 4));
             let word = &self.words[offset / 4];

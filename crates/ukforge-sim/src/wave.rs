@@ -76,7 +76,14 @@ impl<'a> Runner<'a> {
         let mut executed = 0;
         while executed < limit && wave.status == WaveStatus::Running {
             let index = wave.next;
-            match self.prepare(wave) {
+            let fetched = self.fetch(wave);
+            // A copy is done at once here, and takes long on a GPU. So the other waves catch up
+            // first, and a kernel that counts on that delay gets the answer that it does there.
+            if executed > 0 && fetched.as_ref().is_ok_and(|it| matches!(it.action, Action::Copy(_)))
+            {
+                break;
+            }
+            match fetched.and_then(|instruction| self.locate(wave, instruction)) {
                 Ok(instruction) => self.step(wave, instruction)?,
                 Err(stop) => self.findings.stops.push(*stop.fatal()),
             }
@@ -86,9 +93,9 @@ impl<'a> Runner<'a> {
         Ok(executed)
     }
 
-    /// Gives the instruction that the wave is at, and finds where it points.
+    /// The instruction that the wave is at.
     #[inline]
-    fn prepare(&mut self, wave: &Wave) -> Outcome<&'a Instruction> {
+    fn fetch(&self, wave: &Wave) -> Outcome<&'a Instruction> {
         let (code, Allocation { counts: allocation, first_agpr, .. }) =
             (self.dispatch.code, self.dispatch.allocation);
         let fetch = |index| {
@@ -103,6 +110,11 @@ impl<'a> Runner<'a> {
         if !allocation.holds(instruction.record.extent) {
             return Err(beyond_allocation(instruction.record.extent, allocation));
         }
+        Ok(instruction)
+    }
+
+    #[inline]
+    fn locate(&mut self, wave: &Wave, instruction: &'a Instruction) -> Outcome<&'a Instruction> {
         match &instruction.action {
             Action::Access(access) => access.locate(&wave.state, &mut self.located)?,
             Action::Copy(copy) => copy.locate(&wave.state, &mut self.located)?,

@@ -133,6 +133,8 @@ bitflags! {
         const SETS = 1 << 12;
         /// EXEC, as the result of `v_cmpx`.
         const NEW_EXEC = 1 << 13;
+        /// A matrix instruction's A or B, which are sources too.
+        const FACTOR = 1 << 14;
 
     }
 }

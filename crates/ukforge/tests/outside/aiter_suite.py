@@ -106,7 +106,7 @@ def attention(row: Row, arch: str) -> Case:
     expected = np.einsum("hqk,khd->qhd", weights / weights.sum(-1, keepdims=True), v.astype(float))
     is_wide = depth == 192
     tiles = length // tile // (2 if is_causal and not (is_wide and arch == "gfx942") else 1)
-    groups = [heads, tiles] if is_wide else [tiles, heads]
+    groups = [heads, tiles] if is_wide and arch == "gfx942" else [tiles, heads]
     return Case(fields, groups, out, expected, 256 if is_wide else 512, 2**-5)
 
 

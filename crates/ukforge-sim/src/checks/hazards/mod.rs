@@ -3,9 +3,6 @@
 //! Where the hardware has no interlock, a program must keep the distance itself. On gfx9, distance
 //! is counted in wait states: one for each instruction in between, and more for `s_nop`. On later
 //! archs only vector instructions count. `errata` has what no distance cures.
-//!
-//! An MFMA also has to wait until the last has had its passes, and that time counts. LLVM does not
-//! rely on this, but AMD's hand-written kernels do.
 
 mod errata;
 mod forwarding;
@@ -25,7 +22,6 @@ use crate::{
     isa::{
         Action, Instruction, Machine,
         control::Control,
-        matrix::{Occupation, Pipe},
         record::{Kinds, Operand, Record, Roles},
     },
     state::{Register, lanes_of},
@@ -65,8 +61,6 @@ struct History<'code> {
     /// The wait states so far, and when there was last a call or a return.
     clock: u64,
     last_call: u64,
-    /// The pipe of the last MFMA, and the clock from which that can take another.
-    busy: Option<(Pipe, u64)>,
     /// The last instructions that start a rule, oldest first.
     recent: VecDeque<Issued<'code>>,
     /// For each register, until when those may matter, and in which rules. It only saves searching.
@@ -122,7 +116,6 @@ impl<'code> Hazards<'code> {
         self.waves.push(History {
             clock: 0,
             last_call: 0,
-            busy: None,
             recent: VecDeque::with_capacity(MAX_RECENT),
             armed: vec![(0, 0); registers],
             errata: Errata::new(self.machine, registers),
@@ -177,13 +170,6 @@ impl<'code> Triggers<'code> {
 impl<'code> History<'code> {
     #[inline]
     fn add(&mut self, triggers: &Triggers<'code>, index: usize) {
-        let record = &triggers.instruction.record;
-        if let Some(Occupation { pipe, passes }) = record.matrix.filter(|_| record.is(Kinds::MFMA))
-        {
-            let free = self.busy.filter(|busy| busy.0 == pipe).map_or(0, |busy| busy.1);
-            self.clock = self.clock.max(free);
-            self.busy = Some((pipe, self.clock + u64::from(passes)));
-        }
         self.clock += u64::from(triggers.wait_states);
         if matches!(triggers.instruction.action, Action::Control(Control::Jump { .. })) {
             self.last_call = self.clock;
@@ -201,7 +187,11 @@ impl<'code> History<'code> {
         if self.recent.len() == MAX_RECENT {
             self.recent.pop_front();
         }
-        self.recent.push_back(Issued { record, index, time: self.clock });
+        self.recent.push_back(Issued {
+            record: &triggers.instruction.record,
+            index,
+            time: self.clock,
+        });
     }
 
     #[inline]

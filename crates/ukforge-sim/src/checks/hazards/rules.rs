@@ -31,6 +31,8 @@ pub(super) enum Distance {
     Chained,
     /// This many more than the passes of the earlier instruction, a WMMA that runs beside others.
     Beside(u8),
+    /// The passes of such a WMMA, but no more than this.
+    AtMost(u8),
 }
 
 /// Two instructions that share a register.
@@ -53,7 +55,7 @@ impl Distance {
             (Self::Chained, Some(first), Some(second)) => {
                 first.before_chained(second, is_whole, forwards(pair, family))
             }
-            (Self::Beside(_), ..) => self.reach(earlier),
+            (Self::Beside(_) | Self::AtMost(_), ..) => self.reach(earlier),
             _ => 0,
         }
     }
@@ -63,12 +65,17 @@ impl Distance {
         let passes = earlier.matrix.map_or(0, |matrix| matrix.passes);
         match *self {
             Self::Fixed(states) | Self::UnlessAlike(states) => states,
-            Self::After(_) | Self::Chained if earlier.name.ends_with("f64") => 19,
+            Self::After(_) | Self::Chained
+                if earlier.matrix.is_some_and(|it| it.pipe == Pipe::Double) =>
+            {
+                19
+            }
             Self::After(_) | Self::Chained => passes + 4,
             Self::Beside(more) if earlier.matrix.is_some_and(|it| it.pipe == Pipe::Matrix) => {
                 passes + more
             }
             Self::Beside(_) => 0,
+            Self::AtMost(most) => Self::Beside(0).reach(earlier).min(most),
         }
     }
 }
@@ -143,7 +150,7 @@ const COEXECUTION: &str = "LLVM's `GCNHazardRecognizer`, on co-execution";
 
 #[rustfmt::skip]
 pub(super) static RULES: [Rule; 38] = {
-    use Distance::{After, Beside, Chained, Fixed, UnlessAlike};
+    use Distance::{After, AtMost, Beside, Chained, Fixed, UnlessAlike};
     const fn writes(kinds: Kinds) -> Side { Side::new(kinds, Roles::RESULT) }
     const fn reads(kinds: Kinds) -> Side { Side::new(kinds, Roles::SOURCE) }
     const fn masked(kinds: Kinds) -> Side { Side::new(kinds, Roles::EXEC) }
@@ -235,11 +242,12 @@ pub(super) static RULES: [Rule; 38] = {
     rule(Gfx11..=Gfx12, writes(WMMA), reads(WMMA), Fixed(1), WMMA_HAZARDS,
         "a WMMA reads {} as A or B after a WMMA writes it"),
 
-    rule(GFX1250, writes(WMMA), Side::new(WMMA, Roles::SOURCE), Beside(1), COEXECUTION,
+    rule(GFX1250, writes(WMMA), Side::new(WMMA, Roles::FACTOR), Beside(1), COEXECUTION,
         "a WMMA reads {} as A or B after a WMMA writes it"),
     rule(GFX1250, writes(WMMA), Side::new(VALU, USED).except(TRANSCENDENTAL), Beside(0), COEXECUTION,
         "uses {} after a WMMA writes it"),
-    rule(GFX1250, reads(WMMA), writes(VALU).except(TRANSCENDENTAL), Beside(0), COEXECUTION,
+    // LLVM 22 leaves as many here as for a result, and Triton's later LLVM only 4.
+    rule(GFX1250, Side::new(WMMA, Roles::FACTOR), writes(VALU).except(TRANSCENDENTAL), AtMost(4), COEXECUTION,
         "overwrites {} after a WMMA reads it as A or B"),
     rule(GFX1250, writes(TRANSCENDENTAL), reads(VALU).except(TRANSCENDENTAL), Fixed(1), COEXECUTION,
         "reads {} after a transcendental instruction writes it"),

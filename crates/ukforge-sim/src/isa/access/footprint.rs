@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Located, Transfer};
+use super::{Access, Located, Transfer};
 use crate::{
     isa::{Action, Instruction},
     state::lanes_of,
@@ -72,6 +72,34 @@ fn gather(spans: &mut Vec<Span>, lanes: impl Iterator<Item = (usize, u64, usize)
     spans.extend(open.map(|(span, _)| span));
 }
 
+/// The one span of an access in which each lane follows the last, as most in a hot loop do.
+#[inline]
+fn whole_wave(access: &Access, located: &Located) -> Option<Span> {
+    let (lanes, bytes) = (located.lds | located.global, access.bytes as u64);
+    let is_simple = access.parts.len() == 1
+        && located.clipped == 0
+        && (located.lds == 0 || located.global == 0);
+    let count = lanes.trailing_ones() as usize;
+    if !is_simple || count == 0 || lanes.count_ones() as usize != count {
+        return None;
+    }
+    let addresses = &located.addresses[..count];
+    let steps =
+        addresses.iter().zip(&addresses[1..]).map(|(own, next)| next.wrapping_sub(*own) ^ bytes);
+    let start = if located.lds == 0 {
+        addresses[0]
+    } else {
+        (addresses[0] as u32).wrapping_add(access.parts[0].offset).into()
+    };
+    let span = Span {
+        start,
+        bytes: (count * access.bytes) as u32,
+        lane_bytes: bytes as u32,
+        first_lane: 0,
+    };
+    (steps.fold(0, |any, step| any | step) == 0).then_some(span)
+}
+
 impl Footprint {
     /// Makes it that of `instruction`, which has been located.
     pub(crate) fn set(&mut self, instruction: &Instruction, located: &Located) {
@@ -86,6 +114,13 @@ impl Footprint {
                     Transfer::Atomic { .. } | Transfer::Count(_) => (Use::Atomic, access.bytes),
                 };
                 (self.lds_use, self.global_use) = (how, how);
+                if let Some(span) = whole_wave(access, located) {
+                    return if located.lds != 0 {
+                        self.lds.push(span)
+                    } else {
+                        self.global.push(span)
+                    };
+                }
                 for part in &access.parts {
                     let offset =
                         |lane: usize| (located.addresses[lane] as u32).wrapping_add(part.offset);

@@ -10,6 +10,7 @@ mod layout;
 mod operand;
 mod product;
 mod shape;
+mod sums;
 #[cfg(test)]
 mod tests;
 
@@ -33,7 +34,7 @@ use super::{
 use crate::{
     Class, FaultKind,
     error::{Outcome, Stop},
-    state::State,
+    state::{Register, State},
 };
 
 /// What the `f8f6f4` instructions choose from for A and B.
@@ -88,9 +89,9 @@ pub(super) fn decode(decoder: &mut Decoder<'_>) -> MaybeAction {
         |name| decoder.number(name).map(|number| number.unwrap_or(0) as usize % 16);
     let (cbsz, abid, blgp) = (small_number("cbsz")?, small_number("abid")?, small_number("blgp")?);
     let shared = if shape.is_sparse { 0 } else { (1 << cbsz) - 1 };
-    let a = decoder.vector_source(shape.a.1.words())?;
+    let (a, b) = (factor(decoder, shape.a.1)?, factor(decoder, shape.b.1)?);
     let a = Matrix::new(shape.a, a, 0, (blocks, |block| block & !shared | abid & shared));
-    let b = Matrix::new(shape.b, decoder.vector_source(shape.b.1.words())?, 0, (blocks, identity));
+    let b = Matrix::new(shape.b, b, 0, (blocks, identity));
     let (c, indices) = if shape.is_sparse {
         decoder.read_as(first, shape.c.1.words(), Roles::ACCUMULATOR);
         let key = decoder
@@ -147,7 +148,7 @@ pub(crate) fn check(machine: Machine, instruction: &Instruction, state: &State) 
         return Ok(());
     }
     state.require_whole_wave("WMMA")?;
-    let repeated = if machine.family == Family::Gfx11 { Roles::SOURCE } else { Roles::empty() };
+    let repeated = if machine.family == Family::Gfx11 { Roles::FACTOR } else { Roles::empty() };
     for register in instruction.record.operands_in(repeated).flat_map(|it| it.registers()) {
         let row = state.vector(register);
         if let Some(lane) = (16..state.lanes).find(|lane| row[*lane] != row[lane % 16]) {
@@ -197,6 +198,12 @@ fn signs(decoder: &mut Decoder<'_>, shape: &mut Shape) -> Decoded<[[bool; 3]; 2]
         return Err(decoder.wrong_operands());
     }
     Ok([low, high])
+}
+
+fn factor(decoder: &mut Decoder<'_>, layout: Layout) -> Decoded<Register> {
+    let first = decoder.vector_source(layout.words())?;
+    decoder.also(Roles::FACTOR);
+    Ok(first)
 }
 
 fn addend(decoder: &mut Decoder<'_>, of: (Element, Layout), offset: usize) -> Decoded<Addend> {

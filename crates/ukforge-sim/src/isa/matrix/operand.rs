@@ -34,9 +34,13 @@ impl Line {
 
     /// Its words in the register that is `later` than its first.
     #[inline(always)]
-    fn words<const WIDTH: usize>(self, rows: &[Row], later: usize) -> &[u32; WIDTH] {
-        let words = rows.as_flattened().get(usize::from(self.word) + later * LANES..);
-        words.and_then(<[u32]>::first_chunk).unwrap_or(&[0; WIDTH])
+    fn words<const WIDTH: usize>(self, rows: &[Row], later: usize) -> [u32; WIDTH] {
+        // As a copy, they cannot overlap what is written, and so loops over them vectorise.
+        let mut words = [0; WIDTH];
+        words.copy_from_slice(
+            &rows.as_flattened()[usize::from(self.word) + later * LANES..][..WIDTH],
+        );
+        words
     }
 }
 
@@ -71,17 +75,23 @@ impl Matrix {
         lines: &mut [[T; WIDTH]],
         convert: impl Fn(u32) -> T,
     ) {
-        for (line, values) in self.lines.iter().zip(lines) {
-            let (words, shift) = (line.words::<WIDTH>(rows, 0), u32::from(line.shift) % 32);
-            if shift as usize + self.element.bits() <= 32 {
+        let bits = self.element.bits();
+        if 32 % bits == 0 {
+            for (line, values) in self.lines.iter().zip(lines) {
+                let (words, shift) = (line.words::<WIDTH>(rows, 0), u32::from(line.shift) % 32);
                 for column in 0..WIDTH {
                     values[column] = convert(words[column] >> shift);
                 }
-            } else {
-                let next = line.words::<WIDTH>(rows, 1);
-                for column in 0..WIDTH {
-                    values[column] = convert((join(words[column], next[column]) >> shift) as u32);
-                }
+            }
+            return;
+        }
+        // An element of 6 bits may run on into the next register.
+        for (line, values) in self.lines.iter().zip(lines) {
+            let runs_on = usize::from(usize::from(line.shift) + bits > 32);
+            let (low, high) = (line.words::<WIDTH>(rows, 0), line.words::<WIDTH>(rows, runs_on));
+            for column in 0..WIDTH {
+                values[column] =
+                    convert((join(low[column], high[column]) >> (line.shift % 32)) as u32);
             }
         }
     }
@@ -161,7 +171,7 @@ impl Matrix {
         word: impl Fn(T, u32, u32) -> u32,
     ) {
         let all = state.vectors[self.first.row() + later..].as_flattened_mut();
-        for (line, values) in self.lines.iter().zip(lines) {
+        for (line, &values) in self.lines.iter().zip(lines) {
             let Some(words) = all[usize::from(line.word)..].first_chunk_mut::<WIDTH>() else {
                 continue;
             };

@@ -1,12 +1,14 @@
 //! Computes D = A × B + C, with the host's widest vectors.
 
-use std::ops::{Add, Mul};
-
 use pulp::{Arch, Simd, WithSimd};
 
-use super::{element::Element, operand::Matrix};
+use super::{
+    element::Element,
+    operand::Matrix,
+    sums::{accumulate, accumulate_sparse},
+};
 use crate::{
-    isa::place::Place,
+    isa::{minifloat::e8m0, place::Place},
     state::{LANES, Row, State},
 };
 
@@ -58,11 +60,11 @@ pub(crate) struct Workspace {
 impl Product {
     pub(super) fn execute(&self, state: &mut State, workspace: &mut Workspace) {
         match (self.width, self.has_small_sums()) {
-            (4, _) => self.host.dispatch(Job::<4, 4, false>(self, state, workspace)),
-            (16, true) => self.host.dispatch(Job::<16, 16, true>(self, state, workspace)),
-            (16, false) => self.host.dispatch(Job::<16, 16, false>(self, state, workspace)),
-            (_, true) => self.host.dispatch(Job::<32, 16, true>(self, state, workspace)),
-            (_, false) => self.host.dispatch(Job::<32, 16, false>(self, state, workspace)),
+            (4, _) => self.host.dispatch(Job::<4, false>(self, state, workspace)),
+            (16, true) => self.host.dispatch(Job::<16, true>(self, state, workspace)),
+            (16, false) => self.host.dispatch(Job::<16, false>(self, state, workspace)),
+            (_, true) => self.host.dispatch(Job::<32, true>(self, state, workspace)),
+            (_, false) => self.host.dispatch(Job::<32, false>(self, state, workspace)),
         }
     }
 
@@ -76,8 +78,9 @@ impl Product {
     }
 
     #[inline(always)]
-    fn in_singles<S: Simd, const WIDTH: usize, const STRIP: usize>(
+    fn in_singles<S: Simd, const WIDTH: usize>(
         &self,
+        simd: S,
         state: &mut State,
         workspace: &mut Workspace,
     ) {
@@ -87,7 +90,7 @@ impl Product {
         second.matrix.read_integers(second.matrix.rows(state), b, |value| value as f32);
         let sums = lines(sums, &self.d);
         sums.fill([0.0; WIDTH]);
-        accumulate::<_, WIDTH, STRIP>(a, b, sums, exact_multiply_add::<S, _>(f32::mul_add));
+        accumulate::<S, _, WIDTH, false>(simd, a, b, sums);
         let c = lines(&mut workspace.integers, &self.d);
         match &self.c {
             Addend::Matrix(matrix) => matrix.read_integers(matrix.rows(state), c, |value| value),
@@ -100,8 +103,9 @@ impl Product {
     }
 
     #[inline(always)]
-    fn in_doubles<S: Simd, const WIDTH: usize, const STRIP: usize>(
+    fn in_doubles<S: Simd, const WIDTH: usize>(
         &self,
+        simd: S,
         state: &mut State,
         workspace: &mut Workspace,
     ) {
@@ -135,9 +139,10 @@ impl Product {
             indices.read_integers(indices.rows(state), chosen, |index| index);
             accumulate_sparse(a, chosen, b, sums);
         } else if self.d.element == Element::F64 {
-            accumulate::<_, WIDTH, STRIP>(a, b, sums, f64::mul_add);
+            accumulate::<S, _, WIDTH, true>(simd, a, b, sums);
         } else {
-            accumulate::<_, WIDTH, STRIP>(a, b, sums, exact_multiply_add::<S, _>(f64::mul_add));
+            // A double holds the product of any narrower factors exactly.
+            accumulate::<S, _, WIDTH, false>(simd, a, b, sums);
         }
         if self.clamps {
             sums.as_flattened_mut()
@@ -148,25 +153,23 @@ impl Product {
     }
 }
 
-/// One execution. `STRIP` is how many columns of D are summed together.
-struct Job<'a, const WIDTH: usize, const STRIP: usize, const IN_SINGLES: bool>(
+/// One execution.
+struct Job<'a, const WIDTH: usize, const IN_SINGLES: bool>(
     &'a Product,
     &'a mut State,
     &'a mut Workspace,
 );
 
-impl<const WIDTH: usize, const STRIP: usize, const IN_SINGLES: bool> WithSimd
-    for Job<'_, WIDTH, STRIP, IN_SINGLES>
-{
+impl<const WIDTH: usize, const IN_SINGLES: bool> WithSimd for Job<'_, WIDTH, IN_SINGLES> {
     type Output = ();
 
     #[inline(always)]
-    fn with_simd<S: Simd>(self, _: S) {
+    fn with_simd<S: Simd>(self, simd: S) {
         let Self(product, state, workspace) = self;
         if IN_SINGLES {
-            product.in_singles::<S, WIDTH, STRIP>(state, workspace);
+            product.in_singles::<S, WIDTH>(simd, state, workspace);
         } else {
-            product.in_doubles::<S, WIDTH, STRIP>(state, workspace);
+            product.in_doubles::<S, WIDTH>(simd, state, workspace);
         }
     }
 }
@@ -197,7 +200,7 @@ impl Factor {
         match &self.scale {
             None => {}
             Some(Scale::Uniform(place, shift)) => {
-                let scale = crate::isa::minifloat::e8m0(place.value(state, 0) as u32 >> shift);
+                let scale = e8m0(place.value(state, 0) as u32 >> shift);
                 values.as_flattened_mut().iter_mut().for_each(|value| *value *= scale);
             }
             Some(Scale::Matrix(matrix)) => {
@@ -232,64 +235,4 @@ fn lines<'a, T: Copy + Default, const WIDTH: usize>(
 fn small_integer(value: f32) -> i32 {
     const OFFSET: f32 = (3 << 22) as f32;
     (value + OFFSET).to_bits().wrapping_sub(OFFSET.to_bits()) as i32
-}
-
-/// For products that are exact, so need no fusing, which a host with no vectors may do in software.
-#[inline(always)]
-fn exact_multiply_add<S: Simd, T: Add<Output = T> + Mul<Output = T>>(
-    fused: impl Fn(T, T, T) -> T,
-) -> impl Fn(T, T, T) -> T {
-    #[inline(always)]
-    move |a, b, sum| if S::IS_SCALAR { a * b + sum } else { fused(a, b, sum) }
-}
-
-/// In each block, `a` is `[k][m]`, `b` is `[k][n]` and `sums` is `[m][n]`.
-#[inline(always)]
-fn accumulate<T: Copy + Default, const WIDTH: usize, const STRIP: usize>(
-    a: &[[T; WIDTH]],
-    b: &[[T; WIDTH]],
-    sums: &mut [[T; WIDTH]],
-    multiply_add: impl Fn(T, T, T) -> T,
-) {
-    /// The rows of D that are summed together. With a strip of each they fit in the host's registers.
-    const ROWS: usize = 4;
-    let depth = a.len() / (sums.len() / WIDTH);
-    let blocks = a.chunks_exact(depth).zip(b.chunks_exact(depth)).zip(sums.chunks_exact_mut(WIDTH));
-    for ((a, b), sums) in blocks {
-        for m in (0..WIDTH).step_by(ROWS) {
-            for n in (0..WIDTH).step_by(STRIP) {
-                let mut totals = [[T::default(); STRIP]; ROWS];
-                for row in 0..ROWS {
-                    totals[row].copy_from_slice(&sums[m + row][n..n + STRIP]);
-                }
-                for (a, b) in a.iter().zip(b) {
-                    for row in 0..ROWS {
-                        for column in 0..STRIP {
-                            totals[row][column] =
-                                multiply_add(a[m + row], b[n + column], totals[row][column]);
-                        }
-                    }
-                }
-                for row in 0..ROWS {
-                    sums[m + row][n..n + STRIP].copy_from_slice(&totals[row]);
-                }
-            }
-        }
-    }
-}
-
-/// Each two lines of `a` stand for four k, and `chosen` says which.
-#[inline(always)]
-fn accumulate_sparse<const WIDTH: usize>(
-    a: &[[f64; WIDTH]],
-    chosen: &[[i32; WIDTH]],
-    b: &[[f64; WIDTH]],
-    sums: &mut [[f64; WIDTH]],
-) {
-    for (slot, (a, chosen)) in a.iter().zip(chosen).enumerate() {
-        for ((sums, a), &chosen) in sums.iter_mut().zip(a).zip(chosen) {
-            let b = &b[slot / 2 * 4 + chosen as usize];
-            sums.iter_mut().zip(b).for_each(|(sum, b)| *sum += a * b);
-        }
-    }
 }
