@@ -27,12 +27,30 @@ pub(crate) fn run(shell: &Shell, cargo: &str, filters: &[String], write: bool) -
     if selects(&USERS) && !FILES.iter().all(|file| peers.join(file).exists()) {
         install(shell, &peers)?;
     }
+    if selects(&["simulator"]) && shell.var_os("UKFORGE_BENCH_RELEASED").is_none() {
+        shell.set_var("UKFORGE_BENCH_RELEASED", released_program(shell, cargo, &target)?);
+    }
     let write = write.then_some("--write");
     // Both commands name both packages, so that Cargo picks the same features and compiles once.
     let what = ["--quiet", "--package=ukforge", "--package=ukforge-bench", "--bench=peers"];
     cmd!(shell, "{cargo} build --release {what...} --bin=ukforge").quiet().run()?;
     let bench = cmd!(shell, "{cargo} bench {what...} -- {write...} {filters...}");
     Ok(bench.env("UKFORGE_BENCH_PEERS", peers).env("UKFORGE_CACHE", "").quiet().run()?)
+}
+
+/// Builds the last release's `ukforge` from this repository's history, if it is not there.
+fn released_program(shell: &Shell, cargo: &str, target: &Path) -> Result<PathBuf> {
+    let commit = cmd!(shell, "bash -c 'source scripts/setup; released_commit'").read()?;
+    let tree = target.join(format!("release-{commit}"));
+    let program = tree.join("target/release/ukforge");
+    if !program.exists() {
+        let script = r#"source scripts/setup; extract_released "$1""#;
+        cmd!(shell, "bash -c {script} bash {tree}").run()?;
+        let _folder = shell.push_dir(&tree);
+        cmd!(shell, "{cargo} build --quiet --release --package=ukforge --target-dir=target")
+            .run()?;
+    }
+    Ok(program)
 }
 
 /// Installs it if it is not there.

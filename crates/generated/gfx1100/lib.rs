@@ -77,7 +77,7 @@ static UKERNELS: [Ukernel; 9] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"052ba5da09e617493a81cc1c77c1ef162ce30e24c0f79f92f998448442939030"),
+        generated::hash(b"5166ee268222f6477a2e5bf96279cd8ff22bd71904b0bc334ef33032c9031aa2"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -85,7 +85,7 @@ static UKERNELS: [Ukernel; 9] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"97e24d58a5d5c2d54ff9c7cffcdfe711159cc9f90e275eb766557ccf1666c399"),
+        generated::hash(b"9b623cf9e8662323e29e21b9397b4c317d6bc4fca05ef8932a67d1f7e70da3c3"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -93,7 +93,7 @@ static UKERNELS: [Ukernel; 9] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar3_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"884bfcd22725fdf7411884283b91ae65311a6637da4fbe29f6385093fa62956a"),
+        generated::hash(b"730abc764a83e906ccfc098731b875d2e1d987c67cbdafa020fb1c49f4609f27"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar3_i32_16x16x16_i8.bc")) }.0,
     ),
 ];

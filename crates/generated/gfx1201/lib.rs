@@ -77,7 +77,7 @@ static UKERNELS: [Ukernel; 13] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"770aac4245eddc9d9949081030e975b0a26377c224413504fcfebff51ff411e4"),
+        generated::hash(b"f24b69531e9197515d8bb83d58174003d898043dcedac25d4a56c654e33575ae"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -85,7 +85,7 @@ static UKERNELS: [Ukernel; 13] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"2c6357991eb211078f677d7873e5ab3f92729072f6806e771ee252d2729424b4"),
+        generated::hash(b"e230aa16b34e0ee3c52a08d0f02db0e5512fdb31809b7e9f0d2bea11d6adc9da"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -93,7 +93,7 @@ static UKERNELS: [Ukernel; 13] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"bfc42f127873968998e03fdb84c9d96a82dbb0aac2822c02e6ea3d5a86f9aff9"),
+        generated::hash(b"5b823709fde309277d40f7249dcb812dbb5820f5d3c8f52c051e1a0531df7af3"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -101,7 +101,7 @@ static UKERNELS: [Ukernel; 13] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"1ede613a8856f15db6958d26342acbeef9c3eeb8828acfc6f8b6aa12f00912b9"),
+        generated::hash(b"6b4d99e3f641fc51fc73cbf38a914796efa6a30fb1af50d8d2fe2fac4f6cb042"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -109,7 +109,7 @@ static UKERNELS: [Ukernel; 13] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"4e1907c27f4056d278cf0b2e626645bc57633175bd40a5081a7e786bc8aff732"),
+        generated::hash(b"ee3c8eed703a6faf06deb30d21a4c5695f5cf56e604bd5109e4b924d96067626"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -117,7 +117,7 @@ static UKERNELS: [Ukernel; 13] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"ab67439e304743d755a63dbd0456b145d29a29a2969f995f13aa7a1c946a467b"),
+        generated::hash(b"3afecf493fbb520d2e4f3a0e489e7b7d01c9f3db2a021e5e1f0b3ddcd60cf9d0"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -125,7 +125,7 @@ static UKERNELS: [Ukernel; 13] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"d33b1b0b46f5d59d8d477cee75f5441afa13728dc03ff18a343a440c3a68d69e"),
+        generated::hash(b"191da943f08cee65444330cf208d7f0be47abdff7013b1865f839aa24867bf61"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_i32_16x16x16_i8.bc")) }.0,
     ),
 ];

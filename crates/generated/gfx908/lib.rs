@@ -77,7 +77,7 @@ static UKERNELS: [Ukernel; 15] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"95bbbb0dae8f3994b843889a8f00a8c7a1ac2e2953ae93f2b6d70186072cce40"),
+        generated::hash(b"105fa98bac8ed0d468b2afcfb2d7797abb1ffd323aae0f4bb6c5b72dc50284c2"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -85,7 +85,7 @@ static UKERNELS: [Ukernel; 15] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"1e37f2ee1dcd3dda5250024b9cbf4a8fada884a9304fb00bf76ba758fc658b12"),
+        generated::hash(b"deb765b7b949a238d134df36337b69338375b8d7b867fe789f0ecc4a2f935ce2"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -93,7 +93,7 @@ static UKERNELS: [Ukernel; 15] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"48adec98a8f4086cd19350d3517c11d5bf15ef93f50779206f496011a60428de"),
+        generated::hash(b"75f6bc8815ff16d0c7cd758addf6fd56965b7f707c3fd2bc24a60288d9a9f4c3"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -101,7 +101,7 @@ static UKERNELS: [Ukernel; 15] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"b4814286b971068acef2b612b34002b7aad07466481903a8d3d2f2fe150b3532"),
+        generated::hash(b"3f48e0bdfba10362407917360c6361a740bf1d214e761b32549695ba6ac63b5f"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -109,7 +109,7 @@ static UKERNELS: [Ukernel; 15] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"3696f48f8a24c9543111a8fc6bcc08ffcf947408f7955d1294047f21a949f5b0"),
+        generated::hash(b"33cc7a72528b5eda7dc1c17007173fa3ba4bddeec9f48c4ae5d1dd7e1f1a190c"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -117,7 +117,7 @@ static UKERNELS: [Ukernel; 15] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"5d89bc83de3149bdc6011ebe13a1e2d95abf3b818c43af10ed0589a4c72b883c"),
+        generated::hash(b"f9869670fb91ae33aa2f59fe7634da11930ffb41b27c2028ccfc99dec6b7fd7e"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -125,7 +125,7 @@ static UKERNELS: [Ukernel; 15] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"1e22cba1b57b0d0b9fc26da12b7efb9761c5fe20bfd2393786357a25f6833a20"),
+        generated::hash(b"564060a1ef5bb8d5a18a10f03d5888c34a63d56d012319939dee8ecfa8a4c4a3"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8.bc")) }.0,
     ),
     Ukernel::generated(
@@ -133,7 +133,7 @@ static UKERNELS: [Ukernel; 15] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"ab3fa95f0300c2646d2511381c8347dfe76e35aca93bc13cc3ce51f0cbaa9c41"),
+        generated::hash(b"60bc63ab7ee79868dda393029ad23d446d9ef8c393584bbd5af39785b04d9afb"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8.bc")) }.0,
     ),
     Ukernel::generated(

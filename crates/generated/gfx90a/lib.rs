@@ -77,7 +77,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"84b47e3301a1c73163073e25f9423536b391ac4a42ad3f19eb0ccaf65b30145e"),
+        generated::hash(b"02bf1da1523707b1f76ac1c4cd6afcde64be056493033580945a23926412d114"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -85,7 +85,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"d86fbc0f49d9aaec54403a036def4328c93db9961d7b80766a4975e156b2e37f"),
+        generated::hash(b"8afd1f6290fd1a6ca9cb355f7b3037fe8509144443862a90c57028933d9bf0cd"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -93,7 +93,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"a8fb877fb652d980d4b22c069aad4b86b29224ca2bddfa22d2f484e31d74d6dc"),
+        generated::hash(b"5e01cdb4b8ab8c5b7eb19890185e29092073ded4a7806a44b5deaf8bd950b209"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -101,7 +101,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"4d2aece0b3afd5cc2ca01706e46c37d52f59b05cd3906feb7749bc07ed90a514"),
+        generated::hash(b"21d88d6e2438b6508d3581181fc1061f9703809bcb87427070b6edda8045e6a1"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -109,7 +109,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"503c7aa714c3cb5f481669e063e084d672913638a9548cd51d7ac8afc61bf9e1"),
+        generated::hash(b"9cdc0dc44cfaaf0cfab3057b2069c44c324a9c069c9be8374d04bcc89d0b9e64"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -117,7 +117,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"3f26352b098858d4f95dd30240244ae320f91fe1a5f15999f5d96191e3da55a3"),
+        generated::hash(b"26ab36dc698fb4fd556eb28b3a4311dea786d4e03e9876e8ac61eed8c6edcc85"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -125,7 +125,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"9f2f6a114ff254be8ab29dab7fd13a80556a0f36c85eaaca4b1898ad8acbdc1d"),
+        generated::hash(b"0028c842c58447ece546a66a5779efc713056268925aaca97fd754fa087f59ca"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -133,7 +133,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"5bb102057e92c69409023988b533ec520dce6833e70a105c4fce56a339b610ef"),
+        generated::hash(b"7ae61de326fffbcd8a5d102f576803198de573c0f20ee03f3be80c626423989b"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -141,7 +141,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"86352a75a116aa611b84818fd2ef4ccebbbd5654e434281fb2e28761a1c66458"),
+        generated::hash(b"c64a167a7643d2814c66f7210c1332726dc28353a345cd15693348c65c894254"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc")) }.0,
     ),
     Ukernel::generated(
@@ -149,7 +149,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"3a8161602fff57a664d5b65049c2e0c9ad324ae94f207e8df5ca892d86cde6cd"),
+        generated::hash(b"2ef4dea021594e43aa29b39b9d2c07fecb7c139254192917d5475280c0a622cb"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8.bc")) }.0,
     ),
     Ukernel::generated(
@@ -157,7 +157,7 @@ static UKERNELS: [Ukernel; 18] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"08feba8240ca6f8bb069e3ee344bc61f87a39596e8b73d4b2a520d90c1f2b9c3"),
+        generated::hash(b"4bcf662f2bb3fd665006306964aa447780487606f633896abd72d07854a89678"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8.bc")) }.0,
     ),
     Ukernel::generated(

@@ -77,7 +77,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"45cf730f5ffc48cae1725dc17013a15e4edc75a312439176ba00cff26d7267d6"),
+        generated::hash(b"114a3b1cfe87301b892b85f6dc564fcb6d75dab4d457b34ddf834f4e49156af4"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -85,7 +85,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"2a43cc745384a0db4600be5408ded9ec9b2137a63f828c46083f891cb8b44027"),
+        generated::hash(b"8c405ee6f6c96541ab83ef150998b0a9bf3c9b1523fa983d3b0b34d6a0598e8f"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -93,7 +93,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"8de35439450241f5321d1bdc73974bdbe20fbbe3d9f4531c9437db0feb8444d3"),
+        generated::hash(b"9718731d7bc3a2f00b10d49eadb8eb7be97896ee0d42a1a20d40b3a5964ccd8d"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz.bc")) }.0,
     ),
     Ukernel::generated(
@@ -101,7 +101,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"d3121da7a637764937576d0fb59b2f9e0e0518c9d21a5555eb132dd604666ff0"),
+        generated::hash(b"9506c7d7775d2be2cc93b419a40234d4631a9f32a90a48a377f5f6f908cb7b0d"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_f8e5m2fnuz.bc")) }.0,
     ),
     Ukernel::generated(
@@ -109,7 +109,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"b65729c3224923977844002e142226c2fb127f6166a50ea91b4930c7244fa8a0"),
+        generated::hash(b"6ce8f15cc4e537cea8c982e610e4ded6cb6483626252bdf87caea005cedd0114"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz.bc")) }.0,
     ),
     Ukernel::generated(
@@ -117,7 +117,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"fdf110ff2189ec10f1c5733059f6f2f598f1ab3ef5dc570b33d3479038d7200b"),
+        generated::hash(b"8d34dfaeb23eba3c913dc04ae3d9931610f70bd98ba4dff3d63b646df3471989"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_f8e4m3fnuz.bc")) }.0,
     ),
     Ukernel::generated(
@@ -125,7 +125,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"58dac500ecfce17b244a81fb18088a721572b7e58877e594d0df9352fe441609"),
+        generated::hash(b"ee4b41af065a63ff79fc40c125d39dd399bc8ff4cd955c1d5261a4468cd82220"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -133,7 +133,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"ea072c339232769e20595fdacb85bf23f862431f37d140234a856b4386481cc1"),
+        generated::hash(b"3c993828901ca93dfe35bfb184f01959eef57b67b2f321098d2e6bf15af0bf30"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz.bc")) }.0,
     ),
     Ukernel::generated(
@@ -141,7 +141,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"0364bd246bfd5b19c969f6f98a6c5b5384fd18e6a3e292424d70720308769ee0"),
+        generated::hash(b"603aee0ad621803d08100201bb692788ea10df355972a0f02de66d5eae33b44e"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_f8e5m2fnuz.bc")) }.0,
     ),
     Ukernel::generated(
@@ -149,7 +149,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"50027ef57627004ec09fa3bfcfc909d296855a1e24f3e2a1908899a1e0980144"),
+        generated::hash(b"068f9525fdb74133731ca7e24971cabbaeb86feee6d2e5dfcc2bc0c8de9b753c"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz.bc")) }.0,
     ),
     Ukernel::generated(
@@ -157,7 +157,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"a3271bd03389ab0b66217d9a1b470bde08af1928c3b6d1ec0d791389085d8676"),
+        generated::hash(b"930fb309a095eaab65d36c83424583ee29ea749331999bd4c89ed8861544d925"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_f8e4m3fnuz.bc")) }.0,
     ),
     Ukernel::generated(
@@ -165,7 +165,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"4b6f0d7d21f68dc322fceaef5a2a6bdd7cd07a2dc00a66a04f508862e4147055"),
+        generated::hash(b"6daf5ebb192f82c4eb902c3203c92b80ba1feb3404b1b457a284ae963174a823"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -173,7 +173,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"d3307f5e6983eaeffbeab241c454a601cde48ca5bc6730d36eac64cd98433280"),
+        generated::hash(b"feeb9648294b15e5d05c618250c4e1995c91f0d376c8bdafc96931f97c78b127"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -181,7 +181,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"cde0155e82daa4cc3c002b3a3ead31b7193af4fcd278e1030b0ca044d6ba57a9"),
+        generated::hash(b"ea9f6f7e6eb449868e69c714f697eb73bb3e968147941fe3160a0b8a186a2d70"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -189,7 +189,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"03221e2d1fd8aa7b51e6b7a4584d3157715d5b6c24c1e8f495ae30403c6dd610"),
+        generated::hash(b"bcc584a38e6684220209ce3ca03e8eaae6cc03c437302a9bd413fb80fec4c94d"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc")) }.0,
     ),
     Ukernel::generated(
@@ -197,7 +197,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"cf8c0027e5d6c31eaafd178eaf7198935b2bccfbf7711fc053e61a67d8fdac63"),
+        generated::hash(b"c4fb7653c7e437add0034716d03de4a545ee479ad9299c7887df6b3f220da4c0"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8.bc")) }.0,
     ),
     Ukernel::generated(
@@ -205,7 +205,7 @@ static UKERNELS: [Ukernel; 24] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"6f33e2a2a60af11bd8152112ab85f17ba5b2ed7ada00c7cc88b666b62d0fa4cb"),
+        generated::hash(b"3e6981d568d74ad067e15d2029b60680e51de35a9c425c21a119d31ae2bb3158"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8.bc")) }.0,
     ),
     Ukernel::generated(

@@ -77,7 +77,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"c51c0694c71fbdf370b47991da48807d48eaaf26d0e8deb55d1a031bd7e12371"),
+        generated::hash(b"e0e804473f1d2574292f0400ecf7e9182524161351969c4953e4b9f95229bb20"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -85,7 +85,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"548bbc84a82284ebe683085c56d017467f6f4363ba5365fd1782558727b4ee27"),
+        generated::hash(b"c2cedbab878d9549f8527de558dae83000cde0c6cd49d33d78081400c36f130e"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -93,7 +93,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"e021da4185d54dae00fce1f59483c10c6580a5fcf16e102c685759f010f3b89f"),
+        generated::hash(b"068845935d73dcda88e4b4098f06a77d2ab673198487eeba2feae9c875b28a20"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -101,7 +101,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"8a421147668ac68d0a13e65dd33b00c878e7f66a812d95dfffefe873a401e8c9"),
+        generated::hash(b"111c49f932419bc5cd5ed9abde6863c2404b1f425535c03fc56f59da7579af2e"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -109,7 +109,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"4cd12cf7101c5ed59b95ce8111a42b66bf72f8f865e1597388f468d345cc08e9"),
+        generated::hash(b"9c1093e485acaf26ed4bcf03d833f754d7a2e73f7bed195167f38837ea758310"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -117,7 +117,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"633e43a2ba5efc6760a26e495e88f00498308664e1284509576b906f20304992"),
+        generated::hash(b"2bca9d5f29d302d8043f80812860999625dda5eaf913735255afec05726a5768"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -125,7 +125,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"f6eda8008610c7f743772e1cc0986815b3a302940e1e407f472ef46c9e606912"),
+        generated::hash(b"0b70c51ba74599e436202d953635766f1e478fcac993e34832eb1938a37a08b3"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -133,7 +133,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"1e066bc2081560a4341872f6a9f65b81c4ec1ab40474598d2deb437ff3c77b5a"),
+        generated::hash(b"2ec7cbb8330177000e5d4d5d520bbdc96fd59e3f960a712b0a95f1dd3c9e867d"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -141,7 +141,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"7af8456f447d6f010e9166f00807929fbf83e3e60ae575ab6b65a7e471a03fc5"),
+        generated::hash(b"2c903644177808faa9ffed910b2253b6a563c32dc44fd0f421beedf22bd8466a"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -149,7 +149,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"6bd9b1613d9dbbb62e44db10a68d43fe420d6ecdc8c2b73974ee037661f9c4b1"),
+        generated::hash(b"9afee2bb4acbb34b74b4ae9e1271b2cdce975a2536c809dd61bee1108cea2e66"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -157,7 +157,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"35dcf438258b498a0c032365861a7eb9232302b73e041e8702d7a37b9be046c8"),
+        generated::hash(b"b8eaa4e23e7ce673128fdd0f1cc9c22d0dcbcdeb8db4c08233dc6d6def1c1950"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -165,7 +165,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"5e05da6d4b59e29b412445ad56d6fedca9446fcf6d2e93ed2945eec78374007e"),
+        generated::hash(b"8bb7a26863ab1f867292992742369f273f4168f0ef17c9df2824613ca5dd4a8c"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -173,7 +173,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"9ee200f863bd99374901222dd089e46d8a48431244ea12f712b9eb4f8b1526e0"),
+        generated::hash(b"bdeda06461d3ae08d0576f7c709943cbaf44f2d0ca4962860db144f52170e41d"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -181,7 +181,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"217b6ebcd0e9ab8354d39f1271e99e2e4b2856ed251b189f816cec878340968f"),
+        generated::hash(b"d716617734fac4bedae5ef67ee099c757696eec5cd6fdfbd637b586f2f034c4e"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -189,7 +189,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"124f224f672c9f7bdb4fb290053a9257c3a72b538b58ad707262d009e4b2c1da"),
+        generated::hash(b"8dada3d2ad842edf5442b070b24ff4b1fe2db5c48564f869946ea9e38665c0ed"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -197,7 +197,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"6452f5ea114b790e0d8e77114921f413a0ce5f1e36a3f48dce2e6fed6335e6f4"),
+        generated::hash(b"606408db3412a758f2b834861ffe7b405ceb7003879932dfd0723321af97480c"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -205,7 +205,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"dd014cdaf16ee0d912c2e7f50e750ea9e95b6c9f25a979f95bd05952111c8141"),
+        generated::hash(b"afb9873b7eb9d171477c35d97f4003fd4509121fc908b97b3ea7c39f2ede75c9"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -213,7 +213,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"1f2f71e0af27e03b5cb934cecab9f925004f41ff663c076e3c410590fc6dd8e7"),
+        generated::hash(b"8556712c075c0899b560bb44e785de0b7f7c2e742459c3df0fcaae9e93f7d059"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -221,7 +221,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"dcc840a0dd3f4a6aa24b9fbc98c198abfb50a4726cf7925187178c8ed93f2e8d"),
+        generated::hash(b"443e4322ed414cf2b3ca537dea3423dca0d4d7ce8982504cfd777fff35cddc45"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -229,7 +229,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"11d9f07a03527fac49dc956ac63cdbb34f6937006c8a6576dfe1d048d4985a87"),
+        generated::hash(b"c8aa56f9cb4c4332b40ab58d162352adfd22e95228d2dad8c6d3c4c81844c784"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc")) }.0,
     ),
     Ukernel::generated(
@@ -237,7 +237,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"4aa86cff3c3a3f5808051f3f6ec5497eca7ab1596196d9c7aba66edce0909544"),
+        generated::hash(b"2de3a778160739866d5f10a288edd4cb901dc357017166530135687f249a6f75"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -245,7 +245,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"c6e82e459e5ea99431922a37fb5dff74c765c985b9a012221687bd83f77079e0"),
+        generated::hash(b"206215a15c4ba161a0fd29c4db29307d22ab725be398ab9b075173a632f06477"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -253,7 +253,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"36f6672da9e3a7768a8aa742820bfb09786b802aecdb26ab658b1815260e08eb"),
+        generated::hash(b"e1869d1d742e185d664aa42e3887743f6a401f13f252c36c7a6ea4cad8d92d18"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2.bc")) }.0,
     ),
     Ukernel::generated(
@@ -261,7 +261,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"a30b0675c624ca364f634dd99bbfb3e066b260652cfb54eafeab5fcd694b5051"),
+        generated::hash(b"9b6911801dbe3aa15adee4697c0a66cd4726a794fd13bc83eb5245df42d15735"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn.bc")) }.0,
     ),
     Ukernel::generated(
@@ -269,7 +269,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"be3519aa5c574eebf2aa885fbece95c9f28bd3c1198e92d89fb37495ff50d710"),
+        generated::hash(b"2285244494fa79ba2b62a68a04df9a5d0d486a0c2471c4417eb65307b621ebe4"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -277,7 +277,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"bb395a3db29ac0e42e6a4e0c87c311e7d097238d034cefdab1afdf190ed8f30f"),
+        generated::hash(b"352ab6f2bbfbc70516a873caaf32f3a7abb0e55cb11b02b925472f68c6c5d2ad"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc")) }.0,
     ),
     Ukernel::generated(
@@ -285,7 +285,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"41b4d35f3068d0526f5148400c598ba4c67b2f8d5d67a7bd21db79b020d59f48"),
+        generated::hash(b"17d1f87402d0363a125dd4caf02855ee39b37d16af58cc4df3718328839a0aa1"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc")) }.0,
     ),
     Ukernel::generated(
@@ -293,7 +293,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"4aac482cacfb25b8956c2c04193a0070cb37c02a1834506894a1c0b098fbbc81"),
+        generated::hash(b"6b80d7cfc330eb119d0f6655f7de894a511544d2b03f2bd331f6d181e42eb846"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8.bc")) }.0,
     ),
     Ukernel::generated(
@@ -301,7 +301,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"63cf96b197abfdbb59051b3c3a48c142547269c7bdd3f1d1469e9218595377a7"),
+        generated::hash(b"eb6f02dac5f47bb02b2c598e3d8fa7eb4081883c841edf381a957e0fd6cf9593"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8.bc")) }.0,
     ),
     Ukernel::generated(
@@ -309,7 +309,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"0de7799b396ab79586a2c1fa4dbc4895b89463e52f8901c1ad0e85e744842502"),
+        generated::hash(b"dea7405db7c866ef4d1e054058e6e858744d743a9ac2bf097f1254551c95cdc5"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8.bc")) }.0,
     ),
     Ukernel::generated(
@@ -317,7 +317,7 @@ static UKERNELS: [Ukernel; 38] = [
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_32x32x32_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"306ba6e4d2f6c669acdc455ae8bd5a8b8c2c479be82a96722c41b03587df5d84"),
+        generated::hash(b"61915865d7a5793ba3aacf5e3fb440e4cd8c2ff0ffba2902a40ca5d4d58ee5eb"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_32x32x32_i8.bc")) }.0,
     ),
     Ukernel::generated(

@@ -26,217 +26,217 @@ static const union { uint8_t bytes[8424]; uint64_t aligned; } bitcode_5 = {{
 #include "gfx950/uk_amdgpu_argmax_f32i64.bc.inc"
 }};
 
-static const union { uint8_t bytes[9868]; uint64_t aligned; } bitcode_6 = {{
+static const union { uint8_t bytes[9892]; uint64_t aligned; } bitcode_6 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_6[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9896]; uint64_t aligned; } bitcode_7 = {{
+static const union { uint8_t bytes[9920]; uint64_t aligned; } bitcode_7 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_7[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9860]; uint64_t aligned; } bitcode_8 = {{
+static const union { uint8_t bytes[9884]; uint64_t aligned; } bitcode_8 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_8[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9896]; uint64_t aligned; } bitcode_9 = {{
+static const union { uint8_t bytes[9920]; uint64_t aligned; } bitcode_9 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_9[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9868]; uint64_t aligned; } bitcode_10 = {{
+static const union { uint8_t bytes[9888]; uint64_t aligned; } bitcode_10 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_10[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9856]; uint64_t aligned; } bitcode_11 = {{
+static const union { uint8_t bytes[9876]; uint64_t aligned; } bitcode_11 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_11[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9812]; uint64_t aligned; } bitcode_12 = {{
+static const union { uint8_t bytes[9836]; uint64_t aligned; } bitcode_12 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_12[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9808]; uint64_t aligned; } bitcode_13 = {{
+static const union { uint8_t bytes[9832]; uint64_t aligned; } bitcode_13 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_13[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9876]; uint64_t aligned; } bitcode_14 = {{
+static const union { uint8_t bytes[9896]; uint64_t aligned; } bitcode_14 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_14[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9904]; uint64_t aligned; } bitcode_15 = {{
+static const union { uint8_t bytes[9924]; uint64_t aligned; } bitcode_15 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_15[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9872]; uint64_t aligned; } bitcode_16 = {{
+static const union { uint8_t bytes[9892]; uint64_t aligned; } bitcode_16 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_16[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9904]; uint64_t aligned; } bitcode_17 = {{
+static const union { uint8_t bytes[9924]; uint64_t aligned; } bitcode_17 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_17[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9832]; uint64_t aligned; } bitcode_18 = {{
+static const union { uint8_t bytes[9852]; uint64_t aligned; } bitcode_18 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_18[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9888]; uint64_t aligned; } bitcode_19 = {{
+static const union { uint8_t bytes[9908]; uint64_t aligned; } bitcode_19 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_19[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9884]; uint64_t aligned; } bitcode_20 = {{
+static const union { uint8_t bytes[9904]; uint64_t aligned; } bitcode_20 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_20[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9920]; uint64_t aligned; } bitcode_21 = {{
+static const union { uint8_t bytes[9940]; uint64_t aligned; } bitcode_21 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_21[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9948]; uint64_t aligned; } bitcode_22 = {{
+static const union { uint8_t bytes[9968]; uint64_t aligned; } bitcode_22 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_22[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9916]; uint64_t aligned; } bitcode_23 = {{
+static const union { uint8_t bytes[9936]; uint64_t aligned; } bitcode_23 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_23[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9948]; uint64_t aligned; } bitcode_24 = {{
+static const union { uint8_t bytes[9968]; uint64_t aligned; } bitcode_24 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_24[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9876]; uint64_t aligned; } bitcode_25 = {{
+static const union { uint8_t bytes[9896]; uint64_t aligned; } bitcode_25 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_25[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9908]; uint64_t aligned; } bitcode_26 = {{
+static const union { uint8_t bytes[10036]; uint64_t aligned; } bitcode_26 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_26[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9932]; uint64_t aligned; } bitcode_27 = {{
+static const union { uint8_t bytes[10060]; uint64_t aligned; } bitcode_27 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_27[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9900]; uint64_t aligned; } bitcode_28 = {{
+static const union { uint8_t bytes[10028]; uint64_t aligned; } bitcode_28 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_28[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9932]; uint64_t aligned; } bitcode_29 = {{
+static const union { uint8_t bytes[10060]; uint64_t aligned; } bitcode_29 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_29[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9940]; uint64_t aligned; } bitcode_30 = {{
+static const union { uint8_t bytes[9960]; uint64_t aligned; } bitcode_30 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_30[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9928]; uint64_t aligned; } bitcode_31 = {{
+static const union { uint8_t bytes[9948]; uint64_t aligned; } bitcode_31 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_31[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9772]; uint64_t aligned; } bitcode_32 = {{
+static const union { uint8_t bytes[9792]; uint64_t aligned; } bitcode_32 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc.inc"
 }};
 static const ukforge_archive_query queries_32[] = {
   {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9816]; uint64_t aligned; } bitcode_33 = {{
+static const union { uint8_t bytes[9836]; uint64_t aligned; } bitcode_33 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_33[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9764]; uint64_t aligned; } bitcode_34 = {{
+static const union { uint8_t bytes[9788]; uint64_t aligned; } bitcode_34 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_34[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9932]; uint64_t aligned; } bitcode_35 = {{
+static const union { uint8_t bytes[9952]; uint64_t aligned; } bitcode_35 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_35[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
 
-static const union { uint8_t bytes[9880]; uint64_t aligned; } bitcode_36 = {{
+static const union { uint8_t bytes[9900]; uint64_t aligned; } bitcode_36 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_i32_32x32x32_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_36[] = {
@@ -267,98 +267,98 @@ static const ukforge_archive_entry entries[] = {
    bitcode_5.bytes, 8424, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
    {138,236,149,75,43,249,20,144,12,50,34,162,2,116,209,106,7,162,245,177,150,165,89,26,233,164,197,45,201,93,225,9}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_6.bytes, 9868, queries_6, 1, 64, 20, 1, 0,
-   {197,28,6,148,199,31,189,243,112,180,121,145,218,72,128,125,72,234,175,38,208,232,222,181,93,26,3,27,215,225,35,113}},
+   bitcode_6.bytes, 9892, queries_6, 1, 64, 20, 1, 0,
+   {224,232,4,71,63,29,37,116,41,47,4,0,236,247,233,24,37,36,22,19,81,150,156,73,83,228,185,249,82,41,187,32}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_7.bytes, 9896, queries_7, 1, 64, 20, 1, 0,
-   {84,139,188,132,168,34,132,235,230,131,8,92,86,208,23,70,127,111,67,99,186,83,101,253,23,130,85,135,39,180,238,39}},
+   bitcode_7.bytes, 9920, queries_7, 1, 64, 20, 1, 0,
+   {194,206,219,171,135,141,149,73,248,82,125,229,88,218,232,48,0,205,224,198,205,73,211,61,120,8,20,0,195,111,19,14}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_8.bytes, 9860, queries_8, 1, 64, 20, 1, 0,
-   {224,33,218,65,133,213,77,174,0,252,225,245,148,131,193,12,101,128,165,252,241,110,16,44,104,87,89,240,16,243,184,159}},
+   bitcode_8.bytes, 9884, queries_8, 1, 64, 20, 1, 0,
+   {6,136,69,147,93,115,220,218,136,228,180,9,143,6,167,125,42,182,115,25,132,135,238,186,47,234,233,200,117,178,138,32}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_9.bytes, 9896, queries_9, 1, 64, 20, 1, 0,
-   {138,66,17,71,102,138,198,141,10,19,230,93,211,59,0,200,120,231,246,106,129,45,149,223,255,239,232,115,164,1,232,201}},
+   bitcode_9.bytes, 9920, queries_9, 1, 64, 20, 1, 0,
+   {17,28,73,249,50,65,155,197,205,94,217,171,222,104,99,194,64,75,31,66,85,53,192,63,197,111,89,218,117,121,175,46}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_10.bytes, 9868, queries_10, 1, 64, 20, 1, 0,
-   {76,209,44,247,16,28,94,213,155,149,206,129,17,164,43,102,191,114,248,248,101,225,89,115,136,244,104,211,69,204,8,233}},
+   bitcode_10.bytes, 9888, queries_10, 1, 64, 20, 1, 0,
+   {156,16,147,228,133,172,175,38,237,75,207,3,216,51,247,84,215,162,231,63,123,237,25,81,103,243,136,55,234,117,131,16}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_11.bytes, 9856, queries_11, 1, 64, 20, 1, 0,
-   {99,62,67,162,186,94,252,103,96,162,110,73,94,136,240,4,152,48,134,100,225,40,69,9,87,107,144,111,32,48,73,146}},
+   bitcode_11.bytes, 9876, queries_11, 1, 64, 20, 1, 0,
+   {43,202,157,95,41,211,2,216,4,63,128,129,40,96,153,150,37,221,165,234,249,19,115,82,85,175,236,5,114,106,87,104}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_12.bytes, 9812, queries_12, 1, 64, 20, 1, 0,
-   {246,237,168,0,134,16,199,247,67,119,46,28,192,152,104,21,179,163,2,148,14,30,64,127,71,46,244,108,158,96,105,18}},
+   bitcode_12.bytes, 9836, queries_12, 1, 64, 20, 1, 0,
+   {11,112,197,27,167,69,153,228,54,32,45,149,54,53,118,111,30,71,143,202,201,147,227,72,50,235,25,56,163,122,8,179}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_13.bytes, 9808, queries_13, 1, 64, 20, 1, 0,
-   {30,6,107,194,8,21,96,164,52,24,114,246,169,246,91,129,196,236,26,180,4,116,89,141,45,235,67,127,243,199,123,90}},
+   bitcode_13.bytes, 9832, queries_13, 1, 64, 20, 1, 0,
+   {46,199,203,184,51,1,119,0,14,93,77,93,82,11,189,201,111,213,158,63,150,10,113,43,10,149,241,221,60,158,134,125}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_14.bytes, 9876, queries_14, 1, 64, 20, 1, 0,
-   {122,248,69,111,68,125,111,1,14,145,102,240,8,7,146,159,191,131,227,230,10,229,117,171,107,101,167,228,113,160,63,197}},
+   bitcode_14.bytes, 9896, queries_14, 1, 64, 20, 1, 0,
+   {44,144,54,68,23,120,8,250,169,255,237,145,11,34,83,182,165,99,195,45,196,79,208,244,33,190,237,242,43,216,70,106}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_15.bytes, 9904, queries_15, 1, 64, 20, 1, 0,
-   {107,217,177,97,61,157,187,182,46,68,219,16,166,141,67,254,66,13,110,205,200,194,183,57,116,238,3,118,97,249,196,177}},
+   bitcode_15.bytes, 9924, queries_15, 1, 64, 20, 1, 0,
+   {154,254,226,187,74,203,179,75,116,180,174,158,18,113,178,205,206,151,90,37,54,200,9,221,97,190,225,16,140,234,46,102}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_16.bytes, 9872, queries_16, 1, 64, 20, 1, 0,
-   {53,220,244,56,37,139,73,138,12,3,35,101,134,26,126,185,35,35,2,183,62,4,30,135,2,215,163,123,155,224,70,200}},
+   bitcode_16.bytes, 9892, queries_16, 1, 64, 20, 1, 0,
+   {184,234,164,226,62,124,230,115,18,143,221,15,28,201,194,45,13,203,205,235,141,180,192,130,51,220,109,109,239,28,25,80}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_17.bytes, 9904, queries_17, 1, 64, 20, 1, 0,
-   {94,5,218,109,75,89,226,155,65,36,69,173,86,214,254,220,169,68,111,207,109,46,147,237,41,69,238,199,131,116,0,126}},
+   bitcode_17.bytes, 9924, queries_17, 1, 64, 20, 1, 0,
+   {139,183,162,104,99,171,31,134,114,146,153,39,66,54,159,39,63,65,104,240,239,23,201,223,40,36,97,60,165,221,74,140}},
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_18.bytes, 9832, queries_18, 1, 64, 20, 1, 0,
-   {158,226,0,248,99,189,153,55,73,1,34,45,208,137,228,109,138,72,67,18,68,234,18,247,18,185,235,79,139,21,38,224}},
+   bitcode_18.bytes, 9852, queries_18, 1, 64, 20, 1, 0,
+   {189,237,160,100,97,211,174,8,208,87,111,124,112,153,67,203,175,68,242,208,202,73,98,134,13,177,68,245,33,112,228,29}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_19.bytes, 9888, queries_19, 1, 64, 20, 1, 0,
-   {33,123,110,188,208,233,171,131,84,211,159,18,113,233,158,46,75,40,86,237,37,27,24,159,129,108,236,135,131,64,150,143}},
+   bitcode_19.bytes, 9908, queries_19, 1, 64, 20, 1, 0,
+   {215,22,97,119,52,250,196,190,218,229,239,103,238,9,156,117,118,150,238,197,205,111,223,189,99,123,88,111,47,3,76,78}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_20.bytes, 9884, queries_20, 1, 64, 20, 1, 0,
-   {18,79,34,79,103,44,159,123,219,79,178,144,5,58,146,87,195,167,43,83,139,88,173,112,114,98,208,9,228,178,193,218}},
+   bitcode_20.bytes, 9904, queries_20, 1, 64, 20, 1, 0,
+   {141,173,163,210,173,132,46,223,84,66,176,112,178,79,244,177,254,45,181,196,133,100,248,105,148,110,169,227,134,101,192,237}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_21.bytes, 9920, queries_21, 1, 64, 20, 1, 0,
-   {100,82,245,234,17,75,121,14,13,142,119,17,73,33,244,19,160,206,95,30,54,163,244,141,206,46,111,237,99,53,230,244}},
+   bitcode_21.bytes, 9940, queries_21, 1, 64, 20, 1, 0,
+   {96,100,8,219,52,18,167,88,242,184,52,134,31,254,123,64,92,235,112,3,135,153,50,223,208,114,51,33,175,151,72,12}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_22.bytes, 9948, queries_22, 1, 64, 20, 1, 0,
-   {221,1,76,218,241,110,224,217,18,194,231,245,14,117,14,169,233,91,108,159,37,169,121,249,91,208,89,82,17,28,129,65}},
+   bitcode_22.bytes, 9968, queries_22, 1, 64, 20, 1, 0,
+   {175,185,135,59,126,185,209,113,71,124,53,217,127,64,3,253,69,9,18,31,201,8,185,123,62,167,195,159,46,222,117,201}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_23.bytes, 9916, queries_23, 1, 64, 20, 1, 0,
-   {31,47,113,224,175,39,224,59,92,185,52,206,202,185,249,37,0,79,65,255,102,60,7,110,60,65,5,144,252,109,216,231}},
+   bitcode_23.bytes, 9936, queries_23, 1, 64, 20, 1, 0,
+   {133,86,113,44,7,92,8,153,181,96,187,68,231,133,222,11,127,124,46,116,36,89,195,223,15,202,174,158,147,247,208,89}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_24.bytes, 9948, queries_24, 1, 64, 20, 1, 0,
-   {220,200,64,160,221,63,74,106,162,75,159,188,152,193,152,171,251,80,164,114,108,247,146,81,135,23,140,142,217,63,46,141}},
+   bitcode_24.bytes, 9968, queries_24, 1, 64, 20, 1, 0,
+   {68,62,67,34,237,65,76,242,179,202,83,125,234,52,35,220,160,212,215,206,137,130,80,76,253,119,127,255,53,205,220,69}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_25.bytes, 9876, queries_25, 1, 64, 20, 1, 0,
-   {17,217,240,122,3,82,127,172,73,220,149,106,198,60,219,179,79,105,55,0,108,138,101,118,223,225,208,72,212,152,90,135}},
+   bitcode_25.bytes, 9896, queries_25, 1, 64, 20, 1, 0,
+   {200,170,86,249,203,76,67,50,180,10,181,141,22,35,82,173,253,34,233,82,40,210,218,216,198,211,196,200,24,68,199,132}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_26.bytes, 9908, queries_26, 1, 64, 20, 1, 0,
-   {74,168,108,255,60,58,63,88,8,5,31,63,110,197,73,126,202,122,177,89,97,150,217,199,171,166,110,220,224,144,149,68}},
+   bitcode_26.bytes, 10036, queries_26, 1, 64, 20, 1, 0,
+   {45,227,167,120,22,7,57,134,109,95,16,162,136,237,212,203,144,29,195,87,1,113,102,83,1,53,104,127,36,154,111,117}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_27.bytes, 9932, queries_27, 1, 64, 20, 1, 0,
-   {198,232,46,69,158,94,169,148,49,146,42,55,251,93,255,116,199,101,201,133,185,160,18,34,22,135,189,131,247,112,121,224}},
+   bitcode_27.bytes, 10060, queries_27, 1, 64, 20, 1, 0,
+   {32,98,21,161,92,75,161,97,160,253,41,196,219,41,48,125,34,171,114,91,227,152,171,155,7,81,115,166,50,240,100,119}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_28.bytes, 9900, queries_28, 1, 64, 20, 1, 0,
-   {54,246,103,45,169,227,167,118,138,138,167,66,130,11,251,9,120,107,128,42,236,219,38,171,101,139,24,21,38,14,8,235}},
+   bitcode_28.bytes, 10028, queries_28, 1, 64, 20, 1, 0,
+   {225,134,157,29,116,46,24,93,102,74,164,46,56,135,116,63,106,64,31,19,242,82,195,108,122,110,164,202,216,217,45,24}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_29.bytes, 9932, queries_29, 1, 64, 20, 1, 0,
-   {163,11,6,117,198,36,202,54,79,99,77,217,155,191,179,224,102,178,96,101,44,251,84,234,254,171,95,205,105,75,80,81}},
+   bitcode_29.bytes, 10060, queries_29, 1, 64, 20, 1, 0,
+   {155,105,17,128,29,190,58,161,90,222,228,105,124,10,102,205,71,38,167,148,253,19,188,131,235,82,69,223,66,209,87,53}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_30.bytes, 9940, queries_30, 1, 64, 20, 1, 0,
-   {190,53,25,170,92,87,78,235,242,170,136,95,190,206,149,201,242,139,211,193,25,142,146,216,159,179,116,149,255,80,215,16}},
+   bitcode_30.bytes, 9960, queries_30, 1, 64, 20, 1, 0,
+   {34,133,36,68,148,250,121,186,43,98,166,138,4,223,154,93,13,72,106,12,36,113,196,65,126,182,83,7,182,33,235,228}},
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_31.bytes, 9928, queries_31, 1, 64, 20, 1, 0,
-   {187,57,90,61,178,154,192,228,46,106,78,12,135,195,17,231,208,151,35,141,3,76,239,218,177,175,223,25,14,216,243,15}},
+   bitcode_31.bytes, 9948, queries_31, 1, 64, 20, 1, 0,
+   {53,42,182,242,187,251,199,5,22,168,115,202,175,50,243,167,171,176,229,92,177,27,2,185,37,71,47,104,198,197,210,173}},
   {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_32.bytes, 9772, queries_32, 1, 64, 20, 1, 0,
-   {65,180,211,95,48,104,208,82,111,81,72,64,12,89,139,164,198,123,47,141,93,103,167,189,33,219,121,176,32,213,159,72}},
+   bitcode_32.bytes, 9792, queries_32, 1, 64, 20, 1, 0,
+   {23,209,248,116,2,208,54,58,18,93,212,202,240,40,85,238,57,179,125,22,175,88,204,77,243,113,131,40,131,154,10,161}},
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_33.bytes, 9816, queries_33, 1, 64, 20, 1, 0,
-   {74,172,72,44,172,251,37,184,149,108,44,4,25,58,0,112,203,55,192,42,24,52,80,104,148,161,192,176,152,251,188,129}},
+   bitcode_33.bytes, 9836, queries_33, 1, 64, 20, 1, 0,
+   {107,128,215,207,195,48,235,17,157,15,102,85,247,222,137,74,81,21,68,210,176,63,43,211,49,246,209,129,228,46,184,70}},
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_34.bytes, 9764, queries_34, 1, 64, 20, 1, 0,
-   {99,207,150,177,151,171,253,187,89,5,27,60,58,72,193,66,84,114,105,199,189,211,241,209,70,158,146,24,89,83,119,167}},
+   bitcode_34.bytes, 9788, queries_34, 1, 64, 20, 1, 0,
+   {235,111,2,218,197,244,123,176,43,44,89,142,61,143,167,235,64,129,136,60,132,30,223,56,26,149,126,15,214,207,149,147}},
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_35.bytes, 9932, queries_35, 1, 64, 20, 1, 0,
-   {13,231,121,155,57,106,183,149,134,162,193,250,77,188,72,149,184,148,99,229,47,137,1,193,173,14,133,231,68,132,37,2}},
+   bitcode_35.bytes, 9952, queries_35, 1, 64, 20, 1, 0,
+   {222,167,64,93,183,200,102,239,77,30,5,64,88,230,232,88,116,77,116,58,154,194,191,9,127,18,84,85,28,149,205,197}},
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x32_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_36.bytes, 9880, queries_36, 1, 64, 20, 1, 0,
-   {48,107,166,228,210,246,198,105,172,220,69,90,232,189,90,139,140,44,71,155,232,42,150,114,44,65,176,53,135,223,93,132}},
+   bitcode_36.bytes, 9900, queries_36, 1, 64, 20, 1, 0,
+   {97,145,88,101,215,165,121,59,163,170,207,94,63,180,64,228,205,140,47,240,255,186,41,2,164,12,165,212,213,142,229,235}},
   {"uk_amdgpu_wave_sum_f32", "float (float)",
    bitcode_37.bytes, 3596, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
    {26,158,140,192,184,240,191,13,54,214,70,105,181,44,247,51,254,22,202,31,65,65,14,108,108,131,87,141,92,94,145,197}},

@@ -193,6 +193,18 @@ UK_INLINE void multiply_step(Intrinsic op, Tile tile, const Fragments *a, const 
   }
 }
 
+// gfx950 needs 20 wait states between its 32x32x64 MFMA and a use of the result. LLVM 22 leaves 19
+// (llvm/llvm-project#222040), and does not count assembly among them.
+UK_INLINE void finish_multiplying([[maybe_unused]] Intrinsic op) {
+#ifdef UK_HAS_MFMA_CDNA4
+  if (op.sum_words == 16 && op.fragment_words == 8) {
+    __builtin_amdgcn_sched_barrier(0);
+    __asm__ volatile("s_nop 0" ::: "memory");
+    __builtin_amdgcn_sched_barrier(0);
+  }
+#endif
+}
+
 // Makes what was fetched the current step.
 UK_INLINE void advance_step(Problem p, const Word *fetched_a, const Word *fetched_b, Fragments *a,
                             Fragments *b) {
@@ -230,6 +242,7 @@ UK_INLINE void pipelined_loop(Intrinsic op, Tile tile, Problem p, Sums *sums) {
     advance_step(p, fetched_a, fetched_b, &a, &b);
   }
   multiply_step(op, tile, &a, &b, sums);
+  finish_multiplying(op);
 }
 
 // For tiles that do not fit in registers: one intrinsic's accumulators at a time.
@@ -250,6 +263,7 @@ UK_INLINE void plain_loop(Intrinsic op, Tile tile, Problem p) {
         op.multiply(&from_a, 0, &from_b, 0, &sums, 0);
       }
     }
+    finish_multiplying(op);
     store_sums(op, p.c, at, sums.words);
   }
 }

@@ -82,6 +82,9 @@ impl Row {
         let theirs = self.peer.as_ref().map_or(f64::NAN, |&(_, figure)| figure);
         let better = if matches!(self.unit, Unit::Instructions) { "fewer" } else { "as fast" };
         let (text, is_met) = match goal {
+            Goal::Speedup(times) if matches!(self.unit, Unit::PerSecond) => {
+                (format!("{times}x as fast"), self.ours >= theirs * times)
+            }
             Goal::Speedup(times) => (format!("{times}x {better}"), theirs >= self.ours * times),
             Goal::Within(times) => (format!("within {times}x"), self.ours <= theirs * times),
             Goal::Under(limit) => (format!("under {}", self.unit.show(limit)), self.ours < limit),

@@ -1,23 +1,27 @@
-//! How many instructions of a wave the simulator executes in a second.
+//! How many instructions of a wave the simulator executes in a second, against the last release.
 
-use std::num::NonZero;
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
+use tempfile::TempDir;
 use ukforge_compiler::{Cache, Compiler, Input, Options, Toolchain};
 use ukforge_embedded::TOC;
-use ukforge_sim::{Buffer, Launch, Program, Simulator};
 
 use crate::{
     iree::normal,
     link,
     machine::cores,
-    measure::{medians, timed},
+    measure::{self, command, medians, timed},
     report::{Goal, Row, Unit},
 };
 
-const ROWS: usize = 256;
-const LENGTH: usize = 32_000;
-const K_STEPS: usize = 256;
+const ROWS: usize = 2048;
+const LENGTH: usize = 8000;
+const K_STEPS: usize = 1024;
+const ROUNDS: usize = 11;
 
 /// One workgroup of IREE's default tile.
 const MATMUL: &str = "
@@ -33,57 +37,92 @@ const MATMUL: &str = "
           sizeof lds, steps, 4, 2, 4, 2, 2);
     }";
 
+/// A kernel and its inputs, in a folder.
+struct Workload {
+    folder: TempDir,
+    /// The arguments of `ukforge run` for all the work, and for next to none of it.
+    whole: String,
+    least: String,
+    /// What the file `out` must then hold.
+    expected: Vec<u8>,
+}
+
 pub(crate) fn run(toolchain: &Toolchain) -> Result<Vec<Row>> {
-    let (argmax, matmul) = (load(toolchain, link::KERNEL)?, load(toolchain, MATMUL)?);
+    let released =
+        env::var_os("UKFORGE_BENCH_RELEASED").context("run this with `cargo xtask bench`")?;
+    let (ours, released) = (measure::program(), PathBuf::from(released));
+    let (argmax, matmul) = (argmax(toolchain)?, matmul(toolchain)?);
+    let mut rows = Vec::new();
+    for (name, workload, goal) in
+        [("argmax", &argmax, Goal::NoLower), ("multi_mma", &matmul, Goal::Speedup(5.0))]
+    {
+        for (checks, flags) in [("off", "--jobs=1 --no-checks"), ("on", "--jobs=1")] {
+            let [own, peer] = medians(
+                ROUNDS,
+                [&mut || workload.rate(&ours, flags), &mut || workload.rate(&released, flags)],
+            )?;
+            let row = Row::new(format!("Simulator, {name}, checks {checks}"), Unit::PerSecond, own);
+            rows.push(row.against("the last release", peer).goal(goal));
+        }
+    }
+    let [one, all] =
+        medians(ROUNDS, [&mut || argmax.rate(&ours, "--jobs=1"), &mut || argmax.rate(&ours, "")])?;
+    let name = format!("Simulator, argmax, checks on, {} cores", cores());
+    rows.push(Row::new(name, Unit::PerSecond, all).against("itself on one", one));
+    Ok(rows)
+}
+
+fn argmax(toolchain: &Toolchain) -> Result<Workload> {
     let elements = normal(ROWS * LENGTH);
     let largest = |row: &[f32]| row.iter().copied().fold(f32::MIN, f32::max);
     let maxima: Vec<f32> = elements.chunks(LENGTH).map(largest).collect();
-    let elements = Buffer::new(&elements).read_only();
-    let argmax = |has_checks, jobs| {
-        let [values, indices] = [(); 2].map(|()| Buffer::zeroed(4 * ROWS));
-        let launch = argmax.launch("argmax_rows").groups([ROWS as u32, 1, 1]).arg(&elements);
-        let rate = rate(launch.arg(&values).arg(&indices).arg(LENGTH as u64), has_checks, jobs)?;
-        ensure!(values.to_vec::<f32>() == maxima, "argmax is wrong");
-        Ok(rate)
+    let arguments = |rows| {
+        format!("--groups={rows} in=in out=out:{ROWS}xf32 out=indices:{ROWS}xi32 i64={LENGTH}")
     };
-    let ones = Buffer::new(&vec![1u8; K_STEPS * 128 * 64]).read_only();
-    let matmul = |has_checks| {
-        let sums = Buffer::zeroed(128 * 128 * 4);
-        let launch = matmul.launch("matmul").threads([256, 1, 1]).arg(&ones).arg(&ones);
-        let rate = rate(launch.arg(&sums).arg(K_STEPS as u32), has_checks, 1)?;
-        ensure!(sums.to_vec::<u32>() == [64 * K_STEPS as u32; 128 * 128], "multi_mma is wrong");
-        Ok(rate)
-    };
-    let [unchecked, checked, on_all_cores, matmul_unchecked, matmul_checked] = medians(
-        11,
-        [
-            &mut || argmax(false, 1),
-            &mut || argmax(true, 1),
-            &mut || argmax(true, cores()),
-            &mut || matmul(false),
-            &mut || matmul(true),
-        ],
-    )?;
-    let row = |what: &str, rate| Row::new(format!("Simulator, {what}"), Unit::PerSecond, rate);
-    Ok(vec![
-        row("argmax, checks off", unchecked).goal(Goal::AtLeast(10e6)),
-        row("argmax, checks on", checked).goal(Goal::AtLeast(3e6)),
-        row(&format!("argmax, checks on, {} cores", cores()), on_all_cores)
-            .against("itself on one", checked),
-        row("multi_mma, checks off", matmul_unchecked),
-        row("multi_mma, checks on", matmul_checked),
-    ])
+    Ok(Workload {
+        folder: prepare(toolchain, link::KERNEL, bytemuck::cast_slice(&elements))?,
+        whole: arguments(ROWS),
+        least: arguments(1),
+        expected: bytemuck::cast_slice(&maxima).into(),
+    })
 }
 
-fn load(toolchain: &Toolchain, source: &str) -> Result<Program> {
+fn matmul(toolchain: &Toolchain) -> Result<Workload> {
+    let arguments = |steps| format!("--threads=256 in=in in=in out=out:128x128xi32 i32={steps}");
+    Ok(Workload {
+        folder: prepare(toolchain, MATMUL, &vec![1; K_STEPS * 128 * 64])?,
+        whole: arguments(K_STEPS),
+        least: arguments(1),
+        expected: bytemuck::cast_slice(&[64 * K_STEPS as u32; 128 * 128]).into(),
+    })
+}
+
+fn prepare(toolchain: &Toolchain, source: &str, input: &[u8]) -> Result<TempDir> {
     let compiler = Compiler::new(toolchain.clone(), [TOC.clone()]).with_cache(Cache::off());
     let code =
         compiler.compile(&Input::c("kernel.c", source), &Options::new(link::ARCH.parse()?))?;
-    Ok(Simulator::new(toolchain.clone()).load(&code.bytes)?)
+    let folder = tempfile::tempdir()?;
+    fs::write(folder.path().join("kernel"), code.bytes)?;
+    fs::write(folder.path().join("in"), input)?;
+    Ok(folder)
 }
 
-fn rate(launch: Launch<'_>, has_checks: bool, jobs: usize) -> Result<f64> {
-    let launch = launch.checks(has_checks).jobs(NonZero::try_from(jobs)?);
-    let (seconds, statistics) = timed(|| Ok(launch.run()?))?;
-    Ok(statistics.instructions() as f64 / seconds)
+impl Workload {
+    /// The time to start, load and read files is measured with the least work, and taken off.
+    fn rate(&self, program: &Path, flags: &str) -> Result<f64> {
+        let (least, whole) =
+            (self.time(program, flags, &self.least)?, self.time(program, flags, &self.whole)?);
+        ensure!(fs::read(self.folder.path().join("out"))? == self.expected, "the answer is wrong");
+        Ok((whole.1 - least.1) / (whole.0 - least.0))
+    }
+
+    /// Seconds, and instructions.
+    fn time(&self, program: &Path, flags: &str, arguments: &str) -> Result<(f64, f64)> {
+        let mut run = command(program);
+        run.current_dir(&self.folder).args(["run", "kernel", "--json", "--raw"]);
+        run.args(flags.split_whitespace()).args(arguments.split_whitespace());
+        let (seconds, printed) = timed(|| measure::run(&mut run))?;
+        let report: serde_json::Value = serde_json::from_str(&printed)?;
+        Ok((seconds, report["instructions"].as_f64().context("there is no count")?))
+    }
 }

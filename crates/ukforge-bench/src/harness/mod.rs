@@ -20,6 +20,9 @@ pub const NO_UKERNELS: &str = "--iree-rocm-enable-ukernels=none";
 pub const DATA_TILING: [&str; 2] =
     ["--iree-opt-data-tiling", "--iree-rocm-encoding-layout-resolver=data-tiling"];
 
+static SIMULATOR: LazyLock<Simulator> =
+    LazyLock::new(|| Simulator::new(Toolchain::find().unwrap()));
+
 pub struct Module {
     host_code: String,
     programs: Vec<Program>,
@@ -61,8 +64,6 @@ impl Tensor {
 
 impl Module {
     pub fn compile(mlir: &str, arch: &str, flags: &[&str]) -> Result<Self> {
-        static SIMULATOR: LazyLock<Simulator> =
-            LazyLock::new(|| Simulator::new(Toolchain::find().unwrap()));
         let folder = tempfile::tempdir()?;
         let input = folder.path().join("input.mlir");
         fs::write(&input, mlir)?;
@@ -102,6 +103,13 @@ impl Module {
             has_checks: true,
             code_objects,
         })
+    }
+
+    /// Runs this from now on, in place of the only code object.
+    pub fn replace_code(&mut self, code_object: &[u8]) -> Result<()> {
+        ensure!(self.programs.len() == 1, "there are several code objects");
+        self.programs[0] = SIMULATOR.load(code_object)?;
+        Ok(())
     }
 
     /// Calls a public function. Any report is an error.

@@ -206,3 +206,47 @@ fn every_listed_mnemonic_is_known() {
     assert!(!is_known("v_no_such_f32", machine.unwrap()));
     assert!(missing.is_empty(), "{}", missing.join(" "));
 }
+
+/// These need a checkout that is not ours, so CI skips them.
+mod fetched {
+    use super::*;
+
+    /// What is not simulated in a code object, each by its mnemonic.
+    fn unknown_in(simulator: &crate::Simulator, path: &Path) -> BTreeSet<String> {
+        let program = simulator
+            .load(&fs::read(path).unwrap())
+            .unwrap_or_else(|error| panic!("{path:?}: {error}"));
+        let code = &program.codes[0];
+        let texts: BTreeSet<_> = code.slots.iter().map(|slot| slot.text.as_str()).collect();
+        let is_unknown = |text: &&str| {
+            matches!(
+                Instruction::decode(text, code.machine, Variant::default(), 0).action,
+                Action::Fail(..)
+            )
+        };
+        let names =
+            texts.into_iter().filter(is_unknown).map(|text| Syntax::parse(text).name.to_owned());
+        // It pads the end of the code, and is never reached.
+        names.filter(|name| name != "s_code_end").collect()
+    }
+
+    #[test]
+    #[ignore = "needs a checkout of ROCm/aiter in UKFORGE_TEST_AITER"]
+    fn every_object_of_aiter_loads_and_nearly_all_hold_only_known_instructions() {
+        let root = env::var_os("UKFORGE_TEST_AITER").expect("UKFORGE_TEST_AITER is not set");
+        let simulator = crate::Simulator::new(Toolchain::find().unwrap());
+        for arch in ["gfx942", "gfx950"] {
+            let files = walkdir::WalkDir::new(Path::new(&root).join("hsa").join(arch))
+                .into_iter()
+                .map(Result::unwrap);
+            let objects = files.filter(|file| file.path().extension().is_some_and(|it| it == "co"));
+            let unknown: Vec<_> = objects.map(|file| unknown_in(&simulator, file.path())).collect();
+            let (all, known) = (unknown.len(), unknown.iter().filter(|it| it.is_empty()).count());
+            let names: BTreeSet<_> = unknown.iter().flatten().collect();
+            println!(
+                "{arch}: {all} load, and {known} hold only known instructions; the rest have {names:?}"
+            );
+            assert!(all > 0 && 100 * known >= 99 * all);
+        }
+    }
+}

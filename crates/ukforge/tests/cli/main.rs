@@ -3,6 +3,7 @@
 mod budgets;
 mod compatibility;
 mod compile;
+mod debugging;
 mod embedded;
 mod environment;
 mod external;
@@ -21,6 +22,7 @@ mod short_supply;
 mod split;
 mod test;
 mod test_setup;
+mod test_values;
 mod toolchains;
 mod waiting;
 

@@ -3,8 +3,10 @@
 
 mod commands;
 mod foreign;
+mod mutants;
 mod our_ukernels;
 mod own_codegen;
+mod scaled;
 mod triton;
 
 fn attach(mlir: &str, arch: &str, flags: &[&str]) -> anyhow::Result<String> {

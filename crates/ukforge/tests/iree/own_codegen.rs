@@ -37,6 +37,13 @@ fn data_tiled(arch: &str) -> Result<()> {
     Ok(())
 }
 
+/// IREE does not tile data for it yet.
+#[test]
+#[ignore = "needs IREE"]
+fn matmuls_and_argmaxes_are_right_on_gfx1250() -> Result<()> {
+    plain("gfx1250", &["i8", "f16", "bf16", "f32", "f8E4M3FN"])
+}
+
 macro_rules! archs {
     ($($arch:ident: $elements:expr;)*) => {$(
         mod $arch {

@@ -51,8 +51,11 @@ impl Layout {
     }
 
     /// B, where this is an A that holds only two of every four k.
-    pub(super) fn dense_partner(self, family: Family) -> Self {
-        let max_run = if family.is_gfx9() { 128 / self.slot_bits } else { usize::MAX };
+    pub(super) fn dense_partner(self, machine: Machine) -> Self {
+        if self.groups * self.width < machine.lanes {
+            return Self::factor(machine, self.width, 2 * self.lines, self.slot_bits, 1);
+        }
+        let max_run = if machine.family.is_gfx9() { 128 / self.slot_bits } else { usize::MAX };
         Self { lines: 2 * self.lines, run: max_run.min(2 * self.run), ..self }
     }
 

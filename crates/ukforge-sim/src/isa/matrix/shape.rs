@@ -77,7 +77,7 @@ impl Shape {
         };
         let a_layout = factor(a, k >> u8::from(is_sparse), blocks);
         let b_layout = match is_sparse {
-            true => a_layout.dense_partner(family),
+            true => a_layout.dense_partner(machine),
             false => factor(b, k, if family.is_gfx9() { blocks } else { 1 }),
         };
         let [c, d] = [c, d].map(|it| (it, Layout::accumulator(machine, width, it.bits(), blocks)));

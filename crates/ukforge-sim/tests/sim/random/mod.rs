@@ -13,7 +13,7 @@ use ukforge_compiler::{Input, Options};
 use ukforge_sim::{Buffer, Toolchain};
 use ukforge_toc::Target;
 
-use crate::{COMPILER, SIMULATOR, targets};
+use crate::{COMPILER, SIMULATOR, targets_with_gfx1250};
 
 const FLAGS: [&str; 5] =
     ["-std=gnu23", "-w", "-fwrapv", "-fno-strict-aliasing", "-ffp-contract=off"];
@@ -45,7 +45,7 @@ fn check(seeds: Range<u64>) {
         let program = RandomProgram::new(seed);
         let mut folder = tempfile::TempDir::with_prefix(format!("ukforge-seed-{seed}-")).unwrap();
         let expected = on_host(&program, folder.path());
-        for (index, target) in targets().into_iter().enumerate() {
+        for (index, target) in targets_with_gfx1250().into_iter().enumerate() {
             let level = match LEVELS[(seed as usize + index) % LEVELS.len()] {
                 "-O2" if seed / 4 % 2 == 1 => "-Os",
                 level => level,

@@ -3,7 +3,9 @@
 mod banks;
 mod damaged;
 mod mutants;
+mod options;
 mod planted;
+mod sequences;
 
 use ukforge_sim::{Error, Fault, Statistics};
 use ukforge_toc::Target;
