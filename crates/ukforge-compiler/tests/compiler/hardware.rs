@@ -13,8 +13,9 @@ const SHAPES: [(u32, u32, u32, u32); 9] = [
     (97, 10, 0, 128),
     (200, 10, 0, 64),
     (4, 95, 0, 64),
-    (4, 10, 20000, 256),
-    (4, 10, 9000, 64),
+    // These are whole granules of LDS on every arch, since LLVM 22 does not round up to those.
+    (4, 10, 20480, 256),
+    (4, 10, 10240, 64),
     (4, 10, 0, 768),
 ];
 
@@ -49,6 +50,15 @@ fn check_occupancy(compiler: &Compiler, arch: Arch, flag: &str) {
     check("; LDSByteSize: ", |kernel| kernel.lds_bytes);
     check("; codeLenInByte = ", |kernel| kernel.code_bytes);
     check("; Occupancy: ", |kernel| kernel.occupancy.unwrap().waves.into());
+}
+
+/// Five workgroups would fit but for the granule of 1,280 bytes. LLVM 23 also says 4.
+#[test]
+fn lds_counts_in_whole_granules() {
+    let options = Options::new("gfx950".parse().unwrap());
+    let compiler = Compiler::new(toolchain(22), []).with_cache(Cache::off());
+    let code = compiler.compile(&shaped(&[(4, 10, 32768, 256)]), &options).unwrap().bytes;
+    assert_eq!(CodeObject::parse(&code).unwrap().kernels[0].occupancy.unwrap().waves, 4);
 }
 
 fn check_limits(compiler: &Compiler, arch: Arch) {

@@ -154,7 +154,7 @@ fn limits_are_refused_within_a_cap_on_memory() {
         ("run k.hsaco out=o:2147483649", "limit of 2 GiB"),
         ("run k.hsaco out=o:2147483648", "out of memory for the 2147483648 bytes of o"),
         ("run k.hsaco out=o:4 --threads 1025", "1 to 1024"),
-        ("run k.hsaco out=o:4 --dynamic-lds 4000000000", "limit is 163840"),
+        ("run k.hsaco out=o:4 --dynamic-lds 4000000000", "gfx942 has 65536"),
     ] {
         folder.script(&format!("ulimit -v 2000000; ukforge {command}")).exits(2).complains(message);
     }

@@ -133,7 +133,11 @@ fn a_wrong_declaration_is_pointed_at() {
         ("\"n\"", "\"n - 1\"", "this is -1 when wave_size=64, n=0"),
         ("\"n\"", "\"wavesize\"", "did you mean `wave_size`?"),
         ("\"i32\"", "\"i8\"", "outside i8"),
-        ("inout", "in", "nothing would be compared"),
+        (
+            r#"inout = "f32", count = "n", range = [0.0, 1.0], ulps = 1"#,
+            r#"in = "f32""#,
+            "nothing would be compared",
+        ),
         ("version = 1", "reference = \"axpy.c\"", "end its name in `.test.c`"),
     ] {
         let run = axpy("axpy.test.toml", from, to).ukforge("test --arch gfx942");

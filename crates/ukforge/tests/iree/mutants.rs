@@ -2,18 +2,46 @@
 
 use anyhow::{Context, Result, ensure};
 use object::{Object, ObjectSection};
-use ukforge_bench::{
-    harness::{Module, NO_UKERNELS},
-    matmul::Matmul,
+use ukforge_bench::harness::{
+    Module, NO_UKERNELS, Outcome,
+    data::{integers, scattered},
 };
+
+use ukforge_sim::Class;
 
 const NOP: [u8; 4] = 0xbf80_0000_u32.to_le_bytes();
 
-/// Gives the waits that can be dropped with no report, and how many there are in all.
+const SIDE: usize = 128;
+const K: usize = 512;
+
+/// IREE only loads straight into LDS if k runs fastest in both A and B.
+const MLIR: &str = "
+    !factor = tensor<128x512xf16>
+    !result = tensor<128x128xf32>
+    func.func @matmul(%a: !factor, %b: !factor) -> !result {
+      %zeros = arith.constant dense<0.0> : !result
+      %d = linalg.matmul indexing_maps = [affine_map<(m, n, k) -> (m, k)>,
+          affine_map<(m, n, k) -> (n, k)>, affine_map<(m, n, k) -> (m, n)>]
+          ins(%a, %b : !factor, !factor) outs(%zeros : !result) -> !result
+      return %d : !result
+    }";
+
+fn run(module: &Module, factors: &[Vec<i32>; 2]) -> Result<Outcome> {
+    module.call("matmul", &factors.each_ref().map(|values| integers(&[SIDE, K], "f16", values)))
+}
+
+/// Gives the needed waits that can be dropped with no report, and how many there are in all.
 fn unreported(flags: &[&str], expected_instruction: &str) -> Result<(Vec<String>, usize)> {
-    let matmul = Matmul { element: "f16", sizes: [128, 128, 512], is_dynamic: false };
-    let mut module = Module::compile(&matmul.mlir(), "gfx950", &[&[NO_UKERNELS], flags].concat())?;
-    let executed = matmul.check(&module)?.dispatches.remove(0).1.executed;
+    let mut module = Module::compile(MLIR, "gfx950", &[&[NO_UKERNELS], flags].concat())?;
+    let factors @ [a, b] = &[1, 2].map(|seed| scattered(seed, SIDE * K, 7));
+    let dot = |left: &[i32], right: &[i32]| {
+        left.iter().zip(right).map(|(x, y)| x * y).sum::<i32>() as f32
+    };
+    let expected: Vec<f32> =
+        a.chunks(K).flat_map(|row| b.chunks(K).map(|column| dot(row, column))).collect();
+    let mut outcome = run(&module, factors)?;
+    ensure!(outcome.results[0].values::<f32>() == expected);
+    let executed = outcome.dispatches.remove(0).1.executed;
     ensure!(executed.iter().any(|it| it.instruction.contains(expected_instruction)));
     let code = module.code_objects[0].clone();
     let file = object::File::parse(&*code)?;
@@ -23,11 +51,17 @@ fn unreported(flags: &[&str], expected_instruction: &str) -> Result<(Vec<String>
     for (at, wait) in
         executed.iter().enumerate().filter(|(_, it)| it.instruction.starts_with("s_waitcnt"))
     {
+        // The barrier after the last use of LDS protects nothing.
+        if executed[at + 1].instruction == "s_barrier"
+            && executed[at..].iter().all(|it| it.class != Class::Lds)
+        {
+            continue;
+        }
         let mut mutant = code.clone();
         mutant[(wait.address - text.address() + start) as usize..][..4].copy_from_slice(&NOP);
         module.replace_code(&mutant)?;
         count += 1;
-        match matmul.check(&module) {
+        match run(&module, factors) {
             Err(error) => ensure!(format!("{error:#}").contains("missing-wait"), "{error:#}"),
             Ok(_) => missed.push(
                 executed[at..]
