@@ -168,8 +168,7 @@ impl<'a> Launch<'a> {
             tracer: self.tracer,
             printer: self.printer,
         };
-        let counts =
-            schedule.run(&dispatch, &memory).map_err(|fault| Error::Fault(fault.into()))?;
+        let counts = schedule.run(&dispatch, &memory).map_err(Error::Fault)?;
         Ok(counts.summarise(code))
     }
 

@@ -42,7 +42,11 @@ struct Share {
 impl Schedule<'_> {
     /// Workgroups start in order, and those before one that is stopped finish, so the same faults
     /// are always reported.
-    pub(crate) fn run(self, dispatch: &Dispatch<'_>, memory: &Memory<'_>) -> Result<Counts, Fault> {
+    pub(crate) fn run(
+        self,
+        dispatch: &Dispatch<'_>,
+        memory: &Memory<'_>,
+    ) -> Result<Counts, Box<Fault>> {
         let Self { jobs, has_checks, mut tracer, printer } = self;
         let formats = &dispatch.program.printf_formats;
         let (next, end) = (AtomicU64::new(0), AtomicU64::new(dispatch.grid.group_count()));
@@ -98,7 +102,7 @@ impl Schedule<'_> {
         if let Some(mut printer) = printer {
             in_order(texts, last).for_each(|text| printer(&text));
         }
-        merge(in_order(faults, last)).map_or(Ok(total), Err)
+        merge(in_order(faults, last)).map_or(Ok(total), |fault| Err(fault.into()))
     }
 }
 

@@ -27,7 +27,7 @@ pub(crate) enum Goal {
     /// Below this figure, whatever the peer's.
     Under(f64),
     AtMost(f64),
-    AtLeast(f64),
+
     /// At least the peer's figure.
     NoLower,
 }
@@ -91,9 +91,7 @@ impl Row {
             Goal::AtMost(limit) => {
                 (format!("at most {}", self.unit.show(limit)), self.ours <= limit)
             }
-            Goal::AtLeast(limit) => {
-                (format!("at least {}", self.unit.show(limit)), self.ours >= limit)
-            }
+
             Goal::NoLower => ("no lower".into(), self.ours >= theirs),
         };
         (text, if is_met { "met" } else { "MISSED" })

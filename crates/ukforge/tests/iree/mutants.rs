@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use object::{Object, ObjectSection};
 use ukforge_bench::harness::{
-    Module, NO_UKERNELS, Outcome,
+    Module, NO_UKERNELS, Tensor,
     data::{integers, scattered},
 };
 
@@ -11,13 +11,14 @@ use ukforge_sim::Class;
 
 const NOP: [u8; 4] = 0xbf80_0000_u32.to_le_bytes();
 
-const SIDE: usize = 128;
-const K: usize = 512;
-
-/// IREE only loads straight into LDS if k runs fastest in both A and B.
+/// IREE only loads straight into LDS from this size on, and if k runs fastest in both A and B.
+const SIDE: usize = 2048;
+const K: usize = 1024;
+/// The rows of A and B repeat after this many, so that the answer is quick to work out.
+const PERIOD: usize = 32;
 const MLIR: &str = "
-    !factor = tensor<128x512xf16>
-    !result = tensor<128x128xf32>
+    !factor = tensor<2048x1024xf16>
+    !result = tensor<2048x2048xf32>
     func.func @matmul(%a: !factor, %b: !factor) -> !result {
       %zeros = arith.constant dense<0.0> : !result
       %d = linalg.matmul indexing_maps = [affine_map<(m, n, k) -> (m, k)>,
@@ -26,21 +27,30 @@ const MLIR: &str = "
       return %d : !result
     }";
 
-fn run(module: &Module, factors: &[Vec<i32>; 2]) -> Result<Outcome> {
-    module.call("matmul", &factors.each_ref().map(|values| integers(&[SIDE, K], "f16", values)))
+/// A and B, and the first rows and columns of their product.
+fn problem() -> ([Tensor; 2], Vec<Vec<f32>>) {
+    let [a, b] = [1, 2].map(|seed| scattered(seed, PERIOD * K, 7));
+    let dot = |left: &[i32], right: &[i32]| {
+        left.iter().zip(right).map(|(x, y)| x * y).sum::<i32>() as f32
+    };
+    let product =
+        a.chunks(K).map(|row| b.chunks(K).map(|column| dot(row, column)).collect()).collect();
+    let repeated = |rows: Vec<i32>| {
+        let halves = integers(&[PERIOD, K], "f16", &rows).values::<u16>();
+        Tensor::new(&[SIDE, K], &halves.repeat(SIDE / PERIOD))
+    };
+    ([a, b].map(repeated), product)
 }
 
 /// Gives the needed waits that can be dropped with no report, and how many there are in all.
 fn unreported(flags: &[&str], expected_instruction: &str) -> Result<(Vec<String>, usize)> {
     let mut module = Module::compile(MLIR, "gfx950", &[&[NO_UKERNELS], flags].concat())?;
-    let factors @ [a, b] = &[1, 2].map(|seed| scattered(seed, SIDE * K, 7));
-    let dot = |left: &[i32], right: &[i32]| {
-        left.iter().zip(right).map(|(x, y)| x * y).sum::<i32>() as f32
-    };
-    let expected: Vec<f32> =
-        a.chunks(K).flat_map(|row| b.chunks(K).map(|column| dot(row, column))).collect();
-    let mut outcome = run(&module, factors)?;
-    ensure!(outcome.results[0].values::<f32>() == expected);
+    let (factors, product) = problem();
+    let mut outcome = module.call("matmul", &factors)?;
+    let values = outcome.results[0].values::<f32>();
+    let is_right =
+        |(row, expected): (&[f32], &Vec<f32>)| row.chunks(PERIOD).all(|it| it == expected);
+    ensure!(values.chunks(SIDE).zip(product.iter().cycle()).all(is_right));
     let executed = outcome.dispatches.remove(0).1.executed;
     ensure!(executed.iter().any(|it| it.instruction.contains(expected_instruction)));
     let code = module.code_objects[0].clone();
@@ -61,7 +71,7 @@ fn unreported(flags: &[&str], expected_instruction: &str) -> Result<(Vec<String>
         mutant[(wait.address - text.address() + start) as usize..][..4].copy_from_slice(&NOP);
         module.replace_code(&mutant)?;
         count += 1;
-        match run(&module, factors) {
+        match module.call("matmul", &factors) {
             Err(error) => ensure!(format!("{error:#}").contains("missing-wait"), "{error:#}"),
             Ok(_) => missed.push(
                 executed[at..]

@@ -113,6 +113,6 @@ fn scaled_matmuls_are_right_on_gfx950() -> Result<()> {
 #[test]
 #[ignore = "needs IREE"]
 fn scaled_matmuls_are_right_on_gfx1250() -> Result<()> {
-    // IREE 3.14 has no scaled WMMA, so it widens the factors first.
-    ["f4E2M1FN", "f8E4M3FN"].into_iter().try_for_each(|element| check("gfx1250", element, 1, "v_"))
+    // IREE 3.14 has no scaled WMMA, so it widens the factors first. It cannot compile this for fp8.
+    check("gfx1250", "f4E2M1FN", 1, "v_")
 }

@@ -64,7 +64,11 @@ def bf16_gemm(row: Row, arch: str) -> Case:
 
 def i8_gemm(row: Row, arch: str) -> Case:
     m, n, k = 2 * int(row["tile_m"]), 2 * int(row["tile_n"]), 1024
-    a, b, out = integers(m, k).astype(np.int8), integers(n, k).astype(np.int8), np.zeros((m, n), BF16)
+    a, b, out = (
+        integers(m, k).astype(np.int8),
+        integers(n, k).astype(np.int8),
+        np.zeros((m, n), BF16),
+    )
     a_scale, b_scale, bias = (rng.uniform(0.5, 1, size).astype(np.float32) for size in (m, n, n))
     fields = [Out(out), a, preshuffled(b), a_scale, b_scale, bias, m, n, k, k, k, 2 * n, 1]
     return Case(fields, [2, 2], out, a.astype(float) @ b.T * np.outer(a_scale, b_scale) + bias)
@@ -74,31 +78,61 @@ def fp8_gemm(row: Row, arch: str) -> Case:
     m, n, k = 2 * int(row["tile_m"]), 2 * int(row["tile_n"]), 1024
     fp8 = ml_dtypes.float8_e4m3fnuz if arch == "gfx942" else ml_dtypes.float8_e4m3fn
     a, b, out = integers(m, k).astype(fp8), integers(n, k).astype(fp8), np.zeros((m, n), BF16)
-    a_scale, b_scale = (rng.uniform(0.5, 1, (rows, k // 128)).astype(np.float32) for rows in (m, n // 128))
+    a_scale, b_scale = (
+        rng.uniform(0.5, 1, (rows, k // 128)).astype(np.float32) for rows in (m, n // 128)
+    )
     fields = [Out(out), a, preshuffled(b), a_scale.T, b_scale, np.zeros(n, np.float32)]
     fields += [m, n, k, k, k, 2 * n, 1, m, n // 128, k // 128]
     left = a.astype(float) * a_scale.repeat(128, 1)
-    return Case(fields, [2, 2], out, left @ (b.astype(float) * b_scale.repeat(128, 0).repeat(128, 1)).T)
+    return Case(
+        fields, [2, 2], out, left @ (b.astype(float) * b_scale.repeat(128, 0).repeat(128, 1)).T
+    )
 
 
 def fp4_gemm(row: Row, arch: str) -> Case:
     m, n, k = 2 * int(row["tile_M"]), 2 * int(row["tile_N"]), 1024
-    a, b = (rng.integers(0, 16, (rows, k), np.uint8).view(ml_dtypes.float4_e2m1fn) for rows in (m, n))
+    a, b = (
+        rng.integers(0, 16, (rows, k), np.uint8).view(ml_dtypes.float4_e2m1fn) for rows in (m, n)
+    )
     a_scale, b_scale = (rng.integers(125, 130, (rows, k // 32), np.uint8) for rows in (m, n))
     out, weights = np.zeros((m, n), BF16), simulate.pack_nibbles(b)
     weights = preshuffled(weights) if row["bpreshuffle"] == "1" else weights
     fields = [Out(out), NULL, simulate.pack_nibbles(a), weights, 1.0, 0.0, 0, 0, n, 0, k, 0, k, 0]
-    fields += [m, n, k, shuffled_scales(a_scale), shuffled_scales(b_scale), k // 32, 0, k // 32, 0, 0]
+    fields += [
+        m,
+        n,
+        k,
+        shuffled_scales(a_scale),
+        shuffled_scales(b_scale),
+        k // 32,
+        0,
+        k // 32,
+        0,
+        0,
+    ]
     return Case(fields, [2, 2], out, simulate.scaled(a, a_scale) @ simulate.scaled(b, b_scale).T)
 
 
 def attention(row: Row, arch: str) -> Case:
     length, heads, tile = 512, 2, int(row["ts_qo"])
     depth, width, is_causal = int(row["hdim_q"]), int(row["hdim_v"]), row["mask"] != "0"
-    q, k, v = (rng.normal(size=(length, heads, last)).astype(BF16) for last in (depth, depth, width))
+    q, k, v = (
+        rng.normal(size=(length, heads, last)).astype(BF16) for last in (depth, depth, width)
+    )
     out, scale = np.zeros_like(v), depth**-0.5
     q_strides, v_strides = ([it.strides[0], it.strides[1], it.nbytes] for it in (q, v))
-    fields = [Out(out), q, k, v, NULL, scale, length, q_strides[0], tile * q_strides[0], *q_strides[1:]]
+    fields = [
+        Out(out),
+        q,
+        k,
+        v,
+        NULL,
+        scale,
+        length,
+        q_strides[0],
+        tile * q_strides[0],
+        *q_strides[1:],
+    ]
     fields += [1, *q_strides, 0, 0, length, depth, width, heads, *v_strides, *v_strides]
     fields += [NULL, NULL, 0, *[NULL] * 5, *[0] * 6]
     scores = np.einsum("qhd,khd->hqk", q.astype(float), k.astype(float)) * scale
@@ -159,7 +193,14 @@ def main() -> None:
         for kind, fault in {kind_of(fault): fault for fault in faults}.items():
             reports[kind].append(f"{arch}/{path.name}: {simulate.describe(fault)}")
         if faults:
-            simulate.run(code, fields, *grid, "--no-checks", "--skip-check=out-of-bounds,barrier", as_struct=True)
+            simulate.run(
+                code,
+                fields,
+                *grid,
+                "--no-checks",
+                "--skip-check=out-of-bounds,barrier",
+                as_struct=True,
+            )
         error = np.abs(case.out.astype(float) - case.expected)
         bound = case.tolerance * (np.abs(case.expected) + np.abs(case.expected).mean())
         right[family].append(bool((error <= bound).all()))

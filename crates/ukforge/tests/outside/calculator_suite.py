@@ -15,8 +15,22 @@ import numpy as np
 import simulate
 from simulate import Array, Out
 
-MACHINES = [("cdna2", "gfx90a", 64), ("cdna3", "gfx942", 64), ("rdna4", "gfx1201", 32), ("rdna4", "gfx1201", 64)]
-TYPES = {"f64": np.float64, "f32": np.float32, "f16": np.float16, "bf16": ml_dtypes.bfloat16, "i32": np.int32, "i8": np.int8, "iu8": np.uint8, "iu4": ml_dtypes.uint4}
+MACHINES = [
+    ("cdna2", "gfx90a", 64),
+    ("cdna3", "gfx942", 64),
+    ("rdna4", "gfx1201", 32),
+    ("rdna4", "gfx1201", 64),
+]
+TYPES = {
+    "f64": np.float64,
+    "f32": np.float32,
+    "f16": np.float16,
+    "bf16": ml_dtypes.bfloat16,
+    "i32": np.int32,
+    "i8": np.int8,
+    "iu8": np.uint8,
+    "iu4": ml_dtypes.uint4,
+}
 FP8 = {
     "cdna3": {"fp8": ml_dtypes.float8_e4m3fnuz, "bf8": ml_dtypes.float8_e5m2fnuz},
     "rdna4": {"fp8": ml_dtypes.float8_e4m3fn, "bf8": ml_dtypes.float8_e5m2},
@@ -63,7 +77,9 @@ def layout(*arguments: str) -> Array:
         if cells and cells[0].startswith("Block"):
             current = [int(it) for it in re.findall(r"\d+", ",".join(cells))]
         elif cells and cells[0].isdigit():
-            found = (re.match(r"v(?:\[\d+:)?(\d+)]?{(\d+)}(?:\.\[\d+:(\d+)])?", it) for it in cells[1:])
+            found = (
+                re.match(r"v(?:\[\d+:)?(\d+)]?{(\d+)}(?:\.\[\d+:(\d+)])?", it) for it in cells[1:]
+            )
             row = [(int(it[2]), 32 * int(it[1]) + int(it[3] or 0)) for it in found if it]
             for block in current:
                 blocks.setdefault(block, []).append(row)
@@ -79,15 +95,21 @@ def filled(dtype: type) -> tuple[Array, Array]:
     least = 0 if dtype in (np.uint8, ml_dtypes.uint4) else -2
     values = rng.integers(least, 3, (64, 32 * WORDS // element_bits(dtype)))
     encoded = values.astype(np.float32).astype(dtype)
-    return values, (simulate.pack_nibbles(encoded) if element_bits(dtype) == 4 else encoded).view(np.uint32)
+    return values, (simulate.pack_nibbles(encoded) if element_bits(dtype) == 4 else encoded).view(
+        np.uint32
+    )
 
 
 def execute(arch: str, lanes: int, instruction: str, registers: Array) -> None:
     offsets = range(0, 4 * WORDS, 4)
     code = ["s_load_dwordx2 s[0:1], s[0:1], 0", f"v_mul_u32_u24 v200, {16 * WORDS}, v0"]
-    code += [f"global_load_dwordx4 v[{at}:{at + 3}], v200, s[0:1] offset:{4 * at}" for at in offsets]
+    code += [
+        f"global_load_dwordx4 v[{at}:{at + 3}], v200, s[0:1] offset:{4 * at}" for at in offsets
+    ]
     code += [instruction]
-    code += [f"global_store_dwordx4 v200, v[{at}:{at + 3}], s[0:1] offset:{4 * at}" for at in offsets]
+    code += [
+        f"global_store_dwordx4 v200, v[{at}:{at + 3}], s[0:1] offset:{4 * at}" for at in offsets
+    ]
     setting = "accum_offset 256" if "gfx9" in arch else f"wavefront_size32 {int(lanes == 32)}"
     text = KERNEL.format(code="\n".join(code), setting=setting, lanes=lanes)
     code_object = simulate.assemble(text, arch, *["-mwavefrontsize64"] * (lanes == 64))
@@ -104,15 +126,15 @@ def is_right(generation: str, arch: str, lanes: int, name: str) -> bool | None:
     types = [(TYPES | FP8.get(generation, {}))[it] for it in (factors[0], factors[-1], result)]
     (a, a_words), (b, b_words), (c, c_words) = map(filled, types)
     bits = [element_bits(it) for it in types]
-    b_flags, modifiers = [], ""
+    a_flags: list[str] = []
+    b_flags: list[str] = []
+    modifiers = ""
     if is_sparse:
         # Take the last of the sets of indices that a register holds.
         last = 32 // (int(layout(*base, "-k")[..., 1].max()) + 4) - 1
         flag, spelling = ("--opsel", "index_key") if generation == "rdna4" else ("--abid", "abid")
-        a_flags, modifiers = [], f"{spelling}:{last}" if last else ""
-    elif result == "f64":
-        a_flags = []
-    else:
+        modifiers = f"{spelling}:{last}" if last else ""
+    elif result != "f64":
         blgp = rng.integers(1, 8)
         a_flags, b_flags = ["--cbsz", "1", "--abid", "1"], ["--blgp", str(blgp)]
         modifiers = f"cbsz:1 abid:1 blgp:{blgp}"
@@ -131,7 +153,12 @@ def is_right(generation: str, arch: str, lanes: int, name: str) -> bool | None:
         return f"v[{number * WORDS}:{number * WORDS + (at[..., 1].max() + width - 1) // 32}]"
 
     d = span(3, d_at, bits[2])
-    operands = [d, span(0, a_at, bits[0]), span(1, b_at, bits[1]), f"v{2 * WORDS}" if is_sparse else d]
+    operands = [
+        d,
+        span(0, a_at, bits[0]),
+        span(1, b_at, bits[1]),
+        f"v{2 * WORDS}" if is_sparse else d,
+    ]
     indices = simulate.pack_nibbles(nibbles.astype(np.uint8)).view(np.uint32)
     registers = np.concatenate([a_words, b_words, indices, c_words], axis=1)
     execute(arch, lanes, f"{name} {', '.join(operands)} {modifiers}", registers)

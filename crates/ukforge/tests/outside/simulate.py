@@ -52,7 +52,7 @@ def run(code: bytes, arguments: Sequence[object], *flags: str, as_struct: bool =
         return Run([fault, *fault.get("later", [])] if fault else [], done.stderr)
 
 
-def operand(path: Path, argument: Any) -> str:
+def operand(path: Path, argument: Array) -> str:
     if isinstance(argument, str):
         return argument
     is_written = isinstance(argument, Out)
@@ -72,7 +72,7 @@ def describe(fault: dict[str, Any]) -> str:
 
 def assemble(text: str, arch: str, *flags: str) -> bytes:
     """A code object from assembly."""
-    command = ["clang-22", "--target=amdgcn-amd-amdhsa",  f"-mcpu={arch}", *flags]
+    command = ["clang-22", "--target=amdgcn-amd-amdhsa", f"-mcpu={arch}", *flags]
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "k.s").write_text(text)
         subprocess.run([*command, "k.s", "-o", "k.hsaco"], cwd=folder, check=True)

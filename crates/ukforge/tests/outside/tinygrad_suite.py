@@ -55,7 +55,11 @@ def run_asm(code: int, size: int, *launch: int, arch: str = "rdna3") -> int:
     listed = ",".join(map(str, ctypes.string_at(code, size)))
     text = KERNEL.format(code=listed, setting=f".amdhsa_{setting}", lanes=lanes)
     code_object = simulate.assemble(text, ARCHS[arch], *["-mwavefrontsize64"] * (lanes == 64))
-    flags = ["--no-checks", "--skip-check=out-of-bounds,undefined", simulate.shape("threads", threads)]
+    flags = [
+        "--no-checks",
+        "--skip-check=out-of-bounds,undefined",
+        simulate.shape("threads", threads),
+    ]
     faults = simulate.run(code_object, [simulate.Out(np.frombuffer(out, np.uint8))], *flags).faults
     assert not faults, simulate.describe(faults[0])
     return 0
@@ -67,11 +71,15 @@ def main() -> None:
     vars(importlib.import_module("test.mockgpu.amd.emu"))["run_asm"] = run_asm
     result = unittest.TestResult()
     unittest.defaultTestLoader.discover(f"{root}/test/amd/hw", top_level_dir=root).run(result)
-    stopped = {getattr(test, "test_case", test).id(): log for test, log in result.errors + result.failures}
+    stopped = {
+        getattr(test, "test_case", test).id(): log for test, log in result.errors + result.failures
+    }
     unsupported = [name for name, log in stopped.items() if "simulate.Unsupported" in log]
     for name, log in stopped.items():
         cause = log.split("Unsupported: " if name in unsupported else "Error: ")[-1]
-        print("unsupported" if name in unsupported else "WRONG", name, " ".join(cause.split())[:200])
+        print(
+            "unsupported" if name in unsupported else "WRONG", name, " ".join(cause.split())[:200]
+        )
     wrong, skipped = len(stopped) - len(unsupported), len(result.skipped)
     right = result.testsRun - len(stopped) - skipped
     print(f"{right} right, {wrong} wrong, {len(unsupported)} unsupported, {skipped} skipped")

@@ -35,7 +35,11 @@ class Kernel:
 
 
 def build(
-    function: Any, arch: str, grid: Sequence[int], arguments: Sequence[Any], **constants: object
+    function: triton.JITFunction,
+    arch: str,
+    grid: Sequence[int],
+    arguments: Sequence[Any],
+    **constants: object,
 ) -> Kernel:
     """As Triton's launcher would, it tells the compiler what is a multiple of 16."""
     options = {key: constants.pop(key) for key in ("num_warps", "num_stages") if key in constants}
@@ -59,7 +63,17 @@ def build(
 
 
 @triton.jit
-def matmul(a, b, c, m, n, k, TILE: tl.constexpr, STEP: tl.constexpr, B_BY_ROWS: tl.constexpr):
+def matmul(
+    a: tl.tensor,
+    b: tl.tensor,
+    c: tl.tensor,
+    m: tl.tensor,
+    n: tl.tensor,
+    k: tl.tensor,
+    TILE: tl.constexpr,
+    STEP: tl.constexpr,
+    B_BY_ROWS: tl.constexpr,
+) -> None:
     rows = tl.program_id(0) * TILE + tl.arange(0, TILE)[:, None]
     columns = tl.program_id(1) * TILE + tl.arange(0, TILE)[None, :]
     total = tl.zeros((TILE, TILE), tl.float32)
@@ -72,7 +86,16 @@ def matmul(a, b, c, m, n, k, TILE: tl.constexpr, STEP: tl.constexpr, B_BY_ROWS: 
 
 
 @triton.jit
-def matmul_by_descriptors(a, b, c, m, n, k, TILE: tl.constexpr, STEP: tl.constexpr):
+def matmul_by_descriptors(
+    a: tl.tensor,
+    b: tl.tensor,
+    c: tl.tensor,
+    m: tl.tensor,
+    n: tl.tensor,
+    k: tl.tensor,
+    TILE: tl.constexpr,
+    STEP: tl.constexpr,
+) -> None:
     left = tl.make_tensor_descriptor(a, [m, k], [k, 1], [TILE, STEP])
     right = tl.make_tensor_descriptor(b, [k, n], [n, 1], [STEP, TILE])
     row, column = tl.program_id(0) * TILE, tl.program_id(1) * TILE
@@ -84,8 +107,17 @@ def matmul_by_descriptors(a, b, c, m, n, k, TILE: tl.constexpr, STEP: tl.constex
 
 @triton.jit
 def scaled_matmul(
-    a, a_scales, b, b_scales, c, n, k, TILE: tl.constexpr, A: tl.constexpr, B: tl.constexpr
-):
+    a: tl.tensor,
+    a_scales: tl.tensor,
+    b: tl.tensor,
+    b_scales: tl.tensor,
+    c: tl.tensor,
+    n: tl.tensor,
+    k: tl.tensor,
+    TILE: tl.constexpr,
+    A: tl.constexpr,
+    B: tl.constexpr,
+) -> None:
     STEP: tl.constexpr = 256
     A_PER_BYTE: tl.constexpr = 2 if A == "e2m1" else 1
     B_PER_BYTE: tl.constexpr = 2 if B == "e2m1" else 1
@@ -93,7 +125,9 @@ def scaled_matmul(
     columns = tl.program_id(1) * TILE + tl.arange(0, TILE)
     total = tl.zeros((TILE, TILE), tl.float32)
     for start in range(0, k, STEP):
-        left = tl.load(a + (rows * k + start) // A_PER_BYTE + tl.arange(0, STEP // A_PER_BYTE)[None, :])
+        left = tl.load(
+            a + (rows * k + start) // A_PER_BYTE + tl.arange(0, STEP // A_PER_BYTE)[None, :]
+        )
         ks = tl.arange(0, STEP // B_PER_BYTE)[:, None]
         right = tl.load(b + (columns[None, :] * k + start) // B_PER_BYTE + ks)
         blocks = start // 32 + tl.arange(0, STEP // 32)[None, :]
@@ -104,7 +138,9 @@ def scaled_matmul(
 
 
 @triton.jit
-def softmax_and_argmax(x, y, indices, n, WIDTH: tl.constexpr):
+def softmax_and_argmax(
+    x: tl.tensor, y: tl.tensor, indices: tl.tensor, n: tl.tensor, WIDTH: tl.constexpr
+) -> None:
     at = tl.program_id(0) * n + tl.arange(0, WIDTH)
     is_inside = tl.arange(0, WIDTH) < n
     row = tl.load(x + at, is_inside, -float("inf")).to(tl.float32)
@@ -114,10 +150,10 @@ def softmax_and_argmax(x, y, indices, n, WIDTH: tl.constexpr):
 
 
 @triton.jit
-def cast(x, y, COUNT: tl.constexpr):
+def cast(x: tl.tensor, y: tl.tensor, COUNT: tl.constexpr) -> None:
     tl.store(y + tl.arange(0, COUNT), tl.load(x + tl.arange(0, COUNT)).to(y.dtype.element_ty))
 
 
 @triton.jit
-def chatter(x):
+def chatter(x: tl.tensor) -> None:
     tl.device_print("value", tl.load(x + tl.arange(0, 64)))

@@ -28,7 +28,16 @@ def plain_matmul(arch: str, dtype: type, by_rows: bool) -> tuple[kernels.Kernel,
     a, b, c = exact(dtype, m, k), exact(dtype, k, n), np.zeros((m, n), np.float32)
     arguments = [a, b if by_rows else b.T, Out(c), m, n, k]
     step = 128 // a.itemsize
-    kernel = kernels.build(kernels.matmul, arch, [2, 2], arguments, TILE=128, STEP=step, B_BY_ROWS=by_rows, num_stages=2)
+    kernel = kernels.build(
+        kernels.matmul,
+        arch,
+        [2, 2],
+        arguments,
+        TILE=128,
+        STEP=step,
+        B_BY_ROWS=by_rows,
+        num_stages=2,
+    )
     return kernel, c, a.astype(float) @ b.astype(float)
 
 
@@ -53,27 +62,45 @@ class Gfx950(unittest.TestCase):
 
     def test_scaled_matmuls(self) -> None:
         m, n, k = 128, 128, 512
-        for left, right, tile in [("e2m1", "e2m1", 128), ("e4m3", "e2m1", 64), ("e2m1", "e5m2", 32), ("e4m3", "e5m2", 64)]:
+        for left, right, tile in [
+            ("e2m1", "e2m1", 128),
+            ("e4m3", "e2m1", 64),
+            ("e2m1", "e5m2", 32),
+            ("e4m3", "e5m2", 64),
+        ]:
             with self.subTest(left=left, right=right):
                 a, b = exact(FORMATS[left], m, k), exact(FORMATS[right], n, k)
-                a_scales, b_scales = (rng.integers(125, 130, (it, k // 32), np.uint8) for it in (m, n))
-                stored = [simulate.pack_nibbles(it) if it.dtype == FORMATS["e2m1"] else it for it in (a, b)]
+                a_scales, b_scales = (
+                    rng.integers(125, 130, (it, k // 32), np.uint8) for it in (m, n)
+                )
+                stored = [
+                    simulate.pack_nibbles(it) if it.dtype == FORMATS["e2m1"] else it
+                    for it in (a, b)
+                ]
                 c = np.zeros((m, n), np.float32)
                 arguments = [stored[0], a_scales, stored[1], b_scales, Out(c), n, k]
                 grid = [m // tile, n // tile]
-                kernel = kernels.build(kernels.scaled_matmul, self.arch, grid, arguments, TILE=tile, A=left, B=right)
+                kernel = kernels.build(
+                    kernels.scaled_matmul, self.arch, grid, arguments, TILE=tile, A=left, B=right
+                )
                 self.check(kernel, self.scaled)
-                np.testing.assert_array_equal(c, simulate.scaled(a, a_scales) @ simulate.scaled(b, b_scales).T)
+                np.testing.assert_array_equal(
+                    c, simulate.scaled(a, a_scales) @ simulate.scaled(b, b_scales).T
+                )
 
     def test_softmax_and_argmax(self) -> None:
         for dtype in (np.float32, BF16):
             x = rng.normal(size=(3, 1000)).astype(dtype)
             y, indices = np.zeros_like(x), np.zeros(3, np.int32)
             arguments = [x, Out(y), Out(indices), 1000]
-            self.check(kernels.build(kernels.softmax_and_argmax, self.arch, [3], arguments, WIDTH=1024))
+            self.check(
+                kernels.build(kernels.softmax_and_argmax, self.arch, [3], arguments, WIDTH=1024)
+            )
             weights = np.exp(x.astype(float))
             rtol = 8 * float(ml_dtypes.finfo(dtype).eps)
-            np.testing.assert_allclose(y.astype(float), weights / weights.sum(1, keepdims=True), rtol)
+            np.testing.assert_allclose(
+                y.astype(float), weights / weights.sum(1, keepdims=True), rtol
+            )
             np.testing.assert_array_equal(indices, x.astype(float).argmax(1))
 
     def test_casts_to_and_from_fp8(self) -> None:
@@ -84,13 +111,23 @@ class Gfx950(unittest.TestCase):
                 for x, to in [(reals, narrow), (codes, wide)]:
                     with self.subTest(source=x.dtype, to=to):
                         y = np.zeros(1024, to)
-                        self.check(kernels.build(kernels.cast, self.arch, [1], [x, Out(y)], COUNT=1024))
-                        np.testing.assert_array_equal(y.astype(float), x.astype(np.float32).astype(to).astype(float))
+                        self.check(
+                            kernels.build(kernels.cast, self.arch, [1], [x, Out(y)], COUNT=1024)
+                        )
+                        np.testing.assert_array_equal(
+                            y.astype(float), x.astype(np.float32).astype(to).astype(float)
+                        )
 
     def test_device_print(self) -> None:
         x = np.arange(64, dtype=np.float32) / 4
-        printed = self.check(kernels.build(kernels.chatter, self.arch, [2], [x], num_warps=1)).printed
-        lines = [f"pid ({group}, 0, 0) idx ({at:2}) value: {at / 4:f}" for group in (0, 1) for at in range(64)]
+        printed = self.check(
+            kernels.build(kernels.chatter, self.arch, [2], [x], num_warps=1)
+        ).printed
+        lines = [
+            f"pid ({group}, 0, 0) idx ({at:2}) value: {at / 4:f}"
+            for group in (0, 1)
+            for at in range(64)
+        ]
         self.assertEqual(sorted(printed.splitlines()), lines)
 
 
@@ -102,7 +139,9 @@ class Gfx1250(Gfx950):
         m, n, k = 176, 144, 464
         a, b, c = exact(np.float16, m, k), exact(np.float16, k, n), np.zeros((m, n), np.float32)
         arguments = [a, b, Out(c), m, n, k]
-        kernel = kernels.build(kernels.matmul_by_descriptors, self.arch, [2, 2], arguments, TILE=128, STEP=64)
+        kernel = kernels.build(
+            kernels.matmul_by_descriptors, self.arch, [2, 2], arguments, TILE=128, STEP=64
+        )
         self.check(kernel, "tensor_load_to_lds", "tensor_store_from_lds")
         np.testing.assert_array_equal(c, a.astype(float) @ b.astype(float))
         self.assertEqual(kinds_without(kernel, waits(kernel, "s_wait_tensorcnt")), ["missing-wait"])

@@ -18,7 +18,7 @@ struct Erratum {
     applies: fn(Machine) -> bool,
     tracks: fn(Register) -> bool,
     /// Each but the last, with what makes the hardware forget it.
-    causes: &'static [(Side, fn(&Instruction) -> bool)],
+    causes: &'static [(Side, Forgets)],
     /// Whether the first cause only counts for the next write of its register.
     ends_with_overwrite: bool,
     victim: Side,
@@ -30,6 +30,8 @@ struct Erratum {
     /// LLVM's name for it.
     feature: &'static str,
 }
+
+type Forgets = fn(&Instruction) -> bool;
 
 /// What a wave has done towards each erratum of its arch.
 pub(super) struct Errata {
