@@ -119,7 +119,7 @@ impl Workload {
     /// Seconds, and instructions.
     fn time(&self, program: &Path, flags: &str, arguments: &str) -> Result<(f64, f64)> {
         let mut run = command(program);
-        run.current_dir(&self.folder).args(["run", "kernel", "--json", "--raw"]);
+        run.current_dir(&self.folder).args(["run", "kernel", "--json"]);
         run.args(flags.split_whitespace()).args(arguments.split_whitespace());
         let (seconds, printed) = timed(|| measure::run(&mut run))?;
         let report: serde_json::Value = serde_json::from_str(&printed)?;

@@ -89,7 +89,7 @@ fn unreported(flags: &[&str], expected_instruction: &str) -> Result<(Vec<String>
 #[test]
 #[ignore = "needs IREE"]
 fn a_matmul_that_prefetches_into_registers_needs_its_waits() -> Result<()> {
-    let (missed, count) = unreported(&[], "ds_write")?;
+    let (missed, count) = unreported(&["--iree-llvmgpu-use-direct-load=false"], "ds_write")?;
     ensure!(missed.is_empty() && count >= 10, "of {count}: {missed:#?}");
     Ok(())
 }
