@@ -34,6 +34,7 @@ pub(crate) struct Slot {
 /// A list that threads can add to. Most instructions are only ever met in one variant.
 type Variants = OnceLock<Box<Decoded>>;
 
+#[repr(C)]
 struct Decoded {
     variant: Variant,
     instruction: Instruction,

@@ -173,7 +173,8 @@ pub(crate) struct State {
     /// The instructions that it has executed.
     pub(crate) clock: u64,
     pub(crate) scalars: [u32; Register::SCALARS],
-    pub(crate) vectors: Vec<Row>,
+    /// They start a cache line, so that no vector load or store of the host is split.
+    pub(crate) vectors: aligned_vec::AVec<Row>,
     /// One lane's bytes after another's.
     pub(crate) scratch: Vec<u8>,
 }
@@ -236,6 +237,7 @@ impl State {
     }
 
     /// Writes `values` to the lanes in `mask`.
+    #[inline(always)]
     pub(crate) fn set_vector(&mut self, register: Register, values: &Row, mask: u64) {
         if mask == self.all_lanes() {
             *self.vector_mut(register) = *values;
@@ -275,6 +277,7 @@ const LANE_BITS: [u32; 32] = {
 };
 
 /// A row of ones in the lanes of `mask`, and zeros in the others.
+#[inline(always)]
 pub(crate) fn spread(mask: u64) -> Row {
     let mut row = [0; LANES];
     for (half, mask) in row.chunks_exact_mut(32).zip([mask as u32, (mask >> 32) as u32]) {
@@ -286,6 +289,7 @@ pub(crate) fn spread(mask: u64) -> Row {
 }
 
 /// The lanes that are not zero.
+#[inline(always)]
 pub(crate) fn gather(row: &Row) -> u64 {
     let half = |words: &[u32]| {
         let bits = words.iter().zip(LANE_BITS).map(|(&word, bit)| if word == 0 { 0 } else { bit });
@@ -295,6 +299,7 @@ pub(crate) fn gather(row: &Row) -> u64 {
 }
 
 /// Copies the lanes in `mask`.
+#[inline(always)]
 pub(crate) fn blend(row: &mut Row, values: &Row, mask: u64) {
     for ((word, value), chosen) in row.iter_mut().zip(values).zip(spread(mask)) {
         *word = value & chosen | *word & !chosen;

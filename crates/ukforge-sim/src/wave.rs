@@ -5,7 +5,7 @@ use crate::{
     descriptor::Allocation,
     error::{Outcome, Stop},
     isa::{Action, Instruction, Variant, control::Control, matrix},
-    observer::Event,
+    observer::{Event, Findings, Observer},
     state::{LANES, Register, RegisterCounts, State},
     workgroup::{Dispatch, Runner, Stopped},
 };
@@ -44,7 +44,7 @@ impl Dispatch<'_> {
             mode: self.descriptor.mode(),
             clock: 0,
             scalars: [word; Register::SCALARS],
-            vectors: vec![[word; LANES]; self.allocation.rows],
+            vectors: aligned_vec::avec![[word; LANES]; self.allocation.rows],
             scratch: vec![byte; self.scratch_bytes * lanes],
         }
     }
@@ -72,22 +72,23 @@ impl Wave {
 
 impl<'a> Runner<'a> {
     /// Executes up to `limit` instructions, and says how many.
+    #[inline(never)]
     pub(crate) fn run_wave(&mut self, wave: &mut Wave, limit: u64) -> Result<u64, Stopped> {
         let mut executed = 0;
         while executed < limit && wave.status == WaveStatus::Running {
             let index = wave.next;
-            let fetched = self.fetch(wave);
+            let instruction = match self.fetch(wave) {
+                Ok(instruction) => instruction,
+                Err(stop) => {
+                    return self.report(*stop.fatal(), wave.index, index).map(|()| executed);
+                }
+            };
             // A copy is done at once here, and takes long on a GPU. So the other waves catch up
             // first, and a kernel that counts on that delay gets the answer that it does there.
-            if executed > 0 && fetched.as_ref().is_ok_and(|it| matches!(it.action, Action::Copy(_)))
-            {
+            if executed > 0 && matches!(instruction.action, Action::Copy(_)) {
                 break;
             }
-            match fetched.and_then(|instruction| self.locate(wave, instruction)) {
-                Ok(instruction) => self.step(wave, instruction)?,
-                Err(stop) => self.findings.stops.push(*stop.fatal()),
-            }
-            self.settle(wave.index, index)?;
+            self.step(wave, instruction)?;
             executed += 1;
         }
         Ok(executed)
@@ -114,35 +115,46 @@ impl<'a> Runner<'a> {
     }
 
     #[inline]
-    fn locate(&mut self, wave: &Wave, instruction: &'a Instruction) -> Outcome<&'a Instruction> {
-        match &instruction.action {
-            Action::Access(access) => access.locate(&wave.state, &mut self.located)?,
-            Action::Copy(copy) => copy.locate(&wave.state, &mut self.located)?,
-            _ => {}
+    fn step(&mut self, wave: &mut Wave, instruction: &'a Instruction) -> Result<(), Stopped> {
+        let index = wave.next;
+        let located = match &instruction.action {
+            Action::Access(access) => access.locate(&wave.state, &mut self.located),
+            Action::Copy(copy) => copy.locate(&wave.state, &mut self.located),
+            _ => Ok(()),
+        };
+        if let Err(stop) = located {
+            return self.report(*stop.fatal(), wave.index, index);
         }
-        Ok(instruction)
+        self.observe(wave, index, instruction, |observer, event, findings| {
+            observer.before(event, findings)
+        })?;
+        if let Err(stop) = self.execute(wave, instruction) {
+            self.report(*stop, wave.index, index)?;
+        }
+        wave.state.clock += 1;
+        self.findings.counts.0[index].executions += 1;
+        self.observe(wave, index, instruction, |observer, event, findings| {
+            observer.after(event, findings)
+        })
     }
 
     #[inline]
-    fn step(&mut self, wave: &mut Wave, instruction: &'a Instruction) -> Result<(), Stopped> {
-        let index = wave.next;
-        for observer in &mut self.observers {
-            let (state, lds, located) = (&wave.state, &self.lds[..], &*self.located);
-            let event = Event { wave: wave.index, index, instruction, state, lds, located };
-            observer.before(&event, &mut self.findings);
+    fn observe(
+        &mut self,
+        wave: &Wave,
+        index: usize,
+        instruction: &'a Instruction,
+        tell: impl Fn(&mut dyn Observer<'a>, &Event<'a, '_>, &mut Findings),
+    ) -> Result<(), Stopped> {
+        if self.observers.is_empty() {
+            return Ok(());
         }
-        self.settle(wave.index, index)?;
-        let outcome = self.execute(wave, instruction);
-        self.findings.note(outcome);
-        self.settle(wave.index, index)?;
-        wave.state.clock += 1;
-        self.findings.counts.0[index].executions += 1;
-        for observer in &mut self.observers {
-            let (state, lds, located) = (&wave.state, &self.lds[..], &*self.located);
-            let event = Event { wave: wave.index, index, instruction, state, lds, located };
-            observer.after(&event, &mut self.findings);
-        }
-        Ok(())
+        let (state, lds, located) = (&wave.state, &self.lds[..], &*self.located);
+        let event = Event { wave: wave.index, index, instruction, state, lds, located };
+        self.observers
+            .iter_mut()
+            .for_each(|observer| tell(&mut **observer, &event, &mut self.findings));
+        self.settle(wave.index, index)
     }
 
     /// After a fault that is not fatal, it has done all that can be done.

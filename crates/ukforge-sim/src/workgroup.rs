@@ -167,7 +167,7 @@ impl<'a> Runner<'a> {
     }
 
     #[cold]
-    fn report(&mut self, stop: Stop, wave: usize, index: usize) -> Result<(), Stopped> {
+    pub(crate) fn report(&mut self, stop: Stop, wave: usize, index: usize) -> Result<(), Stopped> {
         let Stop { kind, message, lane, earlier, place, is_fatal } = stop;
         let Dispatch { program, code, kernel, grid, skipped, keeps_going, .. } = self.dispatch;
         if !is_fatal && skipped.contains(&kind) {

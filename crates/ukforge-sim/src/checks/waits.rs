@@ -50,6 +50,10 @@ pub(super) struct Waits {
     arrived: Progress,
     published: Progress,
     loads: Vec<Load>,
+    /// For each register, whether its load may be pending. It is small, so is quick to look in.
+    is_loaded: Vec<bool>,
+    /// The registers for which that is set.
+    loaded: Vec<u16>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -64,7 +68,7 @@ struct Load {
     /// Their number in each line that they must leave; zero in the others.
     numbers: Numbers,
     instruction: u32,
-    /// What they write. That is nothing once they are known to be done.
+    /// What they write.
     bits: u32,
     lanes: u64,
 }
@@ -72,7 +76,16 @@ struct Load {
 impl Waits {
     pub(super) fn new(family: Family, registers: usize) -> Self {
         let (issued, done, arrived, published) = Default::default();
-        Self { family, issued, done, arrived, published, loads: vec![Load::default(); registers] }
+        Self {
+            family,
+            issued,
+            done,
+            arrived,
+            published,
+            loads: Vec::new(),
+            is_loaded: vec![false; registers],
+            loaded: Vec::new(),
+        }
     }
 
     /// The ticket of the last operation to enter `queue`, which keeps its order.
@@ -105,10 +118,12 @@ impl Waits {
     }
 
     #[inline]
-    pub(super) fn check(&mut self, event: &Event<'_, '_>) -> Outcome {
+    pub(super) fn check(&self, event: &Event<'_, '_>) -> Outcome {
         let record = &event.instruction.record;
-        let is_loaded = |register: &Register| self.loads[register.index()].lanes != 0;
-        if !record.reads.iter().chain(&record.writes).any(is_loaded) {
+        let is_loaded = |register: &Register| self.is_loaded[register.index()];
+        if self.loaded.is_empty()
+            || !record.reads.iter().any(is_loaded) && !record.writes.iter().any(is_loaded)
+        {
             return Ok(());
         }
         // Results that arrive in order may have the same register. gfx12 counts its loads in order,
@@ -131,7 +146,7 @@ impl Waits {
     }
 
     fn check_operand(
-        &mut self,
+        &self,
         event: &Event<'_, '_>,
         operand: &Operand,
         bits: u32,
@@ -140,16 +155,10 @@ impl Waits {
     ) -> Outcome {
         let is_masked = operand.first.is_vector() && !event.instruction.record.ignores_exec;
         let lanes = if is_masked { event.state.exec() } else { u64::MAX };
-        for register in operand.registers() {
-            let load = &mut self.loads[register.index()];
-            if load.lanes == 0 {
-                continue;
-            }
-            let pending = (0..LINES)
-                .fold(0, |all, line| all | u8::from(load.numbers[line] > self.done[line]) << line);
-            if pending == 0 {
-                *load = Load::default();
-            } else if pending & !except.map_or(0, |line| 1 << line as u8) != 0
+        for register in operand.registers().filter(|it| self.is_loaded[it.index()]) {
+            let load = &self.loads[register.index()];
+            let pending = load.pending_lines(&self.done);
+            if pending & !except.map_or(0, |line| 1 << line as u8) != 0
                 && load.lanes & lanes != 0
                 && load.bits & bits != 0
             {
@@ -196,7 +205,13 @@ impl Waits {
         }
         for operand in record.operands_in(Roles::RESULT | Roles::SCALAR_RESULT) {
             let lanes = if operand.first.is_vector() { event.state.exec() } else { u64::MAX };
-            for load in self.loads[operand.indices()].iter_mut().filter(|_| lanes != 0) {
+            self.loads.resize(self.loads.len().max(operand.indices().end), Load::default());
+            for index in operand.indices().filter(|_| lanes != 0) {
+                let load = &mut self.loads[index];
+                if !std::mem::replace(&mut self.is_loaded[index], true) {
+                    *load = Load::default();
+                    self.loaded.push(index as u16);
+                }
                 load.numbers = std::array::from_fn(|line| load.numbers[line].max(numbers[line]));
                 load.instruction = event.index as u32;
                 (load.bits, load.lanes) = (load.bits | operand.bits, load.lanes | lanes);
@@ -205,6 +220,7 @@ impl Waits {
     }
 
     fn wait(&mut self, wait: &Wait) {
+        let before = self.done;
         let all = |left: Option<u64>| left.filter(|&left| left == 0);
         let lines = [
             (Line::Memory, wait.memory),
@@ -219,6 +235,26 @@ impl Waits {
             let (done, issued) = (&mut self.done[line as usize], self.issued[line as usize]);
             *done = left.map_or(*done, |left| issued.saturating_sub(left as u32).max(*done));
         }
+        if self.done == before {
+            return;
+        }
+        self.loaded.retain(|&index| {
+            let is_pending = self.loads[usize::from(index)].is_pending(&self.done);
+            self.is_loaded[usize::from(index)] = is_pending;
+            is_pending
+        });
+    }
+}
+
+impl Load {
+    #[inline]
+    fn is_pending(&self, done: &Numbers) -> bool {
+        self.numbers.iter().zip(done).any(|(number, done)| number > done)
+    }
+    /// A bit for each line that it has yet to leave.
+    #[inline]
+    fn pending_lines(&self, done: &Numbers) -> u8 {
+        (0..LINES).fold(0, |all, line| all | u8::from(self.numbers[line] > done[line]) << line)
     }
 }
 

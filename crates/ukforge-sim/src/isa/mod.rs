@@ -33,6 +33,8 @@ pub(crate) use variant::Variant;
 use crate::{Class, FaultKind, state::State};
 
 /// An instruction, decoded once and executed many times.
+// Here and in `Record`, what each step reads comes first, to share a cache line.
+#[repr(C)]
 pub(crate) struct Instruction {
     pub(crate) action: Action,
     pub(crate) class: Class,
@@ -42,11 +44,23 @@ pub(crate) struct Instruction {
 pub(crate) enum Action {
     /// Turns registers into registers.
     Compute(Compute),
-    Access(Access),
-    Copy(LdsCopy),
+    Access(Box<Access>),
+    Copy(Box<LdsCopy>),
     Control(Control),
     /// It cannot be executed, which is only an error if it is reached.
     Fail(FaultKind, String),
+}
+
+impl From<Access> for Action {
+    fn from(access: Access) -> Self {
+        Self::Access(Box::new(access))
+    }
+}
+
+impl From<LdsCopy> for Action {
+    fn from(copy: LdsCopy) -> Self {
+        Self::Copy(Box::new(copy))
+    }
 }
 
 pub(crate) type Compute = Box<dyn Fn(&mut State, &mut Workspace) + Send + Sync>;

@@ -37,16 +37,18 @@ pub(crate) struct Lane(pub(crate) u32);
 pub(crate) type Wide = [Row; 2];
 
 /// An operation's sources and results.
+// Each row starts a cache line, so that no vector load or store is split.
+#[repr(C, align(64))]
 pub(crate) struct Frame {
-    pub(crate) lanes: usize,
     pub(crate) sources: [Wide; 4],
     pub(crate) results: [Wide; 2],
+    pub(crate) lanes: usize,
 }
 
 #[derive(Clone)]
 pub(crate) struct Operation {
-    pub(crate) sources: Vec<Type>,
-    pub(crate) results: Vec<Type>,
+    pub(crate) sources: &'static [Type],
+    pub(crate) results: &'static [Type],
     pub(crate) compute: Arc<dyn Fn(&mut Frame) + Send + Sync>,
 }
 
@@ -60,17 +62,41 @@ pub(crate) trait Value: Copy + 'static {
 
 /// A value, or a value and a flag.
 pub(crate) trait Results {
-    fn types() -> Vec<Type>;
+    const TYPES: &[Type];
     fn store(self, results: &mut [Wide; 2], lane: usize);
 }
 
 /// A closure from one to four values to results.
-pub(crate) trait Function<Sources> {
-    fn into_operation(self) -> Operation;
+pub(crate) trait Function<Sources>: Send + Sync + 'static {
+    const SOURCES: &[Type];
+    const RESULTS: &[Type];
+    fn run(&self, frame: &mut Frame);
 }
 
-pub(crate) fn op<Sources>(function: impl Function<Sources>) -> Operation {
-    function.into_operation()
+pub(crate) fn op<Sources, F: Function<Sources>>(function: F) -> Operation {
+    let compute = Arc::new(move |frame: &mut Frame| function.run(frame));
+    Operation { sources: F::SOURCES, results: F::RESULTS, compute }
+}
+
+/// Like `op`, but compiled again for each width of vector that a host may have. That is worth its
+/// time in a build only for what is common and takes many instructions, or needs a fused one.
+pub(crate) fn wide_op<Sources, F: Function<Sources>>(function: F) -> Operation {
+    let host = pulp::Arch::new();
+    let compute = move |frame: &mut Frame| {
+        vectorised(
+            host,
+            #[inline(always)]
+            || function.run(frame),
+        )
+    };
+    Operation { sources: F::SOURCES, results: F::RESULTS, compute: Arc::new(compute) }
+}
+
+/// Runs `work` with the host's widest vectors, as far as it is inlined. The bound makes a closure
+/// `FnOnce` alone; any other is called through a shim, which is compiled for the narrowest.
+#[inline(always)]
+pub(crate) fn vectorised(host: pulp::Arch, work: impl FnOnce()) {
+    host.dispatch(work);
 }
 
 impl Type {
@@ -138,9 +164,7 @@ values! {
 }
 
 impl<T: Value> Results for T {
-    fn types() -> Vec<Type> {
-        vec![T::TYPE]
-    }
+    const TYPES: &[Type] = &[T::TYPE];
 
     #[inline(always)]
     fn store(self, results: &mut [Wide; 2], lane: usize) {
@@ -149,9 +173,7 @@ impl<T: Value> Results for T {
 }
 
 impl<T: Value> Results for (T, bool) {
-    fn types() -> Vec<Type> {
-        vec![T::TYPE, bool::TYPE]
-    }
+    const TYPES: &[Type] = &[T::TYPE, bool::TYPE];
 
     #[inline(always)]
     fn store(self, results: &mut [Wide; 2], lane: usize) {
@@ -166,14 +188,14 @@ macro_rules! functions {
         where
             F: Fn($($source),*) -> R + Send + Sync + 'static,
         {
-            fn into_operation(self) -> Operation {
-                let compute = move |frame: &mut Frame| {
-                    for lane in 0..frame.lanes.min(LANES) {
-                        self($(load(&frame.sources[$index], lane)),*).store(&mut frame.results, lane);
-                    }
-                };
-                let sources = vec![$($source::TYPE),*];
-                Operation { sources, results: R::types(), compute: Arc::new(compute) }
+            const SOURCES: &[Type] = &[$($source::TYPE),*];
+            const RESULTS: &[Type] = R::TYPES;
+
+            #[inline(always)]
+            fn run(&self, frame: &mut Frame) {
+                for lane in 0..frame.lanes.min(LANES) {
+                    self($(load(&frame.sources[$index], lane)),*).store(&mut frame.results, lane);
+                }
             }
         }
     )*};

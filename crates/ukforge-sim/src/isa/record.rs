@@ -10,16 +10,9 @@ use super::{matrix::Occupation, operation::Type};
 use crate::state::{Register, RegisterCounts};
 
 #[derive(Clone, Debug, Default)]
+#[repr(C)]
 pub(crate) struct Record {
-    /// The mnemonic, less what only says how it is encoded.
-    pub(crate) name: Box<str>,
     pub(crate) kinds: Kinds,
-    pub(crate) operands: Vec<Operand>,
-    /// Each register of the operands, less EXEC as the mask of lanes.
-    pub(crate) reads: Vec<Register>,
-    pub(crate) writes: Vec<Register>,
-    /// Those of `writes` of which some bits survive; with `ignores_exec`, also some lanes.
-    pub(crate) keeps: Vec<Register>,
     /// Whether it may read or write lanes that are not active.
     pub(crate) ignores_exec: bool,
     /// How many registers of each file a wave must have for it.
@@ -30,7 +23,17 @@ pub(crate) struct Record {
     pub(crate) matrix: Option<Occupation>,
     /// The slots in which its wave issues nothing after it, as for `s_nop`.
     pub(crate) idle_slots: u8,
+    /// Each register of the operands, less EXEC as the mask of lanes.
+    pub(crate) reads: Registers,
+    pub(crate) writes: Registers,
+    /// Those of `writes` of which some bits survive; with `ignores_exec`, also some lanes.
+    pub(crate) keeps: Registers,
+    pub(crate) operands: Vec<Operand>,
+    /// The mnemonic, less what only says how it is encoded.
+    pub(crate) name: Box<str>,
 }
+
+pub(crate) type Registers = smallvec::SmallVec<[Register; 4]>;
 
 /// Neighbouring registers that an instruction uses in one way.
 #[derive(Clone, Copy, Debug)]

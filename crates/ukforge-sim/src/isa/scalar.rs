@@ -1,5 +1,7 @@
 //! Scalar arithmetic. A `bool` among the sources or results is SCC.
 
+use smallvec::SmallVec;
+
 use super::{
     MaybeAction, compute,
     decoder::{Decoded, Decoder},
@@ -167,8 +169,8 @@ pub(super) fn decode(decoder: &mut Decoder<'_>) -> MaybeAction {
     };
     let Some(operation) = operation else { return Ok(None) };
     let first = decoder.remaining().first().ok_or_else(|| decoder.wrong_operands())?.term;
-    let mut destinations = Vec::new();
-    for result in &operation.results {
+    let mut destinations = SmallVec::<[_; 2]>::new();
+    for result in operation.results {
         let register = match result.kind {
             Kind::Flag => decoder.write(Register::SCC, 1),
             _ => decoder.scalar_destination(result.words())?,
@@ -176,7 +178,7 @@ pub(super) fn decode(decoder: &mut Decoder<'_>) -> MaybeAction {
         decoder.holds(Some(*result), u32::MAX >> 32_u8.saturating_sub(result.bits));
         destinations.push(register);
     }
-    let mut sources = Vec::new();
+    let mut sources = SmallVec::<[_; 2]>::new();
     // `s_cmovk` has its destination as the second source, and the others as the first.
     let last_at = if name.starts_with("cmovk") { 0 } else { operation.sources.len() - 1 };
     let mut signs = (0, 0);
@@ -203,7 +205,7 @@ pub(super) fn decode(decoder: &mut Decoder<'_>) -> MaybeAction {
         let frame = &mut workspace.frames[0];
         frame.lanes = 1;
         for ((place, of), [low, high]) in
-            sources.iter().zip(&operation.sources).zip(&mut frame.sources)
+            sources.iter().zip(operation.sources).zip(&mut frame.sources)
         {
             let value = place.value(state, 0) & !signs.0 ^ signs.1;
             let value = vector::flush(value, *of, state.mode.flushes_sources(of.bits));
@@ -211,7 +213,7 @@ pub(super) fn decode(decoder: &mut Decoder<'_>) -> MaybeAction {
         }
         (operation.compute)(frame);
         for ((&register, of), [low, high]) in
-            destinations.iter().zip(&operation.results).zip(&frame.results)
+            destinations.iter().zip(operation.results).zip(&frame.results)
         {
             let value =
                 vector::flush(join(low[0], high[0]), *of, state.mode.flushes_results(of.bits));

@@ -11,10 +11,9 @@ mod rules;
 #[cfg(test)]
 mod tests;
 
-use std::{collections::VecDeque, ops::Range};
-
 use errata::Errata;
 use rules::{Pair, RULES, Rule};
+use smallvec::SmallVec;
 
 use crate::{
     FaultKind,
@@ -28,7 +27,7 @@ use crate::{
 };
 
 /// No rule looks further back.
-const MAX_RECENT: usize = 20;
+const MAX_RECENT: usize = 32;
 
 pub(super) struct Hazards<'code> {
     machine: Machine,
@@ -49,8 +48,12 @@ struct Side {
 struct Triggers<'code> {
     instruction: &'code Instruction,
     /// Registers, with a bit for each rule in which they are the earlier operand, and the later.
-    starts: Vec<(Range<usize>, u64)>,
-    ends: Vec<(Range<usize>, u64)>,
+    starts: SmallVec<[(usize, u64); 2]>,
+    ends: SmallVec<[(usize, u64); 4]>,
+    /// All the bits of each.
+    all_starts: u64,
+    all_ends: u64,
+    is_call: bool,
     /// The most that any rule asks for after it.
     reach: u8,
     /// What it adds to the distance between the instructions around it.
@@ -61,13 +64,17 @@ struct History<'code> {
     /// The wait states so far, and when there was last a call or a return.
     clock: u64,
     last_call: u64,
-    /// The last instructions that start a rule, oldest first.
-    recent: VecDeque<Issued<'code>>,
+    /// A ring of the last instructions that start a rule, and how many there have been.
+    recent: [Option<Issued<'code>>; MAX_RECENT],
+    count: usize,
+    /// The same as `armed`, for all registers together.
+    any_armed: (u64, u64),
     /// For each register, until when those may matter, and in which rules. It only saves searching.
     armed: Vec<(u64, u64)>,
     errata: Option<Errata>,
 }
 
+#[derive(Clone, Copy)]
 struct Issued<'code> {
     record: &'code Record,
     index: usize,
@@ -116,7 +123,9 @@ impl<'code> Hazards<'code> {
         self.waves.push(History {
             clock: 0,
             last_call: 0,
-            recent: VecDeque::with_capacity(MAX_RECENT),
+            recent: [None; MAX_RECENT],
+            count: 0,
+            any_armed: (0, 0),
             armed: vec![(0, 0); registers],
             errata: Errata::new(self.machine, registers),
         });
@@ -154,16 +163,31 @@ impl<'code> Triggers<'code> {
                 let own = rules().filter(|(rule, _)| takes_part(pick(rule)));
                 (operand.indices(), own.fold(0, |all, (_, number)| all | 1 << number))
             });
-            with_rules.filter(|(_, rules)| *rules != 0).collect::<Vec<_>>()
+            let with_rules = with_rules.filter(|(_, rules)| *rules != 0);
+            with_rules
+                .flat_map(|(indices, rules)| indices.map(move |index| (index, rules)))
+                .collect::<Vec<_>>()
         };
         let (starts, ends) = (sides(|rule| rule.earlier), sides(|rule| rule.later));
-        let started = lanes_of(starts.iter().fold(0, |all, (_, rules)| all | rules));
+        let [all_starts, all_ends] =
+            [&starts, &ends].map(|it| it.iter().fold(0, |all, (_, rules)| all | rules));
+        let started = lanes_of(all_starts);
         let reach = started.map(|number| RULES[number].distance.reach(record)).max().unwrap_or(0);
         let wait_states = match family.is_gfx9() {
             true => 1 + record.idle_slots,
             false => record.is(Kinds::VALU | Kinds::WMMA | Kinds::VECTOR_NOP).into(),
         };
-        Box::new(Self { instruction, starts, ends, reach, wait_states })
+        let is_call = matches!(instruction.action, Action::Control(Control::Jump { .. }));
+        Box::new(Self {
+            instruction,
+            starts: SmallVec::from_slice(&starts),
+            ends: SmallVec::from_slice(&ends),
+            all_starts,
+            all_ends,
+            is_call,
+            reach,
+            wait_states,
+        })
     }
 }
 
@@ -171,27 +195,25 @@ impl<'code> History<'code> {
     #[inline]
     fn add(&mut self, triggers: &Triggers<'code>, index: usize) {
         self.clock += u64::from(triggers.wait_states);
-        if matches!(triggers.instruction.action, Action::Control(Control::Jump { .. })) {
+        if triggers.is_call {
             self.last_call = self.clock;
         }
         if triggers.reach == 0 {
             return;
         }
         let end = self.clock + u64::from(triggers.reach);
-        for (registers, started) in &triggers.starts {
-            for (until, rules) in &mut self.armed[registers.clone()] {
-                *rules = started | if *until > self.clock { *rules } else { 0 };
-                *until = end.max(*until);
-            }
-        }
-        if self.recent.len() == MAX_RECENT {
-            self.recent.pop_front();
-        }
-        self.recent.push_back(Issued {
-            record: &triggers.instruction.record,
-            index,
-            time: self.clock,
-        });
+        let arm = |(until, rules): &mut (u64, u64), started: u64| {
+            *rules = started | if *until > self.clock { *rules } else { 0 };
+            *until = end.max(*until);
+        };
+        arm(&mut self.any_armed, triggers.all_starts);
+        triggers
+            .starts
+            .iter()
+            .for_each(|&(register, started)| arm(&mut self.armed[register], started));
+        let issued = Issued { record: &triggers.instruction.record, index, time: self.clock };
+        self.recent[self.count % MAX_RECENT] = Some(issued);
+        self.count += 1;
     }
 
     #[inline]
@@ -200,16 +222,24 @@ impl<'code> History<'code> {
         later: &Triggers<'code>,
         machine: Machine,
     ) -> Option<Violation<'code>> {
-        let mut suspects = 0;
-        for (registers, ended) in &later.ends {
-            for &(until, rules) in &self.armed[registers.clone()] {
-                suspects |= if until > self.clock { rules & ended } else { 0 };
-            }
-        }
-        if suspects == 0 {
+        let live = |(until, rules): (u64, u64)| if until > self.clock { rules } else { 0 };
+        if live(self.any_armed) & later.all_ends == 0 {
             return None;
         }
-        let later = &later.instruction.record;
+        let suspects = later
+            .ends
+            .iter()
+            .fold(0, |all, &(register, ended)| all | live(self.armed[register]) & ended);
+        if suspects == 0 { None } else { self.search(suspects, &later.instruction.record, machine) }
+    }
+
+    #[inline(never)]
+    fn search(
+        &self,
+        suspects: u64,
+        later: &'code Record,
+        machine: Machine,
+    ) -> Option<Violation<'code>> {
         let violations = lanes_of(suspects).map(|number| &RULES[number]).flat_map(|rule| {
             let operands = rule.later.operands(later);
             operands.filter_map(move |operand| self.violation(rule, later, operand, machine))
@@ -225,7 +255,9 @@ impl<'code> History<'code> {
         operand: &Operand,
         machine: Machine,
     ) -> Option<Violation<'code>> {
-        let (issued, shared, register) = self.recent.iter().rev().find_map(|issued| {
+        let mut latest_first = (1..=MAX_RECENT)
+            .map_while(|age| self.recent[self.count.wrapping_sub(age) % MAX_RECENT]);
+        let (issued, shared, register) = latest_first.find_map(|issued| {
             let mut operands = rule.earlier.operands(issued.record);
             operands.find_map(|other| Some((issued, other, other.first_shared(operand)?)))
         })?;

@@ -56,6 +56,12 @@ impl WaveTwins {
 
     #[inline]
     pub(super) fn origin_of_sources(&self, record: &Record, lanes: u64) -> Option<Origin> {
+        let any = |registers: &[Register]| {
+            registers.iter().fold(0, |any, it| any | self.differs[it.index()])
+        };
+        if any(&record.reads) | any(&record.keeps) == 0 {
+            return None;
+        }
         record.reads.iter().chain(&record.keeps).find_map(|&register| self.origin(register, lanes))
     }
 

@@ -89,6 +89,16 @@ impl Located {
         self.global | self.lds | self.scratch
     }
 
+    /// How many `lanes` there are, if they are the first, and each points `bytes` past the last.
+    #[inline]
+    pub(super) fn consecutive(&self, lanes: u64, bytes: usize) -> Option<usize> {
+        let addresses = &self.addresses[..lanes.trailing_ones() as usize];
+        let steps =
+            addresses.iter().zip(addresses.get(1..)?).map(|(own, next)| next.wrapping_sub(*own));
+        let is_even = steps.fold(0, |any, step| any | step ^ bytes as u64) == 0;
+        (is_even && lanes & lanes.wrapping_add(1) == 0).then_some(addresses.len())
+    }
+
     /// How many of `bytes` a lane reaches in global memory. The range is checked for each `unit`.
     #[inline]
     pub(super) fn bytes_in_range(&self, lane: usize, bytes: usize, unit: usize) -> usize {

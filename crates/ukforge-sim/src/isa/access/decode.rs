@@ -20,11 +20,11 @@ use crate::{
 pub(in crate::isa) fn decode(decoder: &mut Decoder<'_>) -> MaybeAction {
     let Some((space, name)) = decoder.name.split_once('_') else { return Ok(None) };
     let (class, queue, action) = match space {
-        "s" => (Class::ScalarMemory, Queue::Scalar, scalar(decoder, name)?.map(Action::Access)),
-        "ds" => (Class::Lds, Queue::Lds, lds::decode(decoder, name)?.map(Action::Access)),
-        "tensor" => (Class::Memory, Queue::Tensor, tensor(decoder, name)?.map(Action::Copy)),
+        "s" => (Class::ScalarMemory, Queue::Scalar, scalar(decoder, name)?.map(Action::from)),
+        "ds" => (Class::Lds, Queue::Lds, lds::decode(decoder, name)?.map(Action::from)),
+        "tensor" => (Class::Memory, Queue::Tensor, tensor(decoder, name)?.map(Action::from)),
         "global" | "cluster" if name.contains("_async_") => {
-            (Class::Memory, Queue::Async, asynchronous(decoder, name)?.map(Action::Copy))
+            (Class::Memory, Queue::Async, asynchronous(decoder, name)?.map(Action::from))
         }
         "flat" => (Class::Memory, Queue::Flat, vector(decoder, space, name)?),
         "global" | "scratch" | "buffer" => {
@@ -225,7 +225,7 @@ fn vector(decoder: &mut Decoder<'_>, space: &str, name: &str) -> Decoded<Option<
     let address = |decoder: &mut Decoder<'_>, bytes| vector_address(decoder, space, bytes);
     if verb == "load" && (name.starts_with("lds_") || decoder.flag("lds")) {
         let size = Size::parse(name.trim_start_matches("lds_")).filter(|_| space != "scratch");
-        return size.map(|size| load_into_lds(decoder, space, size).map(Action::Copy)).transpose();
+        return size.map(|size| load_into_lds(decoder, space, size).map(Action::from)).transpose();
     }
     let access = match (verb, Size::parse(name.trim_start_matches("addtid_"))) {
         ("atomic", _) => vector_atomic(decoder, space, name)?,
@@ -246,7 +246,7 @@ fn vector(decoder: &mut Decoder<'_>, space: &str, name: &str) -> Decoded<Option<
         }
         _ => None,
     };
-    Ok(access.map(Action::Access))
+    Ok(access.map(Action::from))
 }
 
 /// Each lane fills a word of LDS, or on gfx950 up to four.
@@ -257,7 +257,7 @@ fn load_into_lds(decoder: &mut Decoder<'_>, space: &str, size: Size) -> Decoded<
     let lds = Addressing { offset: global.offset, ..addressing(decoder, bytes, form)? };
     decoder.record.kinds.set(Kinds::BUFFER_TO_LDS, space == "buffer");
     let form = CopyForm::Lanes { global, lds, bytes, lds_bytes: bytes.max(4), is_signed };
-    Ok(LdsCopy { form, fills_lds: true, registers: decoder.record.reads.clone() })
+    Ok(LdsCopy { form, fills_lds: true, registers: decoder.record.reads.to_vec() })
 }
 
 /// gfx1250's copies, in which each lane has an address in LDS too.
@@ -276,7 +276,7 @@ fn asynchronous(decoder: &mut Decoder<'_>, name: &str) -> Decoded<Option<LdsCopy
         ..addressing(decoder, bytes, |_| Ok(Form::Lds(in_lds)))?
     };
     let form = CopyForm::Lanes { global, lds, bytes, lds_bytes: bytes, is_signed: false };
-    Ok(Some(LdsCopy { form, fills_lds, registers: decoder.record.reads.clone() }))
+    Ok(Some(LdsCopy { form, fills_lds, registers: decoder.record.reads.to_vec() }))
 }
 
 fn tensor(decoder: &mut Decoder<'_>, name: &str) -> Decoded<Option<LdsCopy>> {
@@ -290,7 +290,7 @@ fn tensor(decoder: &mut Decoder<'_>, name: &str) -> Decoded<Option<LdsCopy>> {
         }
     }
     let (form, fills_lds) = (CopyForm::Tensor(Tensor(groups)), name == "load_to_lds");
-    Ok(Some(LdsCopy { form, fills_lds, registers: decoder.record.reads.clone() }))
+    Ok(Some(LdsCopy { form, fills_lds, registers: decoder.record.reads.to_vec() }))
 }
 
 /// The data of a store comes first for a buffer, and otherwise within the address.

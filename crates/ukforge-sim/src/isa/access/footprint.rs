@@ -75,29 +75,23 @@ fn gather(spans: &mut Vec<Span>, lanes: impl Iterator<Item = (usize, u64, usize)
 /// The one span of an access in which each lane follows the last, as most in a hot loop do.
 #[inline]
 fn whole_wave(access: &Access, located: &Located) -> Option<Span> {
-    let (lanes, bytes) = (located.lds | located.global, access.bytes as u64);
     let is_simple = access.parts.len() == 1
         && located.clipped == 0
         && (located.lds == 0 || located.global == 0);
-    let count = lanes.trailing_ones() as usize;
-    if !is_simple || count == 0 || lanes.count_ones() as usize != count {
-        return None;
-    }
-    let addresses = &located.addresses[..count];
-    let steps =
-        addresses.iter().zip(&addresses[1..]).map(|(own, next)| next.wrapping_sub(*own) ^ bytes);
+    let count =
+        is_simple.then(|| located.consecutive(located.lds | located.global, access.bytes))??;
+    let first = located.addresses[0];
     let start = if located.lds == 0 {
-        addresses[0]
+        first
     } else {
-        (addresses[0] as u32).wrapping_add(access.parts[0].offset).into()
+        (first as u32).wrapping_add(access.parts[0].offset).into()
     };
-    let span = Span {
+    Some(Span {
         start,
         bytes: (count * access.bytes) as u32,
-        lane_bytes: bytes as u32,
+        lane_bytes: access.bytes as u32,
         first_lane: 0,
-    };
-    (steps.fold(0, |any, step| any | step) == 0).then_some(span)
+    })
 }
 
 impl Footprint {

@@ -257,6 +257,17 @@ fn move_words<const WORDS: usize, const STORES: bool>(
         return done;
     };
     done |= lanes;
+    let offset = located.addresses[first].wrapping_sub(base) as usize;
+    if let Some(count) = located.consecutive(lanes, 4 * WORDS).filter(|_| offset.is_multiple_of(4))
+        && let Some(words) = words.get(offset / 4..offset / 4 + count * WORDS)
+    {
+        for (lane, words) in (0..LANES).zip(words.as_chunks::<WORDS>().0) {
+            for (row, word) in rows.iter_mut().zip(words) {
+                if STORES { word.store(row[lane], Relaxed) } else { row[lane] = word.load(Relaxed) }
+            }
+        }
+        return done;
+    }
     for lane in lanes_of(lanes) {
         let offset = located.addresses[lane].wrapping_sub(base) as usize;
         let Some(words) =

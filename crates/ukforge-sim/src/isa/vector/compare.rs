@@ -4,7 +4,7 @@ use half::f16;
 
 use crate::isa::{
     number::Float,
-    operation::{Operation, Value, op},
+    operation::{Operation, Value, op, wide_op},
 };
 
 const LESS: u8 = 1;
@@ -59,7 +59,7 @@ fn holds(outcomes: u8, less: bool, equal: bool, greater: bool) -> bool {
 }
 
 fn compare<T: Value + PartialOrd>(outcomes: u8) -> Operation {
-    op(move |a: T, b: T| holds(outcomes, a < b, a == b, a > b))
+    wide_op(move |a: T, b: T| holds(outcomes, a < b, a == b, a > b))
 }
 
 /// The comparisons of `f16` branch, so do not vectorise.

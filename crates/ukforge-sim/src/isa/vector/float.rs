@@ -8,7 +8,7 @@ use libm::frexp;
 use super::{division, reduction};
 use crate::isa::{
     number::{Float, Nans, maximum, minimum},
-    operation::{Operation, op},
+    operation::{Operation, op, wide_op},
 };
 
 pub(super) fn find(name: &str) -> Option<Operation> {
@@ -39,7 +39,7 @@ fn generic<T: Float>(stem: &str) -> Option<Operation> {
         "sub" => op(|a: T, b: T| a.via_f64(|a| a - b.wide())),
         "subrev" => op(|a: T, b: T| a.via_f64(|a| b.wide() - a)),
         "mul" => op(|a: T, b: T| a.via_f64(|a| a * b.wide())),
-        "fma" | "fmac" | "fmaak" | "fmamk" => op(T::fma),
+        "fma" | "fmac" | "fmaak" | "fmamk" => wide_op(T::fma),
         // These round twice, and never see or make a subnormal number.
         "mad" | "mac" | "madak" | "madmk" => op(|a: T, b: T, c: T| {
             let product = a.flushed().via_f64(|a| a * b.flushed().wide()).flushed();
@@ -89,10 +89,10 @@ fn extreme<T: Float>(stem: &str) -> Option<Operation> {
     };
     let (min, max) = (move |a: T, b: T| minimum(a, b, nans), move |a: T, b: T| maximum(a, b, nans));
     Some(match stem.as_str() {
-        "min" => op(min),
-        "max" => op(max),
-        "min3" => op(move |a: T, b: T, c: T| min(min(a, b), c)),
-        "max3" => op(move |a: T, b: T, c: T| max(max(a, b), c)),
+        "min" => wide_op(min),
+        "max" => wide_op(max),
+        "min3" => wide_op(move |a: T, b: T, c: T| min(min(a, b), c)),
+        "max3" => wide_op(move |a: T, b: T, c: T| max(max(a, b), c)),
         "minmax" => op(move |a: T, b: T, c: T| max(min(a, b), c)),
         "maxmin" => op(move |a: T, b: T, c: T| min(max(a, b), c)),
         "med3" => op(move |a: T, b: T, c: T| {

@@ -68,8 +68,8 @@ pub(super) fn decode(decoder: &mut Decoder<'_>, name: &str) -> Decoded<Option<Ve
 fn step(operation: Operation, sources: Vec<Source>, destinations: Vec<Destination>) -> Step {
     Step {
         operation,
-        sources,
-        destinations,
+        sources: sources.into_iter().collect(),
+        destinations: destinations.into_iter().collect(),
         dpp: None,
         output_scale: 0,
         always_scales: false,
@@ -84,7 +84,7 @@ fn plain(decoder: &mut Decoder<'_>, operation: Operation) -> Decoded<Step> {
     let to_high_half = high_halves.pop() == Some(1);
     let first = *decoder.remaining().first().ok_or_else(|| decoder.wrong_operands())?;
     let mut destinations = Vec::new();
-    for &result in &operation.results {
+    for &result in operation.results {
         destinations.push(match result.kind {
             Kind::Flag => mask_destination(decoder)?,
             _ => {

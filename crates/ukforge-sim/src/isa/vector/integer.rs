@@ -2,7 +2,7 @@
 
 use crate::{
     isa::{
-        operation::{Lane, Operation, Value, op},
+        operation::{Lane, Operation, Value, op, wide_op},
         scalar::position,
     },
     state::join,
@@ -26,7 +26,7 @@ fn moves_and_bits(name: &str) -> Option<Operation> {
         "mov_b32" | "accvgpr_read_b32" | "accvgpr_write_b32" | "accvgpr_mov_b32" => op(|a: u32| a),
         "mov_b64" => op(|a: u64| a),
         "cndmask_b16" => op(|a: u16, b: u16, chosen: bool| if chosen { b } else { a }),
-        "cndmask_b32" => op(|a: u32, b: u32, chosen: bool| if chosen { b } else { a }),
+        "cndmask_b32" => wide_op(|a: u32, b: u32, chosen: bool| if chosen { b } else { a }),
         "not_b16" => op(|a: u16| !a),
         "and_b16" => op(|a: u16, b: u16| a & b),
         "or_b16" => op(|a: u16, b: u16| a | b),
@@ -112,7 +112,7 @@ fn arithmetic(name: &str) -> Option<Operation> {
         "add_lshl_u32" => op(|a: u32, b: u32, by: u32| a.wrapping_add(b).wrapping_shl(by)),
         "lshl_add_u32" => op(|a: u32, by: u32, c: u32| a.wrapping_shl(by).wrapping_add(c)),
         "lshl_add_u64" => op(|a: u64, by: u32, c: u64| (a << (by & 7)).wrapping_add(c)),
-        "mul_lo_u32" => op(u32::wrapping_mul),
+        "mul_lo_u32" => wide_op(u32::wrapping_mul),
         "mad_u32" => op(|a: u32, b: u32, c: u32| a.wrapping_mul(b).wrapping_add(c)),
         "add_nc_u64" => op(u64::wrapping_add),
         "sub_nc_u64" => op(u64::wrapping_sub),
@@ -144,10 +144,10 @@ fn arithmetic(name: &str) -> Option<Operation> {
 
 fn ordered<T: Value + Ord>(stem: &str) -> Option<Operation> {
     Some(match stem {
-        "min" => op(|a: T, b: T| a.min(b)),
-        "max" => op(|a: T, b: T| a.max(b)),
-        "min3" => op(|a: T, b: T, c: T| a.min(b).min(c)),
-        "max3" => op(|a: T, b: T, c: T| a.max(b).max(c)),
+        "min" => wide_op(|a: T, b: T| a.min(b)),
+        "max" => wide_op(|a: T, b: T| a.max(b)),
+        "min3" => wide_op(|a: T, b: T, c: T| a.min(b).min(c)),
+        "max3" => wide_op(|a: T, b: T, c: T| a.max(b).max(c)),
         "minmax" => op(|a: T, b: T, c: T| a.min(b).max(c)),
         "maxmin" => op(|a: T, b: T, c: T| a.max(b).min(c)),
         "med3" => op(|a: T, b: T, c: T| a.min(b).max(a.max(b).min(c))),

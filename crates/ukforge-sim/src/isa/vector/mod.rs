@@ -17,13 +17,14 @@ mod saturating;
 mod step;
 
 pub(super) use integer::{add_with_carry, subtract_with_borrow};
+use smallvec::SmallVec;
 use step::Step;
 pub(super) use step::flush;
 
 use super::{
     Action, Instruction, Machine, MaybeAction,
     decoder::{Decoded, Decoder},
-    operation::Operation,
+    operation::{Operation, vectorised},
     record::{Kinds, Record},
     syntax::Syntax,
     unknown,
@@ -81,14 +82,22 @@ pub(super) fn decode_dual(
 
 /// Every step reads its sources before any writes its results.
 fn action(steps: Vec<Step>) -> Action {
+    let (steps, host) = (SmallVec::<[Step; 1]>::from_iter(steps), pulp::Arch::new());
     Action::Compute(Box::new(move |state, workspace| {
-        let frames = &mut workspace.frames;
-        let mut active = [state.exec(); 2];
-        for ((step, frame), active) in steps.iter().zip(&mut *frames).zip(&mut active) {
-            step.compute(state, frame, active);
-        }
-        for ((step, frame), active) in steps.iter().zip(frames).zip(active) {
-            step.commit(state, frame, active);
-        }
+        vectorised(
+            host,
+            #[inline(always)]
+            || {
+                let mut active = [state.exec(); 2];
+                for ((step, frame), active) in
+                    steps.iter().zip(&mut workspace.frames).zip(&mut active)
+                {
+                    step.compute(state, frame, active);
+                }
+                for ((step, frame), active) in steps.iter().zip(&mut workspace.frames).zip(active) {
+                    step.commit(state, frame, active);
+                }
+            },
+        );
     }))
 }

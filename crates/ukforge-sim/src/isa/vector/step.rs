@@ -3,6 +3,7 @@
 use std::array;
 
 use half::{bf16, f16};
+use smallvec::SmallVec;
 
 use super::dpp::Dpp;
 use crate::{
@@ -14,10 +15,11 @@ use crate::{
     state::{LANES, Mode, Register, State, gather, join, spread},
 };
 
+/// Its lists are inline, since a long loop is bound by how many cache lines its instructions fill.
 pub(super) struct Step {
     pub(super) operation: Operation,
-    pub(super) sources: Vec<Source>,
-    pub(super) destinations: Vec<Destination>,
+    pub(super) sources: SmallVec<[Source; 3]>,
+    pub(super) destinations: SmallVec<[Destination; 2]>,
     pub(super) dpp: Option<Box<Dpp>>,
     /// What a floating-point result is multiplied by, as a power of two.
     pub(super) output_scale: i32,
@@ -76,6 +78,7 @@ impl Field {
 
 impl Step {
     /// Takes the lanes that DPP turns off out of `active`.
+    #[inline(always)]
     pub(super) fn compute(&self, state: &State, frame: &mut Frame, active: &mut u64) {
         frame.lanes = state.lanes;
         for (index, (source, wide)) in self.sources.iter().zip(&mut frame.sources).enumerate() {
@@ -112,8 +115,9 @@ impl Step {
         }
     }
 
+    #[inline(always)]
     pub(super) fn commit(&self, state: &mut State, frame: &mut Frame, active: u64) {
-        let results = self.destinations.iter().zip(&self.operation.results).zip(&mut frame.results);
+        let results = self.destinations.iter().zip(self.operation.results).zip(&mut frame.results);
         for ((destination, of), [low, high]) in results {
             match *destination {
                 Destination::Vector { register, field, keeps_rest } => {
@@ -140,6 +144,7 @@ impl Step {
 }
 
 impl Source {
+    #[inline(always)]
     fn fetch(&self, state: &State, [low, high]: &mut Wide) {
         match (self.place, self.of.kind) {
             (_, Kind::Lane) => *low = array::from_fn(|lane| lane as u32),
@@ -160,6 +165,7 @@ impl Source {
         }
     }
 
+    #[inline(always)]
     fn modify(&self, state: &State, wide: &mut Wide) {
         if let Some(field) = self.field {
             map(wide, |word: u32| field.extend(word >> field.shift));
