@@ -16,6 +16,8 @@ use crate::{
 pub(crate) struct Code {
     pub(crate) machine: Machine,
     pub(crate) slots: Vec<Slot>,
+    /// What stands for an instruction that `s_setvskip` passes over.
+    pub(crate) skipped: Instruction,
     start: u64,
     /// For each word, the slot that starts there.
     index: Vec<Option<u32>>,
@@ -43,7 +45,8 @@ struct Decoded {
 
 impl Code {
     pub(crate) fn new(machine: Machine, start: u64, lines: Vec<job::Disassembled>) -> Self {
-        let mut code = Self { machine, slots: Vec::new(), start, index: Vec::new() };
+        let skipped = Instruction::decode("s_nop 0", machine, Variant::default(), 0);
+        let mut code = Self { machine, slots: Vec::new(), skipped, start, index: Vec::new() };
         for job::Disassembled { size, text } in lines {
             let address = start + 4 * code.index.len() as u64;
             code.index.push(Some(code.slots.len() as u32));

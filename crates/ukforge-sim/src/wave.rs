@@ -30,6 +30,7 @@ pub(crate) struct Wave {
     pub(crate) state: State,
     /// Whether gfx9's indexing by M0 is on.
     is_indexing: bool,
+    skips_vectors: bool,
     /// gfx1250's banks of VGPRs, as in `Variant`.
     banks: u8,
     has_signalled: bool,
@@ -58,6 +59,7 @@ impl Wave {
             next: dispatch.entry,
             state: dispatch.filled_state(UNWRITTEN_BYTE),
             is_indexing: false,
+            skips_vectors: false,
             banks: 0,
             has_signalled: false,
         }
@@ -105,6 +107,14 @@ impl<'a> Runner<'a> {
                 .ok_or_else(|| Stop::new(FaultKind::OutOfBounds, past_end))
         };
         let mut instruction = fetch(None)?;
+        if wave.skips_vectors
+            && matches!(
+                instruction.class,
+                Class::Vector | Class::Matrix | Class::Memory | Class::Lds
+            )
+        {
+            return Ok(&code.skipped);
+        }
         if instruction.is_relative() || wave.is_indexing && instruction.class == Class::Vector {
             instruction = fetch(Some(wave.state.scalar(Register::M0)))?;
         }
@@ -227,6 +237,9 @@ impl<'a> Runner<'a> {
                     let index = index.map_or(m0, |index| index.value(state, 0) as u32) & 0xff;
                     state.set_scalar(Register::M0, operands.unwrap_or(m0 >> 12) << 12 | index);
                 }
+            }
+            Control::SkipVectors { value, bit } => {
+                wave.skips_vectors = value.value(state, 0) >> (bit.value(state, 0) & 31) & 1 != 0;
             }
             Control::SetBanks(banks) => wave.banks = banks,
             Control::Trap(code) => {

@@ -27,6 +27,11 @@ pub(crate) enum Control {
         link: Option<(Register, u64)>,
     },
     Wait(Wait),
+    /// gfx9 passes over vector instructions for as long as this bit of the value was set.
+    SkipVectors {
+        value: Place,
+        bit: Place,
+    },
     /// The wave gives way to others, and to the host.
     Sleep,
     /// The first half of gfx12's barrier. It may set SCC to whether this wave is the first.
@@ -123,6 +128,10 @@ pub(super) fn decode(decoder: &mut Decoder<'_>, next: u64) -> MaybeAction {
         }
         "s_setreg_b32" | "s_setreg_imm32_b32" => set_register(decoder)?,
         "s_getreg_b32" => return get_register(decoder),
+        "s_setvskip" => {
+            let (value, bit) = (decoder.uniform(u32::TYPE)?, decoder.uniform(u32::TYPE)?);
+            (Class::Scalar, Control::SkipVectors { value, bit })
+        }
         "s_set_vgpr_msb" => (Class::Other, Control::SetBanks(decoder.immediate()? as u8)),
         name if name.starts_with("s_set_gpr_idx_") => (Class::Scalar, indexing(decoder)?),
         "s_sleep" | "s_sleep_var" => {

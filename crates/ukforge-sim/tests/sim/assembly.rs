@@ -39,6 +39,17 @@ fn scaled_conversions_use_only_the_exponent_of_their_scale() {
 }
 
 #[test]
+fn vskip_passes_over_vector_instructions_alone() {
+    let skipping = |bit| {
+        format!(
+            "v_mov_b32 v1, 1; s_mov_b32 s4, 0; s_setvskip 4, {bit}; v_add_u32 v1, 2, v1; \
+             s_add_u32 s4, s4, 8; s_setvskip 0, 0; v_add_u32 v1, s4, v1"
+        )
+    };
+    check("gfx942", &[(&skipping(2), 9), (&skipping(34), 9), (&skipping(1), 11)]);
+}
+
+#[test]
 #[rustfmt::skip]
 fn stochastic_rounding_goes_up_when_the_random_bits_fill_the_step() {
     // 1.03125 is a quarter of the way from 1 to the next in E4M3, and 1 + 2^-9 in bf16.

@@ -5,6 +5,7 @@ registers that were never written, so the checks are off.
 """
 
 import ctypes
+import functools
 import importlib
 import os
 import sys
@@ -20,8 +21,6 @@ KERNEL = """
 .globl k
 .p2align 8
 k:
-  // Some tests give gfx9 a null offset, which there means M0. Their emulator starts it at zero.
-  s_mov_b32 m0, 0
   .byte {code}
 .rodata
 .p2align 6
@@ -69,6 +68,10 @@ def main() -> None:
     root = os.environ["UKFORGE_TEST_TINYGRAD"]
     sys.path.insert(0, root)
     vars(importlib.import_module("test.mockgpu.amd.emu"))["run_asm"] = run_asm
+    # The code that fetches a CDNA test's output address is never run on hardware. It leaves out the
+    # bit that makes its offset a number, so that by AMD's guide it would add s0.
+    cdna = vars(importlib.import_module("tinygrad.runtime.autogen.amd.cdna.ins"))
+    cdna["s_load_dwordx2"] = functools.partial(cdna["s_load_dwordx2"], imm=1)
     result = unittest.TestResult()
     unittest.defaultTestLoader.discover(f"{root}/test/amd/hw", top_level_dir=root).run(result)
     stopped = {
