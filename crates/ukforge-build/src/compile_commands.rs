@@ -8,7 +8,7 @@ use std::{
 
 use serde_json::{Value, json};
 use ukforge_engine::Cache;
-use ukforge_llvm::{device_headers, job::Language, ukernel_arguments};
+use ukforge_llvm::{device_headers, job::Language, ukernel_arguments, with_headers_in};
 
 use crate::{
     Build,
@@ -50,7 +50,8 @@ fn entry(work: &Workload, unit: &Unit, headers: &Path) -> Value {
     let text = |path: &Path| path.to_string_lossy().into_owned();
     let mut arguments = vec![text(work.engines[unit.setup.engine].toolchain().clang())];
     let settings = &unit.setup.settings;
-    arguments.extend(ukernel_arguments(settings.recipe.language, settings.target));
+    let own = ukernel_arguments(settings.recipe.language, settings.target);
+    arguments.extend(with_headers_in(own, headers));
     arguments.extend_from_slice(&settings.flags);
     // An absolute path cannot be taken for a flag.
     let file = text(&work.root.join(&unit.file));

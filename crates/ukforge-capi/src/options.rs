@@ -22,6 +22,19 @@ pub(crate) enum Emit {
     Assembly = 3,
 }
 
+/// Where a HIP source gets its declarations from.
+#[repr(u32)]
+pub(crate) enum Hip {
+    /// ukforge's own implicit header, which follows hipRTC 6.3 and needs no ROCm.
+    Builtin = 1,
+    /// The implicit header of the installed hipRTC.
+    Hiprtc = 2,
+    /// ROCm's include folder and the host's C++ library, for a source written for hipcc.
+    Rocm = 3,
+    /// No implicit header, as with comgr.
+    None = 4,
+}
+
 /// Something that a kernel's code takes.
 #[repr(u32)]
 pub(crate) enum Resource {
@@ -70,6 +83,23 @@ extern "C" fn ukforge_options_set_emit(
         (Emit::Assembly as u32, Form::Assembly),
     ];
     change(options, |options| Ok(options.emit(choose("emit", emit, &forms)?)))
+}
+
+/// Compiles HIP with these headers. `hip` is a ukforge_hip. ROCm's are looked for under the flag
+/// --rocm-path=, or else ROCM_PATH, or else in the usual places.
+#[unsafe(no_mangle)]
+extern "C" fn ukforge_options_set_hip(
+    options: Option<&mut Options>,
+    hip: u32,
+) -> Option<Box<Error>> {
+    use ukforge_compiler::HipHeaders;
+    let choices = [
+        (Hip::Builtin as u32, HipHeaders::Builtin),
+        (Hip::Hiprtc as u32, HipHeaders::Hiprtc),
+        (Hip::Rocm as u32, HipHeaders::Rocm),
+        (Hip::None as u32, HipHeaders::None),
+    ];
+    change(options, |options| Ok(options.hip(choose("hip", hip, &choices)?)))
 }
 
 /// Adds one word of clang's command line. -O, -mllvm, -mwavefrontsize64, -mcode-object-version=

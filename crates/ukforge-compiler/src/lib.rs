@@ -22,7 +22,6 @@
 
 mod compiler;
 mod error;
-mod hip_parts;
 mod input;
 mod module;
 mod on_demand;
@@ -44,5 +43,5 @@ pub use pieces::Pieces;
 pub use ukforge_engine::{Cache, CacheStatus};
 pub use ukforge_hsaco::{CodeObject, CodeObjectError, Kernel, Limit, Occupancy, Parameter};
 pub use ukforge_llvm::{
-    Emit, Exceeded, Excess, Fault, JobError, Resource, Toolchain, ToolchainError,
+    Emit, Exceeded, Excess, Fault, HipHeaders, JobError, Resource, Toolchain, ToolchainError,
 };

@@ -7,7 +7,7 @@ use std::{
 };
 
 use ukforge_engine::Limits;
-use ukforge_llvm::{Budget, Emit, Resource, job};
+use ukforge_llvm::{Budget, Emit, HipHeaders, Resource, job};
 use ukforge_toc::Target;
 
 /// The target, the form of output and clang's flags.
@@ -16,6 +16,7 @@ use ukforge_toc::Target;
 pub struct Options {
     pub(crate) target: Target,
     pub(crate) emit: Emit,
+    pub(crate) hip: HipHeaders,
     pub(crate) allow_undefined: bool,
     pub(crate) explain_miss: bool,
     pub(crate) split_kernels: bool,
@@ -38,6 +39,7 @@ impl Options {
         Self {
             target,
             emit,
+            hip: HipHeaders::default(),
             allow_undefined: false,
             explain_miss: false,
             split_kernels: false,
@@ -57,6 +59,12 @@ impl Options {
     /// Gives this form of output.
     pub fn emit(self, emit: Emit) -> Self {
         Self { emit, ..self }
+    }
+
+    /// Compiles HIP sources with these headers. ROCm's are looked for under `--rocm-path=`, or else
+    /// `ROCM_PATH`, or else in the usual places.
+    pub fn hip(self, headers: HipHeaders) -> Self {
+        Self { hip: headers, ..self }
     }
 
     /// Adds flags in clang's syntax. `-O`, `-mllvm`, `-mwavefrontsize64`, `-mcode-object-version=`,

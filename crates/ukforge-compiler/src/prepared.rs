@@ -3,10 +3,9 @@
 use std::path::{self, Path, PathBuf};
 
 use ukforge_engine::{Hash, header_input};
-use ukforge_llvm::{clang_arguments, hip_arguments, job};
-use ukforge_toc::Target;
+use ukforge_llvm::job;
 
-use crate::{Error, Input, hip_parts::skip_unused, input::Language, paths, settings::Settings};
+use crate::{Error, Input, input::Language, paths, settings::Settings};
 
 pub(crate) struct PreparedInput<'a> {
     pub(crate) input: &'a Input,
@@ -81,20 +80,13 @@ impl<'a> PreparedInput<'a> {
         own.into_iter().chain(headers.iter().map(header_input)).collect()
     }
 
-    /// The arguments that ukforge adds.
-    fn own_arguments(&self, target: Target) -> Vec<String> {
-        let mut arguments = match self.input.language {
-            Language::Ir => return Vec::new(),
-            Language::C => clang_arguments(target),
-            Language::Hip => hip_arguments(target),
-        };
-        // The optimiser runs once, after the ukernels are in.
-        arguments.extend(["-Xclang".into(), "-disable-llvm-passes".into()]);
-        arguments
-    }
-
-    pub(crate) fn source(&self, target: Target) -> job::Source {
-        let mut arguments = self.own_arguments(target);
+    /// `arguments` are those that ukforge adds. Without `searches_working_folder`, a source from
+    /// memory has nothing beside it.
+    pub(crate) fn source(
+        &self,
+        mut arguments: Vec<String>,
+        searches_working_folder: bool,
+    ) -> job::Source {
         if self.input.language == Language::Hip {
             // Clang would derive this from paths. It only has to differ between the inputs of a link.
             let parts = self.key_inputs().into_iter().flat_map(|(label, value)| [label, value]);
@@ -103,13 +95,14 @@ impl<'a> PreparedInput<'a> {
                 None => Hash::of_parts(parts.chain(self.flags.clone())),
             };
             arguments.push(format!("-cuid={id}"));
-            arguments.extend(skip_unused(&self.content, &self.input.name_expressions, &self.flags));
         }
         let in_memory = self.input.bytes.is_some() || !self.input.name_expressions.is_empty();
         let mut path = self.path.clone();
         if in_memory {
             let beside = self.path.parent().filter(|parent| !parent.as_os_str().is_empty());
-            arguments.push(format!("-iquote{}", beside.unwrap_or(".".as_ref()).display()));
+            if searches_working_folder || self.input.bytes.is_none() {
+                arguments.push(format!("-iquote{}", beside.unwrap_or(".".as_ref()).display()));
+            }
             path = self.input.file_name().into();
         }
         arguments.extend(self.flags.iter().cloned());

@@ -1,6 +1,8 @@
 //! One compilation: its key, what else it depends on, and the jobs that it takes.
 
 mod fallback;
+mod front_end;
+mod plain_hip;
 mod symbols;
 
 use std::{
@@ -14,7 +16,9 @@ use symbols::{Supply, Survey};
 use ukforge_engine::{
     Cached, Engine, Fresh, Hash, InputFiles, Key, Lookup, key_for, libraries_hash,
 };
-use ukforge_llvm::{Budget, DeviceLibraries, Done, Flag, job, machine, messages, parse_flags};
+use ukforge_llvm::{
+    Budget, DeviceLibraries, Done, Flag, HipSetup, job, machine, messages, parse_flags,
+};
 use ukforge_toc::Ukernel;
 
 use crate::{
@@ -32,6 +36,8 @@ pub(crate) struct Request<'a> {
     inputs: &'a [Input],
     options: &'a Options,
     settings: Settings,
+    /// There is none if no input is HIP.
+    hip: Option<HipSetup>,
     budget: Arc<Budget>,
     prepared: Vec<PreparedInput<'a>>,
     /// The canonical folder at which the user's relative paths start.
@@ -85,8 +91,13 @@ impl<'a> Request<'a> {
             return Err(Error::Usage { input: "a link".into(), problem });
         }
         let name = input::names(inputs);
-        let settings = Settings::new(options)
-            .map_err(|problem| Error::Usage { input: name.clone(), problem })?;
+        let usage = |problem| Error::Usage { input: name.clone(), problem };
+        let mut settings = Settings::new(options).map_err(usage)?;
+        let search = &mut settings.library_search;
+        let has_hip = inputs.iter().any(|input| input.language == Language::Hip);
+        let hip = has_hip.then(|| HipSetup::find(options.hip, search.root.as_deref()));
+        let hip = hip.transpose().map_err(usage)?;
+        search.beside_headers = hip.as_ref().and_then(|hip| Some(hip.release()?.root.clone()));
         let directory = Path::new(".").join(options.directory.as_deref().unwrap_or("".as_ref()));
         let directory =
             directory.canonicalize().map_err(|cause| Error::Io { path: directory, cause })?;
@@ -103,6 +114,7 @@ impl<'a> Request<'a> {
             inputs,
             options,
             settings,
+            hip,
             budget,
             prepared,
             directory,
@@ -200,6 +212,7 @@ impl<'a> Request<'a> {
             ),
         ];
         key.inputs.extend(settings.map(|(label, value)| (label.into(), value)));
+        key.inputs.extend(self.hip.iter().flat_map(HipSetup::key_inputs));
         key.inputs.extend(self.prepared.iter().flat_map(PreparedInput::key_inputs));
         key
     }
@@ -216,14 +229,22 @@ impl<'a> Request<'a> {
             Some(format!("the ukernel `{symbol}` has changed"))
         };
         let in_libraries = || {
-            let is_same = old.libraries? == libraries_hash(&self.libraries());
+            let is_same = old.libraries? == self.libraries_hash();
             (!is_same).then(|| "the device libraries have changed".into())
         };
         let in_files = jobs.find_map(|(files, directory)| self.engine.change(files, directory));
         in_files.or_else(in_tocs).or_else(in_libraries)
     }
 
+    fn libraries_hash(&self) -> Hash {
+        libraries_hash(&self.libraries())
+    }
+
     fn compute(&self) -> Result<Computed, Error> {
+        self.compile_and_link().or_else(|error| self.retry_as_plain_hip(error))
+    }
+
+    fn compile_and_link(&self) -> Result<Computed, Error> {
         let (mut modules, mut logs, mut files) = (Vec::new(), Vec::new(), Vec::new());
         for prepared in &self.prepared {
             let (Done { output: bytes, log, .. }, read) = self.lower_to_ir(prepared)?;
@@ -265,27 +286,6 @@ impl<'a> Request<'a> {
             dependencies: Dependencies { files, symbols: survey.symbols, libraries },
         };
         Ok(Computed { fresh, generated_pieces: pieces.generated })
-    }
-
-    fn lower_to_ir(
-        &self,
-        prepared: &PreparedInput<'_>,
-    ) -> Result<(Done<Vec<u8>>, InputFiles), Error> {
-        let (target, language) = (self.settings.target, prepared.input.language);
-        if language == Language::Ir {
-            let (output, (log, inputs)) = (prepared.content.clone(), Default::default());
-            return Ok((Done { output, log, inputs }, InputFiles::default()));
-        }
-        let (mut source, trace) = (prepared.source(target), self.options.trace.clone());
-        if language == Language::C && !self.engine.installation().has_library() {
-            // Clang hides a kernel in C by default, and only libLLVM could undo that later.
-            source.arguments.push("-fvisibility=protected".into());
-        }
-        let job = job::Compile { source, machine: machine(target), trace };
-        self.engine.run_recorded(job, &prepared.directory, &self.budget).map_err(|mut cause| {
-            cause.log = prepared.translate_log(&cause.log);
-            Error::job(&prepared.input.name(), Some(target))(cause)
-        })
     }
 
     /// A refusal only counts if its call survives optimisation, so it is not an error yet.

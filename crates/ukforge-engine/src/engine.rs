@@ -9,7 +9,9 @@ use ukforge_llvm::{
     job::{Job, Wire},
 };
 
-use crate::{FileHashes, InputFiles, KnownHashes, flight, identity::Identity};
+use crate::{
+    FileHashes, InputFiles, KnownHashes, flight, identity::Identity, precompiled::RecentHeaders,
+};
 
 /// The label of the input that each key has for ukforge's own version.
 const UKFORGE: &str = "ukforge itself";
@@ -21,6 +23,7 @@ pub struct Engine {
     cache: Cache,
     identity: OnceLock<Identity>,
     wrappers_uncacheable_reason: OnceLock<Option<String>>,
+    pub(crate) recent_headers: RecentHeaders,
 }
 
 /// Where a result came from.
@@ -75,8 +78,14 @@ pub type CachedJob<T> = Cached<Done<T>, InputFiles>;
 impl Engine {
     /// Nothing is started or opened until it is needed.
     pub fn new(toolchain: Toolchain, cache: Cache) -> Self {
-        let (identity, wrappers_uncacheable_reason) = Default::default();
-        Self { workers: Workers::new(toolchain), cache, identity, wrappers_uncacheable_reason }
+        let (identity, wrappers_uncacheable_reason, recent_headers) = Default::default();
+        Self {
+            workers: Workers::new(toolchain),
+            cache,
+            identity,
+            wrappers_uncacheable_reason,
+            recent_headers,
+        }
     }
 
     /// For jobs that are not worth caching.

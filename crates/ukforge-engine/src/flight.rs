@@ -1,20 +1,15 @@
 //! Makes the threads that want one result take turns, so that only the first computes it. The
 //! result is handed on here, which works even if the cache cannot be written.
 
-use std::{
-    process,
-    sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak},
-};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
 
 use ukforge_cache::{Entry, Key};
-use ukforge_llvm::Budget;
+use ukforge_llvm::{Budget, PerProcess};
 
 /// A result that at least one thread is waiting for.
 #[derive(Default)]
 pub(crate) struct Flight {
     key: Key,
-    /// A forked child does not have the threads that its parent's flights wait for.
-    process: u32,
     is_taken: Mutex<bool>,
     freed: Condvar,
     result: Mutex<Option<Entry>>,
@@ -23,15 +18,16 @@ pub(crate) struct Flight {
 /// One thread's turn, which ends when this is dropped.
 pub(crate) struct Turn<'a>(&'a Flight);
 
-/// It is no longer than the number of threads, so a list will do.
-static FLIGHTS: Mutex<Vec<Weak<Flight>>> = Mutex::new(Vec::new());
+/// It is no longer than the number of threads, so a list will do. A forked child does not have the
+/// threads that its parent's flights wait for.
+static FLIGHTS: PerProcess<Mutex<Vec<Weak<Flight>>>> = PerProcess::new();
 
 pub(crate) fn join(key: &Key) -> Arc<Flight> {
-    let (mut flights, process) = (lock(&FLIGHTS), process::id());
+    let mut flights = lock(FLIGHTS.get());
     flights.retain(|flight| flight.strong_count() > 0);
-    let is_same = |flight: &Arc<Flight>| flight.process == process && flight.key == *key;
+    let is_same = |flight: &Arc<Flight>| flight.key == *key;
     flights.iter().filter_map(Weak::upgrade).find(is_same).unwrap_or_else(|| {
-        let flight = Arc::new(Flight { key: key.clone(), process, ..Flight::default() });
+        let flight = Arc::new(Flight { key: key.clone(), ..Flight::default() });
         flights.push(Arc::downgrade(&flight));
         flight
     })

@@ -15,6 +15,7 @@ mod identity;
 mod input_files;
 mod key;
 mod limits;
+mod precompiled;
 pub mod schedule;
 mod symbols;
 mod ukernels;

@@ -1,8 +1,12 @@
 //! How a [`Target`] is spelt for clang and LLVM, and the headers that every source can include.
 
-use include_dir::{Dir, include_dir};
+use std::path::Path;
+
+use include_dir::{Dir, File, include_dir};
 use ukforge_toc::Target;
-use ukforge_worker::protocol::{Header, Language, Machine};
+use ukforge_worker::protocol::{BUILT_IN_FOLDER, Header, Language, Machine, with_folder};
+
+use crate::hip_arguments;
 
 static INCLUDE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/include");
 
@@ -12,8 +16,28 @@ pub const CPP_ARGUMENTS: [&str; 5] =
 
 /// The device headers that ship inside the tool, sorted by name.
 pub fn device_headers() -> Vec<Header> {
-    let files = INCLUDE.dirs().flat_map(Dir::files);
-    files.map(|file| Header { name: file.path().into(), text: file.contents().into() }).collect()
+    let (mut folders, mut headers) = (vec![&INCLUDE], Vec::new());
+    while let Some(folder) = folders.pop() {
+        folders.extend(folder.dirs());
+        let header =
+            |file: &File<'_>| Header { name: file.path().into(), text: file.contents().into() };
+        headers.extend(folder.files().map(header));
+    }
+    headers.sort_by(|a, b| a.name.cmp(&b.name));
+    headers
+}
+
+pub(crate) fn device_header(name: &Path) -> Option<&'static str> {
+    INCLUDE.get_file(name)?.contents_utf8()
+}
+
+/// `arguments` for a clang that is not a worker's, with the [`device_headers`] in `folder`.
+pub fn with_headers_in(arguments: Vec<String>, folder: &Path) -> Vec<String> {
+    let locate = |argument: String| match with_folder(&argument, BUILT_IN_FOLDER, folder) {
+        Some(located) => located.to_string_lossy().into_owned(),
+        None => argument,
+    };
+    arguments.into_iter().map(locate).collect()
 }
 
 /// Clang's arguments for freestanding C23 on `target`. Arguments that follow override them.
@@ -33,37 +57,14 @@ pub fn ukernel_arguments(language: Language, target: Target) -> Vec<String> {
 
 fn freestanding(for_language: &[&str], target: Target) -> Vec<String> {
     let gpu = ["--target=amdgcn-amd-amdhsa", &format!("-mcpu={target}")];
-    arguments(&[&gpu, for_language, &["-ffreestanding"]].concat(), target)
+    arguments(&[&gpu, for_language, &["-ffreestanding", "-nostdlibinc"]].concat(), target)
 }
 
-/// Clang's arguments for the device side of HIP on `target`, with no ROCm.
-pub fn hip_arguments(target: Target) -> Vec<String> {
-    let hip = [
-        // Device code takes its sizes from a host. It is always this one, for the same bytes anywhere.
-        "--target=x86_64-unknown-linux-gnu",
-        &format!("--offload-arch={target}"),
-        "-xhip",
-        "-std=gnu++20",
-        "--offload-device-only",
-        "--no-gpu-bundle-output",
-        // Device functions stay visible to the other inputs of a link.
-        "-fgpu-rdc",
-        "-nogpuinc",
-        "-includehip/hip_runtime.h",
-        // What is installed must neither matter nor be searched for.
-        "--rocm-path=/nonexistent",
-        "--gcc-toolchain=/nonexistent",
-        "--hip-version=6.0.0",
-    ];
-    arguments(&hip, target)
-}
-
-fn arguments(for_language: &[&str], target: Target) -> Vec<String> {
+pub(crate) fn arguments(for_language: &[&str], target: Target) -> Vec<String> {
     let lanes = target.wave_size().lanes();
     let shared = [
         "-O3",
         "-nogpulib",
-        "-nostdlibinc",
         // Before version 22, clang assumes that inline assembly involves no other lane.
         "-fconvergent-functions",
         // The version is chosen at link time, so that the bitcode suits every consumer.

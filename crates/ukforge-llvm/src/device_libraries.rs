@@ -18,13 +18,15 @@ use crate::{
 /// In link order.
 const FILES: [&str; 2] = ["ocml.bc", "ockl.bc"];
 /// Where the libraries are below the root of ROCm, of LLVM or of a Python's packages.
-const BELOW_ROOT: [&str; 6] = [
+const BELOW_ROOT: [&str; 7] = [
     "amdgcn/bitcode",
     "lib/amdgcn/bitcode",
     "lib/llvm/amdgcn/bitcode",
     "lib/clang/*/amdgcn/bitcode",
     "lib/clang/*/lib/amdgcn/bitcode",
     "triton/backends/amd/lib",
+    // Within that, `triton/backends/amd` is a root with HIP's headers.
+    "lib",
 ];
 const SYSTEM_ROOTS: [&str; 7] = [
     "/opt/rocm",
@@ -60,6 +62,8 @@ pub struct LibrarySearch {
     pub folder: Option<PathBuf>,
     /// The root of an installation.
     pub root: Option<PathBuf>,
+    /// The ROCm that supplies HIP's headers. It comes first, and the usual places follow.
+    pub beside_headers: Option<PathBuf>,
 }
 
 /// One release of the libraries, as found for one arch.
@@ -103,19 +107,21 @@ impl LibrarySearch {
 
     fn named_place(&self) -> Option<Self> {
         let [folder, root] = Self::VARIABLES.map(variable);
-        [self.clone(), Self { folder, root }]
-            .into_iter()
-            .find(|place| place.folder.is_some() || place.root.is_some())
+        // Such a root was named for its headers, and may have nothing else.
+        let is_binding = |place: &Self| {
+            place.folder.is_some() || place.root.is_some() && self.beside_headers.is_none()
+        };
+        [self.clone(), Self { folder, root, beside_headers: None }].into_iter().find(is_binding)
     }
 
     fn folders(&self, toolchain: &Toolchain) -> Box<dyn Iterator<Item = PathBuf>> {
         match self.named_place() {
             Some(Self { folder: Some(folder), .. }) => Box::new(iter::once(folder)),
-            Some(Self { root, .. }) => {
-                let roots = root.into_iter().flat_map(|root| [root.join("lib/llvm"), root]);
-                Box::new(roots.rev().flat_map(below))
+            Some(Self { root, .. }) => Box::new(with_llvm(root).flat_map(below)),
+            None => {
+                let roots = with_llvm(self.beside_headers.clone()).chain(usual_roots(toolchain));
+                Box::new(roots.flat_map(below))
             }
-            None => Box::new(usual_roots(toolchain).flat_map(below)),
         }
     }
 }
@@ -144,7 +150,7 @@ impl DeviceLibraries {
         let modes = [
             ("finite_only_opt", has(&["fast-math", "finite-math-only"])),
             ("unsafe_math_opt", has(&["fast-math", "unsafe-math-optimizations"])),
-            ("daz_opt", has(&["gpu-flush-denormals-to-zero"])),
+            ("daz_opt", has(&["gpu-flush-denormals-to-zero", "cuda-flush-denormals-to-zero"])),
             ("correctly_rounded_sqrt32", rounds_sqrt),
             ("wavefrontsize64", target.wave_size() == WaveSize::Wave64),
         ];
@@ -174,10 +180,14 @@ fn usual_roots(toolchain: &Toolchain) -> impl Iterator<Item = PathBuf> + use<> {
     let mut roots = vec![installation.resources.clone(), installation.root.clone()];
     // ROCm has its LLVM in `llvm` or `lib/llvm`.
     roots.extend(installation.root.parent().map(Path::to_owned));
-    roots.extend(variable("CONDA_PREFIX"));
+    roots.extend(["ROCM_PATH", "CONDA_PREFIX"].into_iter().filter_map(variable));
     roots.extend(["conda", "pip"].map(download_folder));
     let system = SYSTEM_ROOTS.into_iter().flat_map(|root| matching("/".as_ref(), &root[1..]));
     roots.into_iter().chain(system).chain(iter::once_with(python_packages).flatten())
+}
+
+fn with_llvm(root: Option<PathBuf>) -> impl Iterator<Item = PathBuf> {
+    root.into_iter().flat_map(|root| [root.clone(), root.join("lib/llvm")])
 }
 
 fn below(root: PathBuf) -> impl Iterator<Item = PathBuf> {
@@ -185,7 +195,7 @@ fn below(root: PathBuf) -> impl Iterator<Item = PathBuf> {
 }
 
 /// The paths that `pattern` matches below `folder`. Of several versions, the highest comes first.
-fn matching(folder: &Path, pattern: &str) -> Vec<PathBuf> {
+pub(crate) fn matching(folder: &Path, pattern: &str) -> Vec<PathBuf> {
     let pattern = format!("{}/{pattern}", glob::Pattern::escape(&folder.to_string_lossy()));
     let mut paths: Vec<PathBuf> = glob::glob(&pattern).into_iter().flatten().flatten().collect();
     paths.reverse();

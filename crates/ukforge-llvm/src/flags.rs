@@ -80,7 +80,7 @@ const TABLE: &[(Kind, &str)] = &[
     (Kind::FrontEnd, "-Xclang:"),
     (
         Kind::Plain,
-        "-x: -W -f -g -m -std= -pedantic -nostd -nogpu -cuid= --target= --offload-device-only \
+        "-x: -W -f -g -m -std= --std= -pedantic -nostd -nogpu -cuid= --target= --offload-device-only \
          --no-gpu-bundle-output --no-default-config --hip-version= --gcc-toolchain=",
     ),
 ];

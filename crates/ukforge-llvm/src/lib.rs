@@ -13,10 +13,12 @@ mod doctor;
 mod environment;
 mod fault;
 mod flags;
+mod hip;
 mod images;
 mod installation;
 mod limit;
 mod loader;
+mod per_process;
 mod process;
 mod request;
 mod shim;
@@ -29,15 +31,17 @@ mod wrapper;
 
 pub use budget::Budget;
 pub use clang::{
-    CPP_ARGUMENTS, clang_arguments, device_headers, hip_arguments, machine, ukernel_arguments,
+    CPP_ARGUMENTS, clang_arguments, device_headers, machine, ukernel_arguments, with_headers_in,
 };
 pub use device_libraries::{DeviceLibraries, LibrarySearch, library_of};
 pub use doctor::{Diagnosis, diagnose};
 pub use environment::temp_dir;
 pub use fault::{Exceeded, Fault, JobError, memory_size};
 pub use flags::{Flag, FlagKind, parse_flags, switch};
+pub use hip::{HIPRTC_BUILTINS, HipHeaders, HipSetup, PLAIN_HIP, Prelude, Release, hip_arguments};
 pub use installation::{Installation, OLDEST_MAJOR};
 pub use limit::{Excess, RESOURCES, Resource, excess};
+pub use per_process::PerProcess;
 pub use stamp::{FileStamp, is_on_local_disk};
 pub use toolchain::{FrontEnd, Toolchain, ToolchainError, without_building_a_shim};
 pub use ukforge_worker::{

@@ -83,6 +83,9 @@ UkforgeOutcome UkforgeRunClang(int argc, const char *const *argv) {
   if (!clang::CompilerInvocation::CreateFromArgs(
           instance.getInvocation(), frontendArguments.drop_front(), diagnostics.engine, argv[0]))
     return diagnostics.fail();
+  // The driver adds this for HIP that is not relocatable. Only the optimiser reads it.
+  if (instance.getCodeGenOpts().DisableLLVMPasses)
+    llvm::erase(instance.getFrontendOpts().LLVMArgs, "-amdgpu-internalize-symbols");
   if (needsOwnProcess(instance.getInvocation()))
     return UkforgeDeclined;
   diagnostics.print();

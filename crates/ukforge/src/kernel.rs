@@ -6,7 +6,7 @@ use std::{
 };
 
 use clap::{Args, ValueEnum};
-use ukforge_compiler::{Emit, Input, Options};
+use ukforge_compiler::{Emit, HipHeaders, Input, Options};
 use ukforge_profile::KernelSources;
 use ukforge_tools::lookup;
 
@@ -26,6 +26,9 @@ pub(crate) struct KernelArguments {
     /// What to write
     #[arg(long, value_name = "FORM", default_value = "hsaco")]
     emit: Form,
+    /// The headers that HIP is compiled with. ROCm is found by `-- --rocm-path=DIR` or ROCM_PATH
+    #[arg(long, value_name = "HEADERS", default_value = "builtin")]
+    hip: Headers,
     /// Also take ukernels from a folder that `ukforge build` wrote. It overrides later ones, and
     /// the built-in ukernels
     #[arg(long, value_name = "DIR")]
@@ -59,6 +62,18 @@ enum Form {
     Asm,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum Headers {
+    /// ukforge's own implicit header, which follows hipRTC 6.3
+    Builtin,
+    /// The implicit header of the installed hipRTC
+    Hiprtc,
+    /// ROCm's include folder and the host's C++ library, for a source written for hipcc
+    Rocm,
+    /// No implicit header, as with comgr
+    None,
+}
+
 impl KernelArguments {
     /// Waiting for folders and building ukernels share one `--timeout`, which began at `start`.
     pub(crate) fn open(&self, start: Instant) -> Outcome<KernelSources> {
@@ -68,6 +83,12 @@ impl KernelArguments {
             Form::Hsaco => Emit::CodeObject,
             Form::Bitcode => Emit::Bitcode,
             Form::Asm => Emit::Assembly,
+        });
+        options = options.hip(match self.hip {
+            Headers::Builtin => HipHeaders::Builtin,
+            Headers::Hiprtc => HipHeaders::Hiprtc,
+            Headers::Rocm => HipHeaders::Rocm,
+            Headers::None => HipHeaders::None,
         });
         if let Some(version) = self.code_object_version {
             options = options.code_object_version(version);

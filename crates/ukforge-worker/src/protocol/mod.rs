@@ -14,7 +14,11 @@ mod trace;
 mod ukernels;
 mod wire;
 
-use std::{path::PathBuf, time::Duration};
+use std::{
+    ffi::OsString,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 pub use fault::Fault;
 pub use math::ocml_function;
@@ -33,6 +37,19 @@ pub const CRASH_FAULT: &str = "crash-fault";
 /// Where sources from memory are put there. It is deep, so that `#include "../../a.h"` cannot find a
 /// stranger's file in the system's temporary folder.
 pub const SOURCE_FOLDER: &str = "source/1/2/3/4/5/6/7/8/9/10/11/12";
+
+/// In a source's arguments, these stand for the folders of [`Start::headers`] and of its own.
+pub const BUILT_IN_FOLDER: &str = "<built-in>";
+pub const IN_MEMORY_FOLDER: &str = "<in-memory>";
+/// A source's header of this name is ukforge's own. It names no file, so no times are compared.
+pub const PRECOMPILED_HEADER: &str = "ukforge-prelude.pch";
+
+/// `argument`, with the real folder in the place of `stand_in` if that is the start of its path.
+pub fn with_folder(argument: &str, stand_in: &str, folder: &Path) -> Option<OsString> {
+    let (flag, rest) = argument.split_once(stand_in)?;
+    let takes_path = ["", "-I", "-idirafter", "-include"].contains(&flag) && rest.starts_with('/');
+    takes_path.then(|| [flag.as_ref(), folder.as_os_str(), rest.as_ref()].into_iter().collect())
+}
 
 /// What a job gave, and the files on which that depends.
 pub type Reply<T> = Result<(T, Inputs), Fault>;

@@ -11,7 +11,7 @@ use std::{
     time::SystemTime,
 };
 
-use ukforge_worker::protocol::{ACCESS_LOG, Inputs, Source};
+use ukforge_worker::protocol::{ACCESS_LOG, Inputs, PRECOMPILED_HEADER, Source};
 
 /// LLVM and the worker read these for their own purposes, which no result shows.
 const IRRELEVANT: [&str; 4] = ["/dev/null", "/dev/urandom", "/proc/self/status", "/proc/self/fd"];
@@ -150,7 +150,9 @@ fn compares_times(source: &Source, accesses: &[Access]) -> bool {
                 && (line.contains("ragma") || after.starts_with(['"', '<']))
         })
     };
-    let files = accesses.iter().filter(|access| access.letter == b'o' && access.path.is_file());
+    let files = accesses.iter().filter(|Access { letter, path }| {
+        *letter == b'o' && path.is_file() && !path.ends_with(PRECOMPILED_HEADER)
+    });
     (files.filter_map(|access| fs::read(&access.path).ok()))
         .any(|text| text.starts_with(PRECOMPILED_HEADER_MAGIC) || has_pragma(&text))
         || has_pragma(source.arguments.join(" ").as_bytes())

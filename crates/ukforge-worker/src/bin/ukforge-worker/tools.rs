@@ -12,7 +12,9 @@ use std::{
     process::{Command, Stdio},
 };
 
-use ukforge_worker::protocol::{Fault, SOURCE_FOLDER, Source, Start};
+use ukforge_worker::protocol::{
+    BUILT_IN_FOLDER, Fault, IN_MEMORY_FOLDER, SOURCE_FOLDER, Source, Start, with_folder,
+};
 
 use crate::{
     depfile,
@@ -99,7 +101,11 @@ impl Tools {
         if !source.headers.is_empty() {
             arguments.extend(["-I".into(), (&in_memory).into()]);
         }
-        arguments.extend(source.arguments.iter().map(OsString::from));
+        arguments.extend(source.arguments.iter().map(|argument| {
+            (with_folder(argument, BUILT_IN_FOLDER, &built_in))
+                .or_else(|| with_folder(argument, IN_MEMORY_FOLDER, &in_memory))
+                .unwrap_or_else(|| argument.into())
+        }));
         for folder in [&built_in, &in_memory, &self.start.resources] {
             let parts = ["-ffile-prefix-map=".as_ref(), folder.as_os_str(), "/=".as_ref()];
             arguments.push(parts.into_iter().collect());

@@ -79,8 +79,9 @@ struct Baseline {
 }
 
 const COMPARING: &str = "Comparing";
-const ONLY_FOR_SOURCES: [&str; 8] = [
+const ONLY_FOR_SOURCES: [&str; 9] = [
     "sources",
+    "hip",
     "wave_size",
     "emit",
     "from",

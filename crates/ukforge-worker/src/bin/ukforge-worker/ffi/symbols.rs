@@ -39,6 +39,11 @@ impl Value<'_> {
         [LLVMInternalLinkage, LLVMPrivateLinkage].map(Some).contains(&self.linkage())
     }
 
+    /// Whether it may stay undefined.
+    pub(crate) fn is_weak_reference(self) -> bool {
+        self.linkage() == Some(LLVMExternalWeakLinkage)
+    }
+
     pub(crate) fn is_hidden(self) -> bool {
         // SAFETY: only a symbol is asked.
         self.is_symbol() && unsafe { LLVMGetVisibility(self.raw) } == LLVMHiddenVisibility

@@ -72,7 +72,9 @@ pub(super) fn generate(
         return Err(Fault::CallRemains { ukernel: ukernel.clone() });
     }
     let mut symbols = describe::undefined_symbols(&module);
-    symbols.retain(|symbol| !job.may_stay_undefined.contains(symbol));
+    // HIP declares `threadIdx` and its kin so, and at `-O0` their addresses are still passed.
+    let is_optional = |name: &str| module.variable(name).is_some_and(Value::is_weak_reference);
+    symbols.retain(|symbol| !job.may_stay_undefined.contains(symbol) && !is_optional(symbol));
     if !symbols.is_empty() {
         return Err(Fault::Undefined { symbols });
     }
@@ -182,8 +184,9 @@ fn set_visibility(module: &Module<'_>, emit: Emit) {
         if function.is_kernel() && function.is_exported() {
             // Clang hides a C function by default, and no runtime could then launch it.
             function.export();
-        } else if is_final && function.is_hidden() {
-            // Nothing outside can call it, so no copy has to stay once it is inlined.
+        } else if is_final && (function.is_hidden() || function.name().starts_with("__cxa_")) {
+            // Nothing outside can call it, so no copy has to stay once it is inlined. HIP's headers
+            // define the C++ runtime's functions in every source.
             function.internalize();
         }
     }

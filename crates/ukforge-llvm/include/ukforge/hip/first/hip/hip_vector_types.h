@@ -1,0 +1,1 @@
+// The implicit header has all that ukforge offers of this one.
