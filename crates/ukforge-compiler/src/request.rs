@@ -17,7 +17,7 @@ use ukforge_engine::{
     Cached, Engine, Fresh, Hash, InputFiles, Key, Lookup, key_for, libraries_hash,
 };
 use ukforge_llvm::{
-    Budget, DeviceLibraries, Done, Flag, HipSetup, job, machine, messages, parse_flags,
+    Budget, DeviceLibraries, Done, Flag, HipHeaders, HipSetup, job, machine, messages, parse_flags,
 };
 use ukforge_toc::Ukernel;
 
@@ -36,7 +36,7 @@ pub(crate) struct Request<'a> {
     inputs: &'a [Input],
     options: &'a Options,
     settings: Settings,
-    /// There is none if no input is HIP.
+    /// There is none if nothing concerns HIP.
     hip: Option<HipSetup>,
     budget: Arc<Budget>,
     prepared: Vec<PreparedInput<'a>>,
@@ -94,7 +94,9 @@ impl<'a> Request<'a> {
         let usage = |problem| Error::Usage { input: name.clone(), problem };
         let mut settings = Settings::new(options).map_err(usage)?;
         let search = &mut settings.library_search;
-        let has_hip = inputs.iter().any(|input| input.language == Language::Hip);
+        // A ROCm's headers bring its device libraries, which a link of their bitcode needs too.
+        let has_hip = inputs.iter().any(|input| input.language == Language::Hip)
+            || matches!(options.hip, HipHeaders::Hiprtc | HipHeaders::Rocm);
         let hip = has_hip.then(|| HipSetup::find(options.hip, search.root.as_deref()));
         let hip = hip.transpose().map_err(usage)?;
         search.beside_headers = hip.as_ref().and_then(|hip| Some(hip.release()?.root.clone()));

@@ -15,6 +15,7 @@ use ukforge_toc::Target;
 use crate::{Engine, Hash, Key, Lookup, key_for};
 
 const NAME: &str = "ukforge-prelude.h";
+const OVERLAY: &str = "overlay.yaml";
 /// Each is a few megabytes.
 const MAX_KEPT: usize = 4;
 
@@ -55,7 +56,7 @@ impl Engine {
     fn precompile(
         &self,
         Prelude { text }: Prelude,
-        mut arguments: Vec<String>,
+        arguments: Vec<String>,
         target: Target,
         budget: &Budget,
     ) -> Result<Arc<Vec<u8>>, JobError> {
@@ -64,12 +65,7 @@ impl Engine {
         if let Some((_, bytes)) = self.recent_headers.lock().iter().find(|(own, _)| *own == key) {
             return Ok(Arc::clone(bytes));
         }
-        // It holds its own text, since another worker will use it, and has another folder.
-        let own = "-fpch-instantiate-templates -Xclang -emit-pch -Xclang -fmodules-embed-all-files";
-        arguments.extend(own.split(' ').map(String::from));
-        let (directory, path, headers) = ("/".into(), NAME.into(), Vec::new());
-        let source = job::Source { directory, path, text: Some(text), headers, arguments };
-        let job = job::Compile { source, machine: machine(target), trace: None };
+        let job = job::Compile { source: source(text, arguments), machine: machine(target), trace: None };
         let lookup = Lookup { key: key.clone(), explain: false, budget };
         let bytes = Arc::new(self.run_cached(lookup, job, "/".as_ref(), None)?.value.output);
         let mut recent = self.recent_headers.lock();
@@ -77,4 +73,21 @@ impl Engine {
         recent.truncate(MAX_KEPT);
         Ok(bytes)
     }
+}
+
+/// The result holds its own text, under a path that does not exist. Clang looks at that path on each
+/// use, so in this worker's folder it would make results depend on whether this worker is alive.
+fn source(text: Vec<u8>, mut arguments: Vec<String>) -> job::Source {
+    let overlay = format!(
+        "{{version: 0, overlay-relative: true, use-external-names: false, \
+          roots: [{{type: file, name: /nonexistent/{NAME}, external-contents: {NAME}}}]}}"
+    );
+    let own = format!(
+        "-ivfsoverlay {IN_MEMORY_FOLDER}/{OVERLAY} -include/nonexistent/{NAME} \
+         -fpch-instantiate-templates -Xclang -emit-pch -Xclang -fmodules-embed-all-files"
+    );
+    arguments.extend(own.split(' ').map(String::from));
+    let headers = [(NAME, text), (OVERLAY, overlay.into())];
+    let headers = headers.map(|(name, text)| job::Header { name: name.into(), text }).into();
+    job::Source { directory: "/".into(), path: "/dev/null".into(), text: None, headers, arguments }
 }

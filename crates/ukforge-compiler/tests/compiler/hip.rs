@@ -1,6 +1,6 @@
 //! ukforge's own HIP headers, with no ROCm.
 
-use ukforge_compiler::CodeObject;
+use ukforge_compiler::{CacheStatus, CodeObject, HipHeaders};
 use ukforge_toc::{Arch, Target, WaveSize};
 
 use crate::*;
@@ -92,24 +92,99 @@ fn block_and_grid_sizes_are_read_where_the_runtime_puts_them() {
     }
 }
 
+/// Each of these once stopped other people's kernels. hipRTC 6.3.3 takes all but the last two.
 #[test]
-fn a_part_of_the_header_is_there_however_its_name_is_spelt() {
+fn what_real_kernels_count_on_is_implicit() {
     let compiler = uncached(toolchain(22), []);
-    let folder = tempfile::tempdir().unwrap();
-    let forced = folder.path().join("forced.h");
-    fs::write(&forced, "#define ROOT sqrtf").unwrap();
-    let root = |prelude| hip_kernel(prelude, "*p = ROOT(*p);");
-    for (input, flag) in [
-        (root(""), "-DROOT=sqrtf"),
-        (root(""), &format!("-include{}", forced.display())),
-        (root("#define ROOT sq ## rtf"), "-O3"),
-        (root("#define ROOT sq\\\r\nrtf"), "-O3"),
-        (root("#define ROOT \\\nsqrtf"), "-O3"),
-        (root("#include \"root.h\"").header("root.h", "#define ROOT sqrtf"), "-O3"),
+    for (prelude, body) in [
+        ("", "*p = __half(*p) + __float2half(p[1]);"),
+        ("", "*p = hip_bfloat16(*p) * hip_bfloat16(p[1]);"),
+        ("", "*p = std::is_same<int, int>::value + __hip_internal::is_signed<int>::value;"),
+        ("typedef long long int64_t;", "*p = int64_t(*p);"),
+        ("", "*p = (-float4(*p) * 2 + 1).w + __bitextract_u32(p[1], 2, 3);"),
+        ("static_assert(HIP_VERSION_MAJOR == 6 && HIP_VERSION_MINOR == 3, \"\");", ""),
+        ("#include <initializer_list>", "for (float x : {p[1], p[2]}) *p += x;"),
+        ("#include <hip/hip_fp8.h>", "*p = __hip_fp8_e4m3_fnuz(*p);"),
     ] {
-        let code = assembly(&compiler, &input, options("gfx942").flags([flag])).unwrap();
-        assert!(code.contains("v_sqrt_f32"), "{input:?}");
+        let output = compiler.compile(&hip_kernel(prelude, body), &without_rocm("gfx942"));
+        assert_eq!(output.unwrap().log, "", "{prelude} {body}");
     }
+}
+
+#[test]
+fn what_only_the_first_release_took_compiles_with_a_warning() {
+    let compiler = uncached(toolchain(22), []);
+    for (prelude, body) in [
+        ("typedef _Float16 half;", "*p = half(*p);"),
+        ("#include <hip/hip_fp16.h>", "*p = __half(*p) * 2.f;"),
+        ("", "float4 v = {*p}; *p = v.w;"),
+        ("", "*p = __powf(*p, p[1]);"),
+    ] {
+        let compile = |options| compiler.compile(&hip_kernel(prelude, body), &options).unwrap();
+        let warned = compile(without_rocm("gfx942"));
+        assert!(warned.log.contains("`-D__UK_PLAIN` asks for that"), "{body}: {}", warned.log);
+        let asked = compile(without_rocm("gfx942").flags(["-D__UK_PLAIN"]));
+        assert_eq!((asked.log.as_str(), asked.bytes), ("", warned.bytes));
+    }
+}
+
+#[test]
+fn a_source_for_comgr_gets_no_header_and_the_error_says_so() {
+    let compiler = uncached(toolchain(22), []);
+    let source = "typedef float float4 __attribute__((ext_vector_type(4)));
+                  extern \"C\" __attribute__((global)) void k(float4 *p) { *p = p[1].wzyx; }";
+    let (input, none) = (Input::hip("k.hip", source), options("gfx942").hip(HipHeaders::None));
+    assert_fails(compiler.compile(&input, &options("gfx942")), &["try `--hip none`"]);
+    assert_eq!(compiler.compile(&input, &none).unwrap().log, "");
+    assert_fails(compiler.compile(&hip_kernel("", ""), &none), &["try `--hip builtin`"]);
+}
+
+#[test]
+fn a_choice_that_needs_rocm_says_where_it_looked() {
+    for (headers, file) in
+        [(HipHeaders::Hiprtc, "libhiprtc-builtins.so"), (HipHeaders::Rocm, "hip_runtime.h")]
+    {
+        let result = compiler().compile(&hip_kernel("", ""), &without_rocm("gfx942").hip(headers));
+        assert_fails(result, &["k.hip", file, "not in /nonexistent", "ROCM_PATH"]);
+    }
+}
+
+#[test]
+fn system_atomics_are_safe_on_any_memory() {
+    let code = |body| assembly(&compiler(), &hip_kernel("", body), options("gfx90a")).unwrap();
+    for (ours, is_loop) in [
+        ("atomicAdd_system(p, threadIdx.x);", true),
+        ("atomicOr_system((int *)p, threadIdx.x);", true),
+        ("atomicAdd(p, threadIdx.x);", true),
+        ("atomicOr((int *)p, threadIdx.x);", false),
+        ("unsafeAtomicAdd(p, threadIdx.x);", false),
+    ] {
+        assert_eq!(code(ours).contains("atomic_cmpswap"), is_loop, "{ours}");
+    }
+}
+
+/// Each compiler has workers of its own, and the first one's are gone when the last asks.
+#[test]
+fn the_header_is_precompiled_once_for_the_flags_that_matter() {
+    let folder = tempfile::tempdir().unwrap();
+    let new = || Compiler::new(toolchain(22), []).with_cache(Cache::at(folder.path()));
+    let compile = |compiler: &Compiler, flag: &str| {
+        let input = hip_kernel("", "assert(*p > 0);");
+        compiler.compile(&input, &options("gfx942").emit(Emit::Assembly).flags([flag])).unwrap()
+    };
+    let headers = || {
+        let files = walkdir::WalkDir::new(&folder).into_iter().flatten();
+        files.filter(|file| file.metadata().unwrap().len() > 500_000).count()
+    };
+    let first = new();
+    compile(&first, "-DTILE=2");
+    for (flag, count) in [("-DTILE=4", 1), ("-Iinclude", 1), ("-Wall", 1), ("-DNDEBUG", 2)] {
+        let code = String::from_utf8(compile(&new(), flag).bytes).unwrap();
+        assert_eq!(code.contains("s_trap"), flag != "-DNDEBUG");
+        assert_eq!(headers(), count, "{flag}");
+    }
+    drop(first);
+    assert_eq!(compile(&new(), "-Wall").cache, CacheStatus::Hit);
 }
 
 #[test]

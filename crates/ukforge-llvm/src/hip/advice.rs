@@ -63,7 +63,7 @@ impl HipSetup {
         let is_implicit = matches!(self.headers, HipHeaders::Builtin | HipHeaders::Hiprtc);
         let is_in_hiprtc = || {
             let prelude = Self::find(HipHeaders::Hiprtc, root).ok()?.prelude()?;
-            Some(unknown.first().is_some_and(|name| name.len() > 3 && prelude.names(name)))
+            Some(unknown.first().is_some_and(|name| name.len() > 1 && prelude.names(name)))
         };
 
         if missing.is_some_and(is_of_the_system) || has_any(&HOST_API) {

@@ -12,15 +12,16 @@ use crate::{Flag, FlagKind, clang::device_header};
 const ATOMICS_BEFORE_HIP_7: &str = r"
 #if __has_cpp_attribute(clang::atomic)
 #define __UK_ASSUMING(memory, call) ({ decltype(call) __old; [[clang::atomic(memory)]] { __old = call; } __old; })
-#define __UK_LOCAL(name, at, value, order, scope) (scope == __HIP_MEMORY_SCOPE_SYSTEM \
-  ? name(at, value, order, scope) : __UK_ASSUMING(no_remote_memory, name(at, value, order, scope)))
+#define __UK_WITHIN_DEVICE(memory, name, at, value, order, scope) (scope == __HIP_MEMORY_SCOPE_SYSTEM \
+  ? name(at, value, order, scope) : __UK_ASSUMING(memory, name(at, value, order, scope)))
+#define __UK_LOCAL(...) __UK_WITHIN_DEVICE(no_remote_memory, __VA_ARGS__)
 #define __hip_atomic_fetch_min(...) __UK_LOCAL(__hip_atomic_fetch_min, __VA_ARGS__)
 #define __hip_atomic_fetch_max(...) __UK_LOCAL(__hip_atomic_fetch_max, __VA_ARGS__)
 #define __hip_atomic_fetch_and(...) __UK_LOCAL(__hip_atomic_fetch_and, __VA_ARGS__)
 #define __hip_atomic_fetch_or(...) __UK_LOCAL(__hip_atomic_fetch_or, __VA_ARGS__)
 #define __hip_atomic_fetch_xor(...) __UK_LOCAL(__hip_atomic_fetch_xor, __VA_ARGS__)
 #ifdef __AMDGCN_UNSAFE_FP_ATOMICS__
-#define __hip_atomic_fetch_add(...) __UK_ASSUMING(no_fine_grained_memory, __hip_atomic_fetch_add(__VA_ARGS__))
+#define __hip_atomic_fetch_add(...) __UK_WITHIN_DEVICE(no_fine_grained_memory, __hip_atomic_fetch_add, __VA_ARGS__)
 #endif
 #endif
 ";

@@ -152,7 +152,8 @@ fn the_headers_have_no_warnings_in_any_language_or_clang() {
         for language in [c, cpp, ukforge_llvm::hip_arguments(target)] {
             let mut command = Command::new(clang);
             // Not `-isystem`, which would hide the warnings.
-            command.args(language).arg("-I").arg(repository("crates/ukforge-llvm/include"));
+            let include = repository("crates/ukforge-llvm/include");
+            command.args(ukforge_llvm::with_headers_in(language, &include)).arg("-I").arg(include);
             command.args(["-fsyntax-only", "-Wall", "-Wextra", "-Wconversion", "-Wshadow"]);
             quietly(command.arg(&source).output().unwrap());
         }

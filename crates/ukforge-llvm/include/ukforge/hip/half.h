@@ -118,6 +118,9 @@ __UK_WITH_INTEGER(ll, __uk_ll)
 __UK_WITH_INTEGER(ull, __uk_ull)
 
 #ifndef __UK_PLAIN
+// As in HIP, these give -1 for true.
+__UK_DEVICE __half2 __hisinf2(__half2 __a) { return {-__hisinf(__a.x), -__hisinf(__a.y)}; }
+__UK_DEVICE __half2 __hisnan2(__half2 __a) { return {-__hisnan(__a.x), -__hisnan(__a.y)}; }
 __UK_DIRECTED(_Float16, __uk_narrow, float, f16_f32)
 __UK_DEVICE __half __float2half_rd(float __x) { return __uk_narrow_rd(__x); }
 __UK_DEVICE __half __float2half_ru(float __x) { return __uk_narrow_ru(__x); }

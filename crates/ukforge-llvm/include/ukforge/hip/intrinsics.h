@@ -128,6 +128,17 @@ __UK_PURE uint __funnelshift_rc(uint __low, uint __high, uint __by) {
 __UK_PURE uint __sad(int __a, int __b, uint __sum) {
   return __sum + (__a > __b ? uint(__a) - __b : uint(__b) - __a);
 }
+#define __UK_BIT_FIELDS(type, bits)                                                                \
+  __UK_PURE type __bitextract_u##bits(type __x, uint __first, uint __count) {                      \
+    __first %= bits, __count %= bits;                                                              \
+    return __count ? __x << (bits - __first - __count) % bits >> (bits - __count) : 0;             \
+  }                                                                                                \
+  __UK_PURE type __bitinsert_u##bits(type __x, type __field, uint __first, uint __count) {         \
+    type __mask = ((type(1) << __count % bits) - 1) << __first % bits;                             \
+    return (__x & ~__mask) | (__field << __first % bits & __mask);                                 \
+  }
+__UK_BIT_FIELDS(uint, 32)
+__UK_BIT_FIELDS(uint64_t, 64)
 // As in HIP, these two lose the carry of the sum.
 __UK_PURE uint __uhadd(uint __a, uint __b) { return (__a + __b) / 2; }
 __UK_PURE uint __urhadd(uint __a, uint __b) { return (__a + __b + 1) / 2; }

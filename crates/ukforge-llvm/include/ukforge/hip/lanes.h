@@ -95,7 +95,6 @@ __UK_SYNC_SHUFFLE(__shfl_xor)
 __UK_DEVICE __uk_ull __ballot64(int __vote) { return __ballot(__vote); }
 __UK_DEVICE uint64_t __lanemask_eq() { return 1ull << __lane_id(); }
 __UK_DEVICE uint64_t __lanemask_lt() { return __ballot(1) & (__lanemask_eq() - 1); }
-__UK_DEVICE uint64_t __lanemask_gt() { return __ballot(1) & -(2 * __lanemask_eq()); }
 __UK_DEVICE uint __hip_ds_bpermute(int __address, uint __word) {
   return __builtin_amdgcn_ds_bpermute(__address, __word);
 }

@@ -164,7 +164,13 @@ pub(super) fn add_libraries(
     for NamedModule { name, bytes, .. } in libraries {
         let mut library = super::parse(module.context, bytes, name)?;
         machine.adopt(&mut library);
-        check_calls(module, &library)?;
+        match check_calls(module, &library) {
+            // ROCm's releases disagree on whether an address is a pointer or an integer, as in
+            // `__ockl_dm_alloc`. Both are passed alike, and LLVM converts between them.
+            Err(Fault::SignatureMismatch { called_as, defined_as, .. })
+                if called_as == defined_as.replace("ptr addrspace(1)", "i64") => {}
+            other => other?,
+        }
         module.link(library, &format!("linking {name}"))?;
     }
     let is_linked_in = |name: String| !own.contains(&name) && !name.starts_with("llvm.");

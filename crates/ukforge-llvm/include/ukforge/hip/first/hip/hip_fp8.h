@@ -58,6 +58,12 @@ struct __uk_fp8_format {
 #endif
   }
 
+  /// As in HIP, an infinity saturates where the hardware does not convert.
+  __UK_DEVICE float __widen(uint __code, bool __saturates = !HIP_FP8_CVT_FAST_PATH) const {
+    float __x = __decode(__code);
+    return __saturates && isinf(__x) ? copysign(__size(__top), __x) : __x;
+  }
+
   template <class _T> __UK_DEVICE uchar __encode_in_software(_T __x, bool __saturates) const {
     uint __sign = signbit(__x) ? 0x80 : 0;
     if (!__is_fnuz && isnan(__x))
@@ -110,16 +116,16 @@ __UK_DEVICE __half_raw __hip_cvt_fp8_to_halfraw(__hip_fp8_storage_t __code,
     __UK_DEVICE __hip_fp8_##format(_T __a) : __hip_fp8_##format(float(__a)) {}                     \
     __UK_DEVICE __hip_fp8_##format(__half __a) : __hip_fp8_##format(__a.__wide()) {}               \
     __UK_DEVICE __hip_fp8_##format(__hip_bfloat16 __a) : __hip_fp8_##format(__a.__wide()) {}       \
-    __UK_DEVICE operator float() const { return __uk_fp8_format(kind).__decode(__x); }             \
-    __UK_DEVICE operator double() const { return operator float(); }                               \
-    __UK_DEVICE operator __half() const { return operator float(); }                               \
+    __UK_DEVICE operator float() const { return __uk_fp8_format(kind).__widen(__x); }              \
+    __UK_DEVICE operator double() const { return __uk_fp8_format(kind).__widen(__x, true); }             \
+    __UK_DEVICE operator __half() const { return __hip_cvt_fp8_to_halfraw(__x, kind); }                          \
     __UK_DEVICE operator __hip_bfloat16() const { return operator float(); }                       \
   };                                                                                               \
   struct __hip_fp8x2_##format {                                                                    \
     __hip_fp8x2_storage_t __x;                                                                     \
     __UK_DEVICE operator float2() const {                                                          \
       __uk_fp8_format __format = kind;                                                             \
-      return {__format.__decode(__x & 0xff), __format.__decode(__x >> 8)};                         \
+      return {__format.__widen(__x & 0xff), __format.__widen(__x >> 8)};                           \
     }                                                                                              \
   };                                                                                               \
   struct __hip_fp8x4_##format {                                                                    \
