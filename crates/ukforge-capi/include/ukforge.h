@@ -144,6 +144,29 @@ typedef uint32_t ukforge_emit;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+// Where a HIP source gets its declarations from.
+enum ukforge_hip
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+    : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+{
+  // ukforge's own implicit header, which follows hipRTC 6.3 and needs no ROCm.
+  UKFORGE_HIP_BUILTIN = 1,
+  // The implicit header of the installed hipRTC.
+  UKFORGE_HIP_HIPRTC = 2,
+  // ROCm's include folder and the host's C++ library, for a source written for hipcc.
+  UKFORGE_HIP_ROCM = 3,
+  // No implicit header, as with comgr.
+  UKFORGE_HIP_NONE = 4,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum ukforge_hip ukforge_hip;
+#else
+typedef uint32_t ukforge_hip;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
 // The language of an input in memory.
 enum ukforge_language
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -298,6 +321,10 @@ ukforge_error *ukforge_options_new(const ukforge_target *target, ukforge_options
 
 // Asks for this form of output. `emit` is a ukforge_emit.
 ukforge_error *ukforge_options_set_emit(ukforge_options *options, uint32_t emit);
+
+// Compiles HIP with these headers. `hip` is a ukforge_hip. ROCm's are looked for under the flag
+// --rocm-path=, or else ROCM_PATH, or else in the usual places.
+ukforge_error *ukforge_options_set_hip(ukforge_options *options, uint32_t hip);
 
 // Adds one word of clang's command line. -O, -mllvm, -mwavefrontsize64, -mcode-object-version=
 // and the -fno-vectorize and -fno-slp-vectorize flags also apply to IR; the rest only to source.

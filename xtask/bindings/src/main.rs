@@ -11,8 +11,9 @@ use xshell::{Shell, cmd};
 
 const FFI: &str = "crates/ukforge-worker/src/bin/ukforge-worker/ffi";
 const CAPI: &str = "crates/ukforge-capi";
-const LLVM_HEADERS: [&str; 11] = [
+const LLVM_HEADERS: [&str; 12] = [
     "Analysis.h",
+    "BitReader.h",
     "BitWriter.h",
     "Comdat.h",
     "Core.h",

@@ -46,7 +46,7 @@ fn run(program: &Program, number: usize, draws: &Buffer) -> (Vec<u64>, BTreeSet<
 fn difference(case: &Case, programs: [&Program; 2], number: usize, draws: &Buffer) -> Option<String> {
     let [(real, real_atomics), (own, own_atomics)] = programs.map(|it| run(it, number, draws));
     // At system scope ukforge follows HIP 7, which loops where an instruction could be lost.
-    let is_careful = case.to_string().contains("_system")
+    let is_careful = (case.to_string().contains("_system") || real_atomics.iter().any(|name| name.ends_with("sc1")))
         && !own_atomics.is_empty()
         && own_atomics.iter().all(|name| name.contains("cmpswap"));
     if real_atomics != own_atomics && !is_careful {

@@ -54,6 +54,22 @@ impl Context {
         }
     }
 
+    /// Reads bitcode but for the bodies of its functions. A link reads those that it needs.
+    pub(crate) fn parse_lazily(&self, bytes: &[u8], name: &str) -> Option<Module<'_>> {
+        let (start, name, mut raw) = (bytes.as_ptr().cast(), c_string(name), ptr::null_mut());
+        // SAFETY: the buffer is a copy, which the module takes over. Without a module it is freed.
+        let failed = self.muted(|| unsafe {
+            let buffer =
+                LLVMCreateMemoryBufferWithMemoryRangeCopy(start, bytes.len(), name.as_ptr());
+            let failed = LLVMGetBitcodeModuleInContext2(self.raw, buffer, &mut raw) != 0;
+            if failed {
+                LLVMDisposeMemoryBuffer(buffer);
+            }
+            failed
+        });
+        self.check(failed, "reading").ok().map(|()| Module { raw, context: self })
+    }
+
     /// Runs `action` with LLVM's diagnostics kept out of the log.
     pub(crate) fn muted<T>(&self, action: impl FnOnce() -> T) -> T {
         self.diagnostics.borrow_mut().is_muted = true;

@@ -162,7 +162,9 @@ pub(super) fn add_libraries(
     let defined = module.symbols().filter(|symbol| !symbol.is_declaration());
     let own: HashSet<String> = defined.map(Value::name).collect();
     for NamedModule { name, bytes, .. } in libraries {
-        let mut library = super::parse(module.context, bytes, name)?;
+        // Reading all of a library would take longer than compiling most kernels.
+        let lazy = module.context.parse_lazily(bytes, name);
+        let mut library = lazy.map_or_else(|| super::parse(module.context, bytes, name), Ok)?;
         machine.adopt(&mut library);
         match check_calls(module, &library) {
             // ROCm's releases disagree on whether an address is a pointer or an integer, as in

@@ -385,6 +385,11 @@ super::library::bound_at_run_time! {
         Action: LLVMVerifierFailureAction,
         OutMessage: *mut *mut std::ffi::c_char,
     ) -> LLVMBool;
+    pub fn LLVMGetBitcodeModuleInContext2(
+        ContextRef: LLVMContextRef,
+        MemBuf: LLVMMemoryBufferRef,
+        OutM: *mut LLVMModuleRef,
+    ) -> LLVMBool;
     pub fn LLVMWriteBitcodeToMemoryBuffer(M: LLVMModuleRef) -> LLVMMemoryBufferRef;
     pub fn LLVMSetComdat(V: LLVMValueRef, C: LLVMComdatRef);
     pub fn LLVMEnablePrettyStackTrace();
