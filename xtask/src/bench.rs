@@ -8,7 +8,8 @@ use xshell::{Shell, cmd};
 const PACKAGES: [&str; 2] = ["ccache=4.14", "hip-runtime-amd=6.3.3"];
 const FILES: [&str; 2] = ["bin/ccache", "lib/libhiprtc.so"];
 /// The benchmarks that use them.
-const USERS: [&str; 4] = ["cache-rebuild", "cache-command", "cache-headers", "cache-in-process"];
+const USERS: [&str; 5] =
+    ["cache-rebuild", "cache-command", "cache-headers", "hiprtc-own", "hiprtc-other"];
 
 /// `.ci/run` installs the same version in the same place.
 const IREE_VERSION: &str = "3.14.0";
@@ -31,9 +32,15 @@ pub(crate) fn run(shell: &Shell, cargo: &str, filters: &[String], write: bool) -
         shell.set_var("UKFORGE_BENCH_RELEASED", released_program(shell, cargo, &target)?);
     }
     let write = write.then_some("--write");
-    // Both commands name both packages, so that Cargo picks the same features and compiles once.
-    let what = ["--quiet", "--package=ukforge", "--package=ukforge-bench", "--bench=peers"];
-    cmd!(shell, "{cargo} build --release {what...} --bin=ukforge").quiet().run()?;
+    // Both commands name all packages, so that Cargo picks the same features and compiles once.
+    let what = [
+        "--quiet",
+        "--package=ukforge",
+        "--package=ukforge-hiprtc",
+        "--package=ukforge-bench",
+        "--bench=peers",
+    ];
+    cmd!(shell, "{cargo} build --release {what...} --bin=ukforge --lib").quiet().run()?;
     let bench = cmd!(shell, "{cargo} bench {what...} -- {write...} {filters...}");
     Ok(bench.env("UKFORGE_BENCH_PEERS", peers).env("UKFORGE_CACHE", "").quiet().run()?)
 }

@@ -5,6 +5,7 @@
 
 mod bench;
 mod capi;
+mod hiprtc;
 mod isa_header;
 mod ukernels;
 
@@ -32,6 +33,15 @@ enum Task {
     /// Build the C API, and install its header, libraries and pkg-config file
     InstallCapi {
         /// The folder that gets `include` and `lib`
+        #[arg(long, value_name = "DIR", value_parser = |text: &str| std::path::absolute(text))]
+        prefix: PathBuf,
+        /// Cargo's profile
+        #[arg(long, default_value = "release")]
+        profile: String,
+    },
+    /// Build the drop-in hipRTC, and install it under hipRTC's sonames
+    InstallHiprtc {
+        /// The folder that gets `lib`; not ROCm's own
         #[arg(long, value_name = "DIR", value_parser = |text: &str| std::path::absolute(text))]
         prefix: PathBuf,
         /// Cargo's profile
@@ -71,6 +81,9 @@ fn run(task: Task) -> Result<()> {
         }
         Task::IsaHeader => Ok(shell.write_file(isa_header::PATH, isa_header::text())?),
         Task::InstallCapi { prefix, profile } => capi::install(&shell, &cargo, &prefix, &profile),
+        Task::InstallHiprtc { prefix, profile } => {
+            hiprtc::install(&shell, &cargo, &prefix, &profile)
+        }
         Task::Bench { filters, write } => bench::run(&shell, &cargo, &filters, write),
     }
 }

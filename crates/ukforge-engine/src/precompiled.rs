@@ -65,7 +65,8 @@ impl Engine {
         if let Some((_, bytes)) = self.recent_headers.lock().iter().find(|(own, _)| *own == key) {
             return Ok(Arc::clone(bytes));
         }
-        let job = job::Compile { source: source(text, arguments), machine: machine(target), trace: None };
+        let job =
+            job::Compile { source: source(text, arguments), machine: machine(target), trace: None };
         let lookup = Lookup { key: key.clone(), explain: false, budget };
         let bytes = Arc::new(self.run_cached(lookup, job, "/".as_ref(), None)?.value.output);
         let mut recent = self.recent_headers.lock();

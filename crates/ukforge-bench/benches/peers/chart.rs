@@ -8,7 +8,7 @@ const HEADLINES: [(&str, &str); 6] = [
     ("cache-rebuild", "Rebuild from the cache"),
     ("build-no-op", "No-op build"),
     ("link", "Link a kernel"),
-    ("cache-in-process", "Cached HIP kernel"),
+    ("hiprtc-own", "Compile HIP, not cached"),
     ("archive", "Emit a C archive"),
 ];
 

@@ -1,18 +1,16 @@
-//! One kernel on demand: as a command against clang and ccache, and as a call against hipRTC.
+//! One kernel on demand, as a command, against clang and ccache.
 
 use std::{cell::Cell, fs, process::Command};
 
 use anyhow::{Result, ensure};
 use tempfile::TempDir;
-use ukforge_compiler::{CacheStatus, Compiler, Input, Options, Toolchain};
-use ukforge_embedded::TOC;
-use ukforge_llvm::{clang_arguments, hip_arguments};
+use ukforge_compiler::Toolchain;
+use ukforge_llvm::{clang_arguments, hip_arguments, with_headers_in};
 use ukforge_toc::Target;
 
 use crate::{
     ccache::Ccache,
     folder::write_headers,
-    hiprtc::HipRtc,
     link::ARCH,
     measure::{self, medians, run, timed},
     report::{Goal, Row, Unit},
@@ -31,6 +29,8 @@ struct Language {
     arguments: fn(Target) -> Vec<String>,
     /// What makes clang go on to a code object.
     finish: &'static [&'static str],
+    /// How many entries of the cache are precompiled headers.
+    headers: usize,
 }
 
 const LANGUAGES: [Language; 2] = [
@@ -41,14 +41,16 @@ const LANGUAGES: [Language; 2] = [
         symbol: "saxpy",
         arguments: clang_arguments,
         finish: &[],
+        headers: 0,
     },
     Language {
         name: "HIP",
         file: "saxpy.hip",
-        source: saxpy::instantiated,
+        source: saxpy::in_hip,
         symbol: saxpy::SYMBOL,
         arguments: hip_arguments,
         finish: &["-fno-gpu-rdc"],
+        headers: 1,
     },
 ];
 
@@ -82,7 +84,8 @@ fn command_in(toolchain: &Toolchain, language: &Language) -> Result<Vec<Row>> {
         Ok(time)
     };
     let clang = |command: &mut Command| {
-        command.args((language.arguments)(target)).args(language.finish);
+        let arguments = with_headers_in((language.arguments)(target), "include".as_ref());
+        command.args(arguments).args(language.finish);
         Ok(compile(command.args(["-Xclang", "-mcode-object-version=5", "-isystem", "include"]))?.0)
     };
 
@@ -90,8 +93,8 @@ fn command_in(toolchain: &Toolchain, language: &Language) -> Result<Vec<Row>> {
     let mut plain = || clang(&mut measure::command(toolchain.clang()));
     let [directory_miss, database_miss, plain] =
         medians(MISSES, [&mut || miss(&directory), &mut || miss(&database), &mut plain])?;
-    directory.check_entries(MISSES + 1)?;
-    database.check_entries(MISSES + 1)?;
+    directory.check_entries(MISSES + 1 + language.headers)?;
+    database.check_entries(MISSES + 1 + language.headers)?;
 
     // ccache stores nothing without `-c`, so for C it serves an object that is not yet linked.
     let mut cached = || clang(ccache.command().arg(toolchain.clang()).arg("-c"));
@@ -120,53 +123,5 @@ fn command_in(toolchain: &Toolchain, language: &Language) -> Result<Vec<Row>> {
         hit(&database, database_hit),
         miss(&directory, directory_miss),
         miss(&database, database_miss),
-    ])
-}
-
-pub(crate) fn in_process(toolchain: &Toolchain) -> Result<Vec<Row>> {
-    let (mut hiprtc, options) = (HipRtc::start()?, Options::new(ARCH.parse()?));
-    let stores = stores::both()?;
-    let [directory, database] = stores
-        .each_ref()
-        .map(|store| Compiler::new(toolchain.clone(), [TOC.clone()]).with_cache(store.open()));
-    let compile = |compiler: &Compiler, variant, expected| {
-        let source = saxpy::template(variant);
-        let input = || Input::hip("saxpy.hip", source).name_expression(saxpy::EXPRESSION);
-        let (time, output) = timed(|| Ok(compiler.compile(&input(), &options)?))?;
-        ensure!(output.cache == expected, "expected a {expected}, not a {}", output.cache);
-        let symbol = output.lowered_name(saxpy::EXPRESSION);
-        ensure!(symbol == Some(saxpy::SYMBOL), "the name was lowered to {symbol:?}");
-        saxpy::check(&output.bytes, saxpy::SYMBOL).map(|()| time)
-    };
-    let variants = Cell::new(0);
-    let next = || variants.replace(variants.get() + 1);
-    let miss = |compiler| compile(compiler, next(), CacheStatus::Miss);
-    let [directory_miss, database_miss, theirs] = medians(
-        MISSES,
-        [&mut || miss(&directory), &mut || miss(&database), &mut || hiprtc.compile(next())],
-    )?;
-    stores.iter().try_for_each(|store| store.check_entries(MISSES + 1))?;
-
-    // A mean of many, so that work which a store puts off is counted too.
-    const CALLS: usize = 256;
-    let hits = |compiler| {
-        let times = (0..CALLS).map(|_| compile(compiler, variants.get(), CacheStatus::Hit));
-        Ok(times.sum::<Result<f64>>()? / CALLS as f64)
-    };
-    compile(&directory, variants.get(), CacheStatus::Miss)?;
-    compile(&database, variants.get(), CacheStatus::Miss)?;
-    let [directory_hit, database_hit] =
-        medians(11, [&mut || hits(&directory), &mut || hits(&database)])?;
-
-    let row = |kind, store: &Store, ours, speedup| {
-        Row::new(format!("In a process, {kind}, {store}"), Unit::Seconds, ours)
-            .against("hipRTC", theirs)
-            .goal(Goal::Speedup(speedup))
-    };
-    Ok(vec![
-        row("hit", &stores[0], directory_hit, 500.0),
-        row("hit", &stores[1], database_hit, 500.0),
-        row("miss", &stores[0], directory_miss, 5.0),
-        row("miss", &stores[1], database_miss, 5.0),
     ])
 }

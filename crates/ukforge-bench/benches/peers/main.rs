@@ -8,10 +8,10 @@ mod build;
 mod ccache;
 mod chart;
 mod compile;
+mod drop_in;
 mod folder;
 mod growth;
 mod headers;
-mod hiprtc;
 mod iree;
 mod link;
 mod lookup;
@@ -48,8 +48,9 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("cache-rebuild", build::from_cache),
     ("cache-command", compile::command),
     ("cache-headers", headers::hit),
-    ("cache-in-process", compile::in_process),
     ("cache-scale", scale::run),
+    ("hiprtc-own", drop_in::own),
+    ("hiprtc-other", drop_in::other),
     ("lookup", lookup::run),
     ("link", link::run),
     ("link-simplified", real_folder::link),

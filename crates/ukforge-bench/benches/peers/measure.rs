@@ -26,10 +26,12 @@ pub(crate) fn medians<const N: usize>(
             samples[index].extend((round > 0).then_some(sample));
         }
     }
-    Ok(samples.map(|mut samples| {
-        samples.sort_by(f64::total_cmp);
-        samples[samples.len() / 2]
-    }))
+    Ok(samples.map(median))
+}
+
+pub(crate) fn median(mut samples: Vec<f64>) -> f64 {
+    samples.sort_by(f64::total_cmp);
+    samples[samples.len() / 2]
 }
 
 /// The wall time of `work`.

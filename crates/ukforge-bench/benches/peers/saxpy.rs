@@ -4,24 +4,17 @@
 use anyhow::{Result, ensure};
 use ukforge_compiler::CodeObject;
 
-pub(crate) const EXPRESSION: &str = "saxpy<float>";
 /// As the Itanium C++ ABI spells it.
 pub(crate) const SYMBOL: &str = "_Z5saxpyIfEvT_PKS0_PS0_j";
 
-/// On one line.
-pub(crate) fn template(variant: usize) -> String {
+pub(crate) fn in_hip(variant: usize) -> String {
     format!(
-        "template <typename T> __global__ void saxpy(T a, const T *x, T *y, unsigned n) {{ \
-           unsigned at = blockIdx.x * blockDim.x + threadIdx.x; \
-           if (at < n) y[at] += a * x[at] + {variant}; \
-         }}"
+        "template <typename T> __global__ void saxpy(T a, const T *x, T *y, unsigned n) {{
+           unsigned at = blockIdx.x * blockDim.x + threadIdx.x;
+           if (at < n) y[at] += a * x[at] + {variant};
+         }}
+         template __global__ void saxpy(float, const float *, float *, unsigned);\n"
     )
-}
-
-/// For compilers that take no name expression.
-pub(crate) fn instantiated(variant: usize) -> String {
-    let instance = "template __global__ void saxpy(float, const float *, float *, unsigned);";
-    format!("{}\n{instance}\n", template(variant))
 }
 
 pub(crate) fn in_c(variant: usize) -> String {

@@ -19,7 +19,9 @@ fn folder(variable: &str) -> PathBuf {
 fn narrow_floats_are_those_of_hip_6_3() {
     let (rocm, headers) = (&folder("UKFORGE_TEST_ROCM"), HipHeaders::Builtin);
     for (arch, fp8_suffix) in [("gfx942", "_fnuz"), ("gfx1100", ""), ("gfx1201", "")] {
-        let selects = |case: &str| case.contains("fp8") || case.contains("__hip_bfloat") || case.contains("_as_bfloat");
+        let selects = |case: &str| {
+            case.contains("fp8") || case.contains("__hip_bfloat") || case.contains("_as_bfloat")
+        };
         differential::compare(&Setting { arch, headers, flags: &[], rocm, fp8_suffix, selects });
     }
 }
@@ -30,7 +32,8 @@ fn run(program: &Program, kernel: &Kernel) -> Option<Vec<Vec<f32>>> {
     let numbers = |first| (first..first + 65_536).map(|at| (at * 37 % 29) as f32 / 4.0 - 3.0);
     let buffers: Vec<_> =
         (0..own().count()).map(|at| Buffer::new(&numbers(at).collect::<Vec<_>>())).collect();
-    let threads = kernel.required_workgroup_size.unwrap_or([kernel.max_workgroup_size.min(64), 1, 1]);
+    let threads =
+        kernel.required_workgroup_size.unwrap_or([kernel.max_workgroup_size.min(64), 1, 1]);
     let mut launch = program.launch(&kernel.name).threads(threads).instruction_limit(1_000_000);
     for (parameter, buffer) in own().zip(&buffers) {
         let mut eight = vec![0; parameter.size as usize];
@@ -60,7 +63,8 @@ impl Tally {
         for kernel in CodeObject::parse(real).unwrap().kernels {
             let Some(expected) = run(&real_program, &kernel) else { continue };
             // The symbol of a `static` kernel may have a suffix.
-            let twin = own_kernels.iter().find(|own| own.name.split('.').next() == Some(&kernel.name));
+            let twin =
+                own_kernels.iter().find(|own| own.name.split('.').next() == Some(&kernel.name));
             let found = twin.and_then(|twin| run(&own_program, twin)).unwrap_or_default().concat();
             let pairs = || expected.iter().flatten().zip(&found);
             let is_same = |(a, b): (&f32, &f32)| a.to_bits() == b.to_bits();
@@ -95,7 +99,8 @@ fn what_hiprtc_compiles_ukforge_does() {
             if real.is_none() && !is_for_comgr {
                 continue;
             }
-            let headers = if is_for_comgr && mode == HipHeaders::Hiprtc { HipHeaders::None } else { mode };
+            let headers =
+                if is_for_comgr && mode == HipHeaders::Hiprtc { HipHeaders::None } else { mode };
             let options = options(ARCH, headers).flags(flags.split_whitespace());
             let tally: &mut Tally = tallies.entry(format!("{mode:?}")).or_default();
             tally.files += 1;

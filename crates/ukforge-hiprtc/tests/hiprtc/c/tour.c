@@ -36,9 +36,9 @@ static void compile(void) {
                        "extern \"C\" __global__ void plain() {}\n";
   const char *headers[] = {"#define FACTOR 3"}, *names[] = {"scale.h"}, *lowered;
   const char *expressions[] = {"scale<float, 2>", "&scale<int,1>", "&space::table", "plain"};
-  const char *options[] = {ARCH,   "--std=c++17", "-DOFFSET=1",
-                           "-I.",  "-hip-pch",    "-fcuda-flush-denormals-to-zero",
-                           "-O3",  "-fno-gpu-rdc", "-fno-offload-uniform-block"};
+  const char *options[] = {ARCH,  "--std=c++17",  "-DOFFSET=1",
+                           "-I.", "-hip-pch",     "-fcuda-flush-denormals-to-zero",
+                           "-O3", "-fno-gpu-rdc", "-fno-offload-uniform-block"};
   Program program;
   size_t size;
   SHOW(hiprtcCreateProgram(&program, source, "tour.hip", 1, headers, names));
@@ -88,7 +88,8 @@ static void link(void) {
                          "extern \"C\" __global__ void k(float *y) { y[threadIdx.x] = "
                          "twice(y[threadIdx.x]); }",
                          &caller_size);
-  char *callee = bitcode("__device__ float twice(float x) { return powf(2, 1) * x; }", &callee_size);
+  char *callee =
+      bitcode("__device__ float twice(float x) { return powf(2, 1) * x; }", &callee_size);
   save("callee.bc", callee, callee_size);
   Link link;
   void *code;

@@ -34,9 +34,11 @@ pub(super) fn all(arch: &str, fp8_suffix: &str) -> Vec<Case> {
 
     for (kind, name, signature) in declarations(arch) {
         let operator = name.strip_prefix("operator").map(|symbol| symbol.trim_end_matches('='));
-        let is_named = |line: &String| operator.map_or(has_word(line, &name), |it| line.contains(it));
+        let is_named =
+            |line: &String| operator.map_or(has_word(line, &name), |it| line.contains(it));
         if kind != "FunctionDecl" {
-            let is_other_fp8 = name.contains("fp8") && name.ends_with("fnuz") == fp8_suffix.is_empty();
+            let is_other_fp8 =
+                name.contains("fp8") && name.ends_with("fnuz") == fp8_suffix.is_empty();
             assert!(is_other_fp8 || lines.iter().any(is_named), "cases.txt does not name {name}");
         } else if !is_replaced(&name) {
             cases.insert(call(&name, &signature));

@@ -43,10 +43,16 @@ fn run(program: &Program, number: usize, draws: &Buffer) -> (Vec<u64>, BTreeSet<
     (out.to_vec(), atomics.collect())
 }
 
-fn difference(case: &Case, programs: [&Program; 2], number: usize, draws: &Buffer) -> Option<String> {
+fn difference(
+    case: &Case,
+    programs: [&Program; 2],
+    number: usize,
+    draws: &Buffer,
+) -> Option<String> {
     let [(real, real_atomics), (own, own_atomics)] = programs.map(|it| run(it, number, draws));
     // At system scope ukforge follows HIP 7, which loops where an instruction could be lost.
-    let is_careful = (case.to_string().contains("_system") || real_atomics.iter().any(|name| name.ends_with("sc1")))
+    let is_careful = (case.to_string().contains("_system")
+        || real_atomics.iter().any(|name| name.ends_with("sc1")))
         && !own_atomics.is_empty()
         && own_atomics.iter().all(|name| name.contains("cmpswap"));
     if real_atomics != own_atomics && !is_careful {
@@ -115,7 +121,9 @@ fn compare_on(arch: &str, headers: HipHeaders, flags: &[&str], selects: fn(&str)
 
 /// The packaged include folder gets these wrong. `fetched.rs` holds them against HIP 6.3's.
 fn was_mended_in_6_3(case: &str) -> bool {
-    ["__bfloat16_as_", "_as_bfloat16", "__low2bfloat16", "not_tiny"].iter().any(|it| case.contains(it))
+    ["__bfloat16_as_", "_as_bfloat16", "__low2bfloat16", "not_tiny"]
+        .iter()
+        .any(|it| case.contains(it))
 }
 
 /// Each release of LLVM may fuse these products and sums in its own way.
@@ -124,7 +132,9 @@ fn is_fusable(case: &str) -> bool {
 }
 
 fn compare_all_on(arch: &str) {
-    compare_on(arch, HipHeaders::Builtin, &[], |case| !was_mended_in_6_3(case) && !is_fusable(case));
+    compare_on(arch, HipHeaders::Builtin, &[], |case| {
+        !was_mended_in_6_3(case) && !is_fusable(case)
+    });
     compare_on(arch, HipHeaders::Builtin, &["-ffp-contract=off"], is_fusable);
 }
 

@@ -22,12 +22,12 @@
 #define __UK_SUM_SCOPE _Scope
 #endif
 
-#define __UK_UPDATE(name, builtin, sign, float_scope)                                                           \
+#define __UK_UPDATE(name, builtin, sign, float_scope)                                              \
   template <int _Scope, class _T> __UK_DEVICE _T name(_T *__at, __UK_AS(_T) __value) {             \
     if constexpr (_Scope == __UK_SYSTEM) {                                                         \
       __UK_ANY_MEMORY { return builtin(__at, sign __value, __ATOMIC_RELAXED, _Scope); }            \
     } else if constexpr (__is_floating_point(_T)) {                                                \
-      __UK_FLOAT_MEMORY { return builtin(__at, sign __value, __ATOMIC_RELAXED, float_scope); }          \
+      __UK_FLOAT_MEMORY { return builtin(__at, sign __value, __ATOMIC_RELAXED, float_scope); }     \
     } else {                                                                                       \
       return builtin(__at, sign __value, __ATOMIC_RELAXED, _Scope);                                \
     }                                                                                              \
@@ -57,7 +57,8 @@ template <int _Scope, class _T> __UK_DEVICE bool __uk_replace(_T *__at, _T &__ol
 #else
 #define __UK_HAS_INSTRUCTION false
 #endif
-// A NaN neither replaces a number nor is replaced. At system scope, HIP returns the float that wins.
+// A NaN neither replaces a number nor is replaced. At system scope, HIP returns the float that
+// wins.
 #define __UK_EXTREME(name, instruction, beats)                                                     \
   template <int _Scope, class _T> __UK_DEVICE _T name(_T *__at, __UK_AS(_T) __value) {             \
     if constexpr (__is_floating_point(_T) && !__UK_HAS_INSTRUCTION) {                              \
@@ -76,7 +77,7 @@ __UK_EXTREME(__uk_atomicMax, __uk_fetch_max, >)
 
 #define __UK_ATOMIC(start, type, operand, name) __UK_ATOMIC_GIVING(type, start, type, operand, name)
 #define __UK_ATOMIC_GIVING(result, start, type, operand, name)                                     \
-  start __UK_DEVICE result name(type *__at, operand __value) {                                       \
+  start __UK_DEVICE result name(type *__at, operand __value) {                                     \
     return __uk_##name<__UK_AGENT>(__at, __value);                                                 \
   }                                                                                                \
   start __UK_DEVICE type name##_system(type *__at, operand __value) {                              \

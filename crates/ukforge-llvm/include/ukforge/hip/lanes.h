@@ -61,15 +61,16 @@ __UK_SHUFFLES(template <class _T>, _T)
 __UK_SHUFFLES(, int) __UK_SHUFFLES(, uint) __UK_SHUFFLES(, long) __UK_SHUFFLES(, ulong)
 __UK_SHUFFLES(, __uk_ll) __UK_SHUFFLES(, __uk_ull) __UK_SHUFFLES(, float) __UK_SHUFFLES(, double)
 #endif
-    // clang-format on
+// clang-format on
 
-// A wave's lanes run in step, so a mask only selects whose votes count. HIP 6.3 has these forms only
-// with the macro below. The packs make a source's own templates the better match.
+// A wave's lanes run in step, so a mask only selects whose votes count. HIP 6.3 has these forms
+// only with the macro below. The packs make a source's own templates the better match.
 #ifdef HIP_ENABLE_WARP_SYNC_BUILTINS
 #define __UK_CHECK_MASK(is_used) static_assert(sizeof(_Mask) == 8, "HIP's masks have 64 bits")
 #else
 #define __UK_CHECK_MASK(is_used)                                                                   \
-  static_assert(!is_used || 8 * sizeof(_Mask) >= warpSize, "the mask must have a bit for each lane")
+  static_assert(!is_used || 8 * sizeof(_Mask) >= warpSize, "the mask must have a bit for each "    \
+                                                           "lane")
 #endif
 #define __UK_SYNC_VOTE(result, name, value)                                                        \
   template <class _Mask, class... _None>                                                           \

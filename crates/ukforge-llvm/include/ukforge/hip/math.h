@@ -4,10 +4,10 @@
 
 /// What a mix of numbers is computed in. An integer counts as a double, even for `min` and `max`.
 template <class... _T>
-using __uk_promoted = __UK_IF(decltype((typename __hip_internal::conditional<__is_same(_T, float),
-                                                                             float, double>::type() +
-                                        ...)),
-                              (__UK_IS_NUMBER(_T) && ...));
+using __uk_promoted = __UK_IF(
+    decltype((typename __hip_internal::conditional<__is_same(_T, float), float, double>::type() +
+              ...)),
+    (__UK_IS_NUMBER(_T) && ...));
 #define __UK_FOR_INTEGERS(result, name)                                                            \
   template <class _T> __UK_DEVICE __UK_IF(result, __UK_IS_INTEGER(_T)) name(_T __x) {              \
     return name(double(__x));                                                                      \

@@ -34,13 +34,10 @@
     return __UK_VALUE(__a) op __UK_VALUE(__b);                                                     \
   }                                                                                                \
   __UK_FOR_PAIRS_2(pair_name, name)                                                                \
-  __UK_OPERATORS(__UK_ARITHMETIC_OPERATOR(__UK_ONE, name, op, assign)                              \
-                     __UK_ARITHMETIC_OPERATOR(__UK_TWO, pair_name, op, assign)                     \
-                         __UK_WITH_NUMBERS(op))
+  __UK_OPERATORS(__UK_ARITHMETIC_OPERATOR(__UK_ONE, name, op, assign) __UK_ARITHMETIC_OPERATOR(    \
+      __UK_TWO, pair_name, op, assign) __UK_WITH_NUMBERS(op))
 #define __UK_ARITHMETIC_OPERATOR(type, name, op, assign)                                           \
-  __UK_DEVICE type operator op(const type &__a, const type &__b) {                   \
-    return name(__a, __b);                                                                         \
-  }                                                                                                \
+  __UK_DEVICE type operator op(const type &__a, const type &__b) { return name(__a, __b); }        \
   __UK_DEVICE type &operator assign(type &__a, type __b) { return __a = name(__a, __b); }
 __UK_ARITHMETIC(__hadd, __hadd2, +, +=)
 __UK_ARITHMETIC(__hsub, __hsub2, -, -=)
@@ -55,8 +52,12 @@ __UK_DEVICE __UK_ONE __hfma(__UK_ONE __a, __UK_ONE __b, __UK_ONE __c) {
 __UK_DEVICE __UK_TWO __hfma2(__UK_TWO __a, __UK_TWO __b, __UK_TWO __c) {
   return {__hfma(__a.x, __b.x, __c.x), __hfma(__a.y, __b.y, __c.y)};
 }
-__UK_DEVICE __UK_ONE __hmin(__UK_ONE __a, __UK_ONE __b) { return fminf(__a.__wide(), __b.__wide()); }
-__UK_DEVICE __UK_ONE __hmax(__UK_ONE __a, __UK_ONE __b) { return fmaxf(__a.__wide(), __b.__wide()); }
+__UK_DEVICE __UK_ONE __hmin(__UK_ONE __a, __UK_ONE __b) {
+  return fminf(__a.__wide(), __b.__wide());
+}
+__UK_DEVICE __UK_ONE __hmax(__UK_ONE __a, __UK_ONE __b) {
+  return fmaxf(__a.__wide(), __b.__wide());
+}
 __UK_DEVICE bool __hisnan(__UK_ONE __a) { return isnan(__a.__wide()); }
 __UK_FOR_PAIRS_1(__hneg2, __hneg)
 __UK_FOR_PAIRS_1(__habs2, __habs)
@@ -85,8 +86,7 @@ __UK_OPERATORS(__UK_SIGNS_AND_STEPS(__UK_TWO, __hneg2, __UK_TWO(1.f, 1.f)))
   __UK_DEVICE bool name##u(__UK_ONE __a, __UK_ONE __b) {                                           \
     return name(__a, __b) || __hisnan(__a) || __hisnan(__b);                                       \
   }                                                                                                \
-  __UK_OPERATORS(__UK_DEVICE bool operator op(const __UK_ONE &__a,                          \
-                                              const __UK_ONE &__b) {                        \
+  __UK_OPERATORS(__UK_DEVICE bool operator op(const __UK_ONE &__a, const __UK_ONE &__b) {          \
     return unordered_operator ? name##u(__a, __b) : name(__a, __b);                                \
   } __UK_WITH_NUMBERS(op))
 __UK_COMPARISON(__heq, ==, false)
@@ -98,8 +98,7 @@ __UK_COMPARISON(__hge, >=, __UK_HAS_UNORDERED_BOUNDS)
 __UK_OPERATORS(
     __UK_DEVICE bool operator==(__UK_TWO __a, __UK_TWO __b) {
       return __heq(__a.x, __b.x) && __heq(__a.y, __b.y);
-    } __UK_DEVICE bool
-    operator!=(__UK_TWO __a, __UK_TWO __b) { return !(__a == __b); })
+    } __UK_DEVICE bool operator!=(__UK_TWO __a, __UK_TWO __b) { return !(__a == __b); })
 
 #define __UK_THROUGH_FLOAT(name, ...)                                                              \
   __UK_DEVICE __UK_ONE h##name(__UK_ONE __a) {                                                     \

@@ -99,7 +99,7 @@ __UK_ON_VECTORS __UK_V __uk_spread(__UK_V __vector, __UK_AS(_T) __scalar) {
   __UK_WITH_SCALARS(__UK_V, op)                                                                    \
   template <class _T, unsigned _N, class _B>                                                       \
   __UK_ANYWHERE __UK_V &operator assign(__UK_V &__a, _B __b) {                                     \
-    return __a = ::operator op <_T, _N>(__a, __b);                                                 \
+    return __a = ::operator op<_T, _N>(__a, __b);                                                  \
   }
 #define __UK_UNARY_OPERATOR(op)                                                                    \
   __UK_ON_VECTORS __UK_V operator op(__UK_V __a) {                                                 \

@@ -117,8 +117,8 @@ __UK_DEVICE __half_raw __hip_cvt_fp8_to_halfraw(__hip_fp8_storage_t __code,
     __UK_DEVICE __hip_fp8_##format(__half __a) : __hip_fp8_##format(__a.__wide()) {}               \
     __UK_DEVICE __hip_fp8_##format(__hip_bfloat16 __a) : __hip_fp8_##format(__a.__wide()) {}       \
     __UK_DEVICE operator float() const { return __uk_fp8_format(kind).__widen(__x); }              \
-    __UK_DEVICE operator double() const { return __uk_fp8_format(kind).__widen(__x, true); }             \
-    __UK_DEVICE operator __half() const { return __hip_cvt_fp8_to_halfraw(__x, kind); }                          \
+    __UK_DEVICE operator double() const { return __uk_fp8_format(kind).__widen(__x, true); }       \
+    __UK_DEVICE operator __half() const { return __hip_cvt_fp8_to_halfraw(__x, kind); }            \
     __UK_DEVICE operator __hip_bfloat16() const { return operator float(); }                       \
   };                                                                                               \
   struct __hip_fp8x2_##format {                                                                    \
