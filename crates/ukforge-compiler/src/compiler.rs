@@ -9,7 +9,7 @@ use ukforge_toc::{Refusal, Target, Toc, Ukernel};
 
 use crate::{
     Emit, Error, Input, ModuleSummary, Options, Pieces, input, on_demand,
-    profile::{Depth, Finding, Profile, ProfiledCompilation, Tuning},
+    profile::{Depth, Profile, ProfiledCompilation, Progress, Tuning},
     request::Request,
     tocs::Tocs,
 };
@@ -119,8 +119,8 @@ impl Compiler {
         Ok(output)
     }
 
-    /// Measures what [`link`](Self::link) does, past the cache, and names why it is slow. `early`
-    /// hears what is wrong with the optimised IR before the back end runs.
+    /// Measures what [`link`](Self::link) does, past the cache, and names why it is slow. `observe`
+    /// hears of each cause as soon as it is known.
     ///
     /// A compilation that fails or is over its budget still has a profile, with that status.
     pub fn profile(
@@ -128,19 +128,20 @@ impl Compiler {
         inputs: &[Input],
         options: &Options,
         depth: Depth,
-        early: impl FnOnce(&[Finding]),
+        observe: impl Fn(Progress<'_>) + Sync,
     ) -> Result<Profile, Error> {
-        self.compilation(inputs, options).profile(depth, early)
+        self.compilation(inputs, options, &observe).profile(depth)
     }
 
-    /// Races the remedies for a profile's `findings` against each other, if there are any.
+    /// Races the remedies for what `profile` found in these inputs, if there are any.
     pub fn tune(
         &self,
         inputs: &[Input],
         options: &Options,
-        findings: &[Finding],
+        profile: &Profile,
+        observe: impl Fn(Progress<'_>) + Sync,
     ) -> Result<Option<Tuning>, Error> {
-        self.compilation(inputs, options).tune(findings)
+        self.compilation(inputs, options, &observe).tune(profile)
     }
 
     /// Builds ukernels for a target that no TOC serves, through the cache, and returns them for a
@@ -183,12 +184,14 @@ impl Compiler {
         &'a self,
         inputs: &'a [Input],
         options: &'a Options,
+        observe: &'a (dyn Fn(Progress<'_>) + Sync),
     ) -> ProfiledCompilation<'a> {
         ProfiledCompilation {
             toolchain: self.engine.toolchain(),
             tocs: &self.tocs,
             inputs,
             options,
+            observe,
         }
     }
 

@@ -3,12 +3,15 @@
 use std::{
     num::NonZeroUsize,
     path::PathBuf,
+    sync::{Arc, Mutex},
     time::{Duration, Instant},
 };
 
 use ukforge_engine::Limits;
 use ukforge_llvm::{Budget, Emit, HipHeaders, Resource, job};
 use ukforge_toc::Target;
+
+use crate::Input;
 
 /// The target, the form of output and clang's flags.
 #[derive(Clone, Debug)]
@@ -27,6 +30,8 @@ pub struct Options {
     pub(crate) limits: Limits,
     pub(crate) fallback: bool,
     pub(crate) trace: Option<job::Trace>,
+    /// Gets the IR of the inputs, once the front end is done.
+    pub(crate) keep_modules: Option<Arc<Mutex<Vec<Input>>>>,
     pub(crate) code_object_version: Option<u32>,
     pub(crate) directory: Option<PathBuf>,
     pub(crate) flags: Vec<String>,
@@ -50,6 +55,7 @@ impl Options {
             limits: Limits::default(),
             fallback: false,
             trace: None,
+            keep_modules: None,
             code_object_version: None,
             directory: None,
             flags: Vec::new(),

@@ -167,7 +167,7 @@ impl<'a> Request<'a> {
         for (input, log) in self.prepared.iter().zip(&mut logs) {
             *log = input.translate_log(log);
         }
-        logs.extend(fallback.as_deref().map(|flags| self.fallback_warning(flags)));
+        logs.extend(fallback.as_deref().map(|flags| self.fallback_warning(flags, &linked.bytes)));
         let expressions = self.inputs.iter().flat_map(|input| input.name_expressions.clone());
         Output {
             bytes: linked.bytes,
@@ -256,6 +256,12 @@ impl<'a> Request<'a> {
             modules.push(job::NamedModule { name, bytes, name_expressions });
             logs.push(log);
             files.push(read);
+        }
+        if let Some(kept) = &self.options.keep_modules {
+            let as_ir =
+                |(own, module): (&Input, &job::NamedModule)| Input::ir(&own.path, &*module.bytes);
+            *kept.lock().unwrap_or_else(PoisonError::into_inner) =
+                self.inputs.iter().zip(&modules).map(as_ir).collect();
         }
         let survey = self.survey(&modules)?;
         let link = self.link_job(modules, &survey)?;

@@ -1,9 +1,12 @@
 //! What makes two toolchains the same: the content of their files, and not their paths, their
 //! times or what they say of their version.
 
+use std::path::PathBuf;
+
 use ukforge_cache::Cache;
 use ukforge_llvm::{
-    FileStamp, Installation, WORKER_HASH, device_headers, job::Language, ukernel_arguments,
+    FileStamp, Installation, WORKER_HASH, device_headers, job::Language, stamps_as_text,
+    ukernel_arguments,
 };
 use ukforge_toc::Arch;
 
@@ -18,18 +21,9 @@ pub(crate) struct Identity {
 }
 
 impl Identity {
-    /// The files are some 200 MB, so their hash is kept in the cache, under their stamp.
     pub(crate) fn of(installation: &Installation, cache: &Cache) -> Self {
         let stamp = installation.stamp();
-        let files = cache.note(&stamp).unwrap_or_else(|| {
-            let stamps = installation.files().into_iter().map(|file| FileStamp::of(&file));
-            let is_settled = stamps.flatten().all(FileStamp::is_settled);
-            let hash = toolchain_hash(installation).to_string();
-            if is_settled {
-                cache.put_note(&stamp, &hash);
-            }
-            hash
-        });
+        let files = noted(cache, &stamp, &installation.files(), || toolchain_hash(installation));
         let ukforge = ukforge_hash();
         Self { ukforge, hash: Hash::of_parts([files.as_bytes(), &ukforge.0]), stamp }
     }
@@ -37,6 +31,25 @@ impl Identity {
     pub(crate) fn still_holds(&self, installation: &Installation) -> bool {
         installation.stamp() == self.stamp
     }
+}
+
+/// The hash of the content of some large files.
+pub fn files_hash(files: &[PathBuf], cache: &Cache) -> String {
+    let hashes = files.iter().filter_map(|file| Some(Hash::of_file(file)?.0));
+    noted(cache, &format!("files{}", stamps_as_text(files)), files, || Hash::of_parts(hashes))
+}
+
+/// A toolchain's files are some 200 MB, so their hash is kept in the cache, under their stamp.
+fn noted(cache: &Cache, stamp: &str, files: &[PathBuf], hash: impl FnOnce() -> Hash) -> String {
+    cache.note(stamp).unwrap_or_else(|| {
+        let is_settled =
+            files.iter().filter_map(|file| FileStamp::of(file)).all(FileStamp::is_settled);
+        let hash = hash().to_string();
+        if is_settled {
+            cache.put_note(stamp, &hash);
+        }
+        hash
+    })
 }
 
 /// The hash of the toolchain's files, and of what else decides its output.

@@ -59,12 +59,7 @@ struct ReadFile {
 
 impl InputFiles {
     /// Examines the paths of a job that has just run in `directory`.
-    pub(crate) fn record(
-        inputs: job::Inputs,
-        log: &str,
-        directory: &Path,
-        resources: &Path,
-    ) -> Self {
+    pub fn record(inputs: job::Inputs, log: &str, directory: &Path, resources: &Path) -> Self {
         let job::Inputs { found, absent, started, uncacheable_reason } = inputs;
         let resources_in_log =
             log.contains(&*resources.to_string_lossy()).then(|| resources.into());

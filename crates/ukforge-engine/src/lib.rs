@@ -1,5 +1,5 @@
 //! Internal to ukforge, with no stable interface: schedules LLVM jobs, and runs them through the
-//! cache.
+//! cache. It also names the cause of a slow one.
 //!
 //! `ukforge-llvm` knows no caches and `ukforge-cache` knows no LLVM, so this is where it is decided
 //! what a result depends on. What is known beforehand goes into the key. What only comes to light
@@ -7,6 +7,7 @@
 //!
 //! This crate never knows `arch.toml` or where ukernels come from.
 
+pub mod diagnosis;
 mod engine;
 mod file_hashes;
 mod flight;
@@ -23,7 +24,7 @@ mod ukernels;
 pub use engine::{CacheStatus, Cached, CachedJob, Engine, Fresh, Lookup};
 pub use file_hashes::{FileHashes, KnownHashes, Stamps};
 pub use hash::Hash;
-pub use identity::{device_headers_hash, toolchain_hash, ukforge_hash};
+pub use identity::{device_headers_hash, files_hash, toolchain_hash, ukforge_hash};
 pub use input_files::InputFiles;
 pub use key::{header_input, key_for, libraries_hash};
 pub use limits::Limits;

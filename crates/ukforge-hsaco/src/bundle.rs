@@ -64,6 +64,29 @@ impl<'data> Bundle<'data> {
     }
 }
 
+/// An uncompressed bundle of these target ids and code objects, as `hipcc --genco` lays it out.
+pub fn write_bundle(code_objects: &[(&str, &[u8])]) -> Vec<u8> {
+    const ALIGNMENT: usize = 4096;
+    let host = (format!("host-{}-unknown-linux-gnu-", std::env::consts::ARCH), &[][..]);
+    let devices =
+        code_objects.iter().map(|&(id, bytes)| (format!("hipv4-amdgcn-amd-amdhsa--{id}"), bytes));
+    let entries: Vec<_> = [host].into_iter().chain(devices).collect();
+    let header_bytes =
+        MAGIC.len() + 8 + entries.iter().map(|(name, _)| 24 + name.len()).sum::<usize>();
+    let mut header = [MAGIC, &(entries.len() as u64).to_le_bytes()].concat();
+    let mut bundle = vec![0; header_bytes];
+    for (name, bytes) in entries {
+        bundle.resize(bundle.len().next_multiple_of(ALIGNMENT), 0);
+        header.extend(
+            [bundle.len(), bytes.len(), name.len()].map(|n| (n as u64).to_le_bytes()).concat(),
+        );
+        header.extend(name.as_bytes());
+        bundle.extend(bytes);
+    }
+    bundle[..header_bytes].copy_from_slice(&header);
+    bundle
+}
+
 fn cut_short((): ()) -> BundleError {
     BundleError::CutShort
 }

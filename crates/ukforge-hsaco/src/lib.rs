@@ -8,6 +8,6 @@ mod flags;
 mod metadata;
 mod occupancy;
 
-pub use bundle::{Bundle, BundleError};
+pub use bundle::{Bundle, BundleError, write_bundle};
 pub use metadata::{CodeObject, CodeObjectError, Kernel, Parameter};
 pub use occupancy::{Limit, Occupancy};

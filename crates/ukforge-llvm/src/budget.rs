@@ -130,7 +130,8 @@ impl Budget {
         self.whole.iter().for_each(|whole| whole.account(before, now));
     }
 
-    pub(crate) fn exceeded(&self) -> Option<Exceeded> {
+    /// Which of its bounds has been passed, if one has.
+    pub fn exceeded(&self) -> Option<Exceeded> {
         let whole = self.whole();
         if whole.peak_memory() > whole.max_memory {
             return Some(Exceeded::Memory { bytes: whole.max_memory });

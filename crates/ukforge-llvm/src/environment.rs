@@ -4,11 +4,12 @@ use std::{
     env,
     ffi::OsStr,
     fs, io,
-    os::unix::fs::PermissionsExt,
+    os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt},
     path::{self, PathBuf},
     process::{Command, Stdio},
 };
 
+use nix::unistd::geteuid;
 use tempfile::TempDir;
 
 /// A new temporary folder. Its path is canonical, so it also holds in another working folder.
@@ -24,6 +25,15 @@ pub fn temp_dir() -> io::Result<TempDir> {
     })
 }
 
+/// A lasting folder below the temporary one, unless anyone but this user could enter it.
+pub fn private_temp_folder(name: &str) -> Option<PathBuf> {
+    let user = geteuid().as_raw();
+    let folder = path::absolute(temp_root()).ok()?.join(format!("{name}-{user}"));
+    let _ = fs::DirBuilder::new().mode(0o700).create(&folder);
+    let found = folder.symlink_metadata().ok()?;
+    (found.is_dir() && found.uid() == user && found.mode() & 0o077 == 0).then_some(folder)
+}
+
 /// A `TMPDIR` with a `=` is passed over, since clang's `-ffile-prefix-map` could not keep it out of
 /// the output.
 pub(crate) fn temp_root() -> PathBuf {
@@ -37,7 +47,7 @@ pub(crate) fn variable(name: &str) -> Option<PathBuf> {
 }
 
 /// The folder that an XDG variable names, or its default. The specification ignores relative paths.
-pub(crate) fn user_folder(name: &str, below_home: &str) -> Option<PathBuf> {
+pub fn user_folder(name: &str, below_home: &str) -> Option<PathBuf> {
     let default = env::home_dir().map(|home| home.join(below_home));
     variable(name).into_iter().chain(default).find(|path| path.is_absolute())
 }

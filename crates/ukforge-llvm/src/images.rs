@@ -65,7 +65,7 @@ impl Shim {
     }
 }
 
-fn in_memory(mut content: impl Read, length: u64) -> io::Result<File> {
+pub(crate) fn in_memory(mut content: impl Read, length: u64) -> io::Result<File> {
     // Writing past the limit would end this process with a signal.
     if getrlimit(Resource::RLIMIT_FSIZE).is_ok_and(|(limit, _)| limit < length) {
         return Err(io::Error::other(format!("`ulimit -f` must allow files of {length} bytes")));

@@ -18,12 +18,15 @@ mod images;
 mod installation;
 mod limit;
 mod loader;
+mod names;
 mod per_process;
 mod process;
+mod reminder;
 mod request;
 mod shim;
 mod stack_dump;
 mod stamp;
+pub mod tool;
 mod toolchain;
 mod watch;
 mod workers;
@@ -35,14 +38,16 @@ pub use clang::{
 };
 pub use device_libraries::{DeviceLibraries, LibrarySearch, library_of};
 pub use doctor::{Diagnosis, diagnose};
-pub use environment::temp_dir;
+pub use environment::{private_temp_folder, temp_dir, user_folder};
 pub use fault::{Exceeded, Fault, JobError, memory_size};
 pub use flags::{Flag, FlagKind, parse_flags, switch};
 pub use hip::{HIPRTC_BUILTINS, HipHeaders, HipSetup, PLAIN_HIP, Prelude, Release, hip_arguments};
 pub use installation::{Installation, OLDEST_MAJOR};
 pub use limit::{Excess, RESOURCES, Resource, excess};
+pub use names::ShortNames;
 pub use per_process::PerProcess;
-pub use stamp::{FileStamp, is_on_local_disk};
+pub use reminder::Reminder;
+pub use stamp::{FileStamp, is_on_local_disk, stamps_as_text};
 pub use toolchain::{FrontEnd, Toolchain, ToolchainError, without_building_a_shim};
 pub use ukforge_worker::{
     embedded::PROGRAM_HASH as WORKER_HASH,

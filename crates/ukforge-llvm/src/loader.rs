@@ -54,7 +54,23 @@ impl<'a> Dependencies<'a> {
 
     /// The file that the loader gives the program for the library whose name starts with `stem`.
     pub(crate) fn resolve(&self, stem: &str) -> Option<PathBuf> {
-        let soname = self.soname(stem)?;
+        self.locate(self.soname(stem)?)
+    }
+
+    /// The files of the libraries that are parts of LLVM.
+    pub(crate) fn of_llvm(&self) -> impl Iterator<Item = PathBuf> {
+        let is_part = |name: &&String| {
+            ["libLLVM", "libclang", "liblld"].iter().any(|stem| name.starts_with(stem))
+        };
+        self.needed.iter().filter(is_part).filter_map(|name| self.locate(name))
+    }
+
+    /// Whether it uses any shared library, and so takes note of `LD_PRELOAD`.
+    pub(crate) fn is_dynamic(&self) -> bool {
+        !self.needed.is_empty()
+    }
+
+    fn locate(&self, soname: &str) -> Option<PathBuf> {
         // Asking takes a process, which would double the time of a build with nothing to do.
         let named = self.folders.iter().map(|folder| folder.join(soname)).find(|path| is_elf(path));
         let path = named.or_else(|| self.ask_loader(soname))?;

@@ -50,8 +50,10 @@ pub(crate) fn use_of_library(request: &Request) -> Option<&'static str> {
         }
         Request::Disassemble { .. } => Some("the simulator"),
         Request::Evaluate { .. } => Some("evaluating a query"),
-        Request::Describe { .. } | Request::Rename { .. } | Request::FindDemands { .. } => {
-            Some("working on bitcode")
-        }
+        Request::Describe { .. }
+        | Request::Examine { .. }
+        | Request::KeepKernel { .. }
+        | Request::Rename { .. }
+        | Request::FindDemands { .. } => Some("working on bitcode"),
     }
 }

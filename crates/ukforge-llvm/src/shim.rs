@@ -12,21 +12,20 @@
 //! The link spares each run the hashing of 200 MB.
 
 use std::{
-    fs::{self, DirBuilder, File, TryLockError},
+    fs::{self, File, TryLockError},
     io,
-    os::unix::fs::{DirBuilderExt, MetadataExt, symlink},
-    path::{self, Path, PathBuf},
+    os::unix::fs::symlink,
+    path::{Path, PathBuf},
     process::{Command, Stdio},
     thread,
     time::{Duration, Instant},
 };
 
-use nix::unistd::geteuid;
 use ukforge_worker::embedded::SHIM_SOURCES;
 
 use crate::{
     Budget, Toolchain,
-    environment::{find_program, temp_root, user_folder},
+    environment::{find_program, private_temp_folder, user_folder},
     installation::{Installation, library_paths},
     process::HIDDEN_INPUTS,
     stamp::stamps_as_text,
@@ -218,16 +217,8 @@ fn hasher() -> blake3::Hasher {
 /// The store in the user's cache folder, and then one for when that cannot be written.
 fn stores() -> impl Iterator<Item = PathBuf> {
     let own = user_folder("XDG_CACHE_HOME", ".cache").map(|cache| cache.join(STORE));
-    own.into_iter().chain(std::iter::once_with(temporary_store).flatten())
-}
-
-/// Anybody can write to the temporary folder, and a shim is code that this user will run.
-fn temporary_store() -> Option<PathBuf> {
-    let user = geteuid().as_raw();
-    let store = path::absolute(temp_root()).ok()?.join(format!("{STORE}-{user}"));
-    let _ = DirBuilder::new().mode(0o700).create(&store);
-    let found = store.symlink_metadata().ok()?;
-    (found.is_dir() && found.uid() == user && found.mode() & 0o077 == 0).then_some(store)
+    // Anybody can write to the temporary folder, and a shim is code that this user will run.
+    own.into_iter().chain(std::iter::once_with(|| private_temp_folder(STORE)).flatten())
 }
 
 fn create_lock_file(folder: PathBuf) -> io::Result<(PathBuf, File)> {

@@ -1,10 +1,12 @@
 //! Reads what LLVM says it was doing, from the "Stack dump" that it prints when it is aborted.
 
+/// As much as is known of what LLVM is doing.
 #[derive(Debug, Default, PartialEq)]
-pub(crate) struct Activity {
-    pub(crate) phase: Option<&'static str>,
-    pub(crate) pass: Option<String>,
-    pub(crate) function: Option<String>,
+#[allow(missing_docs, reason = "the names say it")]
+pub struct Activity {
+    pub phase: Option<&'static str>,
+    pub pass: Option<String>,
+    pub function: Option<String>,
 }
 
 /// Takes the dump off the end of `log`. Its entries go from the outermost to the innermost.

@@ -70,7 +70,7 @@ pub fn is_on_local_disk(path: &Path) -> bool {
 }
 
 /// Text that changes when one of `files` does, or is only touched.
-pub(crate) fn stamps_as_text(files: &[impl AsRef<Path>]) -> String {
+pub fn stamps_as_text(files: &[impl AsRef<Path>]) -> String {
     // A device's number changes from one container to the next.
     let text = |FileStamp { identity: (_, inode), size, changed, modified }| {
         format!(" {inode}:{size}:{changed:?}:{modified}")

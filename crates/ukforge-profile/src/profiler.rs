@@ -1,11 +1,11 @@
 //! Profiles, tunes and compares, for one kernel or for each source of a manifest.
 
-use std::fs;
+use std::{fs, time::Duration};
 
 use ukforge_build::{Build, Compilation};
 use ukforge_compiler::{
     Compiler, Input, Options, Toolchain,
-    profile::{Depth, Finding, Profile, Status, Tuning},
+    profile::{Cost, Depth, Finding, Profile, Progress, Status, Tuning},
 };
 use ukforge_llvm::{CPP_ARGUMENTS, job::Language};
 use ukforge_toc::{Target, Toc};
@@ -24,7 +24,7 @@ pub struct Profiler {
 pub enum Goal {
     /// The cost of every phase, pass and function.
     Measure,
-    /// Only what the optimised IR shows, so the back end does not run.
+    /// Only what the IR shows, so the back end does not run.
     Diagnose,
     /// The cause, and a race of its remedies.
     Tune,
@@ -44,6 +44,8 @@ pub struct KernelSources {
     pub inputs: Vec<Input>,
     pub options: Options,
     pub tocs: Vec<Toc>,
+    /// What it took to make the inputs, if they are a front end's output.
+    pub front_end: Option<Cost>,
 }
 
 /// A part of a run, as soon as it is known.
@@ -52,8 +54,16 @@ pub enum Event<'a> {
         kernel: &'a KernelSources,
         toolchain: &'a Toolchain,
     },
-    /// What the optimised IR shows, before the back end runs.
+    /// All that the IR has shown so far.
     Diagnosed(&'a [Finding]),
+    /// A trial has `flags` of its own.
+    Running {
+        kernel: &'a KernelSources,
+        flags: &'a [String],
+        activity: &'a str,
+        time: Duration,
+        memory: u64,
+    },
     Measured(&'a Profile),
     /// There is no tuning if there was no remedy to try.
     Tuned(&'a Profile, Option<&'a Tuning>),
@@ -62,13 +72,15 @@ pub enum Event<'a> {
 }
 
 impl Profiler {
-    pub fn kernel(
+    /// Profiles the same sources for one target or several.
+    pub fn kernels(
         &self,
-        kernel: &KernelSources,
+        kernels: &[KernelSources],
         toolchain: &Toolchain,
-        mut observe: impl FnMut(Event<'_>),
+        observe: impl Fn(Event<'_>) + Sync,
     ) -> Result<Report, Error> {
-        Ok(Report::new(vec![self.run(kernel, toolchain, false, &mut observe)?]))
+        let runs = kernels.iter().map(|kernel| self.run(kernel, toolchain, false, &observe));
+        Ok(Report::new(runs.collect::<Result<_, _>>()?))
     }
 
     /// Profiles what `build` would compile, with what `adjust` adds to the manifest's options.
@@ -77,7 +89,7 @@ impl Profiler {
         &self,
         build: &Build,
         adjust: impl Fn(Options) -> Options,
-        mut observe: impl FnMut(Event<'_>),
+        observe: impl Fn(Event<'_>) + Sync,
     ) -> Result<Report, Error> {
         let (plan, mut runs) = (build.plan()?, Vec::new());
         for Compilation { file, label, target, flags, toolchain, timeout, max_memory, .. } in
@@ -102,8 +114,9 @@ impl Profiler {
                 inputs: vec![input],
                 options,
                 tocs: Vec::new(),
+                front_end: None,
             };
-            runs.push(self.run(&kernel, &toolchain, true, &mut observe)?);
+            runs.push(self.run(&kernel, &toolchain, true, &observe)?);
         }
         Ok(Report::new(runs))
     }
@@ -113,7 +126,7 @@ impl Profiler {
         kernel: &KernelSources,
         toolchain: &Toolchain,
         is_of_manifest: bool,
-        observe: &mut dyn FnMut(Event<'_>),
+        observe: &(dyn Fn(Event<'_>) + Sync),
     ) -> Result<Run, Error> {
         let KernelSources { inputs, options, tocs, .. } = kernel;
         let compiler = Compiler::new(toolchain.clone(), tocs.clone());
@@ -123,15 +136,22 @@ impl Profiler {
             Goal::Tune => Depth::Cause,
         };
         observe(Event::Started { kernel, toolchain });
-        let mut profile =
-            compiler.profile(inputs, options, depth, |own| observe(Event::Diagnosed(own)))?;
+        let relay = |progress: Progress<'_>| match progress {
+            Progress::Diagnosed(findings) => observe(Event::Diagnosed(findings)),
+            Progress::Running { flags, activity, time, memory, .. } => {
+                observe(Event::Running { kernel, flags, activity, time, memory });
+            }
+            _ => {}
+        };
+        let mut profile = compiler.profile(inputs, options, depth, relay)?;
         if depth == Depth::Cause
             && profile.findings.is_empty()
             && profile.status == Status::Diagnosed
         {
             // The timings may show what the IR does not.
-            profile = compiler.profile(inputs, options, Depth::Whole, |_| {})?;
+            profile = compiler.profile(inputs, options, Depth::Whole, relay)?;
         }
+        kernel.front_end.into_iter().for_each(|cost| profile.add_front_end(cost));
         let path = std::mem::replace(&mut profile.source, kernel.name.clone());
         let rename = |error: &mut String| *error = error.replacen(&path, &kernel.name, 1);
         profile.error.iter_mut().for_each(rename);
@@ -140,7 +160,7 @@ impl Profiler {
         if profile.status == Status::Failed {
             return Ok(Run { profile, tuning, comparison });
         } else if self.goal == Goal::Tune {
-            tuning = compiler.tune(inputs, options, &profile.findings)?;
+            tuning = compiler.tune(inputs, options, &profile, relay)?;
             let trials = tuning.iter_mut().flat_map(|tuning| &mut tuning.trials);
             trials.filter_map(|trial| trial.error.as_mut()).for_each(rename);
             observe(Event::Tuned(&profile, tuning.as_ref()));

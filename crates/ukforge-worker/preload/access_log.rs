@@ -4,13 +4,18 @@
 //! assembler alike, whether they run inside the worker or in a spawned clang.
 //!
 //! The log is the file that `UKFORGE_ACCESS_LOG` names. A record is a letter, a path and a NUL:
-//! `o` was opened for reading, `w` for writing, `s` was found by `stat`, and `a` was absent.
+//! `o` was opened for reading, `w` for writing, `s` was found by `stat`, and `a` was absent. A `t`
+//! with no path means that the time of day was asked for.
 //!
 //! Behind a wrapper, `UKFORGE_WRAPPED_CLANG` is the name of the real clang's file. Only a clang then
 //! logs, so that the wrapper's own files do not count.
+//!
+//! With `UKFORGE_STACK_DUMP`, it also lets `ukforge wrap` ask what clang is doing: see `sampler`.
 
 #![cfg_attr(inside_worker, no_std)]
 #![allow(unsafe_code, reason = "all of it is FFI")]
+
+mod sampler;
 
 use core::{
     ffi::{CStr, c_char, c_int, c_uint, c_void},
@@ -48,6 +53,7 @@ static LOG: AtomicI32 = AtomicI32::new(-1);
 static ON_LOAD: extern "C" fn() = open_log;
 
 extern "C" fn open_log() {
+    variable(c"UKFORGE_STACK_DUMP").into_iter().for_each(sampler::install);
     let is_counted = variable(c"UKFORGE_WRAPPED_CLANG").is_none_or(is_clang);
     if let Some(path) = variable(c"UKFORGE_ACCESS_LOG").filter(|_| is_counted) {
         // SAFETY: the path is a C string.
@@ -149,6 +155,16 @@ replace!([fopen, fopen64] (path: *const c_char, mode: *const c_char) -> *mut c_v
         let stream = real(path, mode);
         log(path, if *mode as u8 == b'r' { b'o' } else { b'w' }, !stream.is_null());
         stream
+    }
+});
+
+// Clang calls this for `__DATE__`, `__TIME__` and `__TIMESTAMP__`, unless it is given a date.
+replace!([localtime] (time: *const c_void) -> *mut c_void {
+    type Localtime = unsafe extern "C" fn(*const c_void) -> *mut c_void;
+    // SAFETY: the C library's `localtime` has this type, and the caller keeps its contract.
+    unsafe {
+        log(c"".as_ptr(), b't', true);
+        core::mem::transmute::<*mut c_void, Localtime>(dlsym(RTLD_NEXT, c"localtime".as_ptr()))(time)
     }
 });
 

@@ -49,4 +49,5 @@ from_errors! {
     ukforge_run::Error => |_| false,
     ukforge_test::Error => ukforge_test::Error::is_in_sources,
     ukforge_tools::Error => ukforge_tools::Error::is_in_input,
+    ukforge_wrap::Error => ukforge_wrap::Error::is_in_input,
 }

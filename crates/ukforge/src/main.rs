@@ -6,6 +6,7 @@ mod failure;
 mod kernel;
 mod limits;
 mod output;
+mod ranking;
 mod table;
 
 use std::process::ExitCode;
@@ -13,7 +14,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use commands::{
     build, cache, compile, completions, doctor, extract, init, inspect, iree, list, merge, plan,
-    profile, query, run, test,
+    profile, query, run, test, wrap,
 };
 
 /// Builds, looks up, links and tests AMDGPU microkernels (ukernels).
@@ -27,6 +28,7 @@ enum Command {
     Extract(extract::Arguments),
     Compile(compile::Arguments),
     Profile(profile::Arguments),
+    Wrap(wrap::Arguments),
     Inspect(inspect::Arguments),
     Run(run::Arguments),
     Test(test::Arguments),
@@ -49,16 +51,22 @@ Environment:
   UKFORGE_RESIDENT=0        Spawn clang and lld for each job
   UKFORGE_CACHE             The cache: a directory, a .db or .sqlite file, or empty for none
   UKFORGE_CACHE_MAX_SIZE    Its bound, such as 200K or 5G [default: 1G]
-  UKFORGE_CACHE_READ_ONLY   More caches to look in, with `:` between";
+  UKFORGE_CACHE_READ_ONLY   More caches to look in, with `:` between
+  UKFORGE_WRAP_FLAGS        The flags of `wrap`, for a link that is named hipcc or clang++";
 
 fn main() -> ExitCode {
-    let outcome = match Command::parse() {
+    let command = match wrap::in_disguise() {
+        Some(words) => Command::parse_from(words),
+        None => Command::parse(),
+    };
+    let outcome = match command {
+        Command::Wrap(arguments) => return wrap::run(&arguments),
         Command::Init(arguments) => init::run(&arguments),
         Command::Build(arguments) => build::run(&arguments),
         Command::List(arguments) => list::run(&arguments),
         Command::Query(arguments) => query::run(&arguments),
         Command::Extract(arguments) => extract::run(&arguments),
-        Command::Compile(arguments) => compile::run(arguments),
+        Command::Compile(arguments) => compile::run(&arguments),
         Command::Profile(arguments) => profile::run(&arguments),
         Command::Inspect(arguments) => inspect::run(&arguments),
         Command::Run(arguments) => run::run(&arguments),

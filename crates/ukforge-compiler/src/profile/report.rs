@@ -3,9 +3,10 @@
 use std::{iter::Sum, ops::Add, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
-use ukforge_hsaco::Kernel;
+use ukforge_llvm::ShortNames;
 
-use super::{Finding, Span};
+use super::{Cause, Code, Finding, Span, timeline::FRONT_END, timings};
+use crate::Input;
 
 /// The profile of one source for one target.
 #[derive(Debug, Serialize, Deserialize)]
@@ -33,6 +34,13 @@ pub struct Profile {
     /// What the front end read from disk, for each source that it finished.
     #[serde(skip)]
     pub files_read: Vec<PathBuf>,
+    /// The IR of each input, if the front end finished, so that trials need not run it again.
+    #[serde(skip)]
+    pub(super) modules: Vec<Input>,
+    #[serde(skip)]
+    pub(super) kernels: Vec<String>,
+    #[serde(skip)]
+    pub(super) names: ShortNames,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,7 +48,7 @@ pub struct Profile {
 #[non_exhaustive]
 pub enum Status {
     Finished,
-    /// It was ended after the optimiser, as asked.
+    /// It was ended once the cause was known, as asked.
     Diagnosed,
     /// It was ended, since it had lost a race.
     CutOff,
@@ -80,6 +88,9 @@ pub struct Pass {
 #[non_exhaustive]
 pub struct Function {
     pub name: String,
+    /// Demangled, and cut down to what tells it from the others.
+    #[serde(default)]
+    pub short_name: String,
     #[serde(flatten)]
     pub cost: Cost,
     pub instructions: u64,
@@ -91,35 +102,19 @@ pub struct Function {
     pub code: Option<Code>,
 }
 
-/// The quality of generated code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Code {
-    pub vgprs: u32,
-    pub sgprs: u32,
-    pub vgpr_spills: u32,
-    pub sgpr_spills: u32,
-    pub scratch_bytes: u64,
-    pub code_bytes: u64,
-}
-
-impl Code {
-    pub(super) fn of(kernel: &Kernel) -> Self {
-        let &Kernel { vgprs, sgprs, vgpr_spills, sgpr_spills, scratch_bytes, code_bytes, .. } =
-            kernel;
-        Self { vgprs, sgprs, vgpr_spills, sgpr_spills, scratch_bytes, code_bytes }
+impl Profile {
+    /// A symbol, demangled and cut down to what tells it from the module's other functions.
+    pub fn short_name(&self, symbol: &str) -> String {
+        self.names.of(symbol)
     }
 
-    /// Of two kernels: the larger need for registers and scratch, and all spills and code.
-    pub(super) fn with(self, other: Self) -> Self {
-        Self {
-            vgprs: self.vgprs.max(other.vgprs),
-            sgprs: self.sgprs.max(other.sgprs),
-            vgpr_spills: self.vgpr_spills.saturating_add(other.vgpr_spills),
-            sgpr_spills: self.sgpr_spills.saturating_add(other.sgpr_spills),
-            scratch_bytes: self.scratch_bytes.max(other.scratch_bytes),
-            code_bytes: self.code_bytes + other.code_bytes,
-        }
+    /// Counts a front end that ran elsewhere, and made the IR that was profiled.
+    pub fn add_front_end(&mut self, cost: Cost) {
+        self.phases.insert(0, Phase { name: FRONT_END.into(), cost });
+        self.cost = self.cost + cost;
+        self.findings.retain(|finding| finding.cause != Cause::Unknown);
+        let late = timings::findings(self);
+        self.findings.extend(late);
     }
 }
 

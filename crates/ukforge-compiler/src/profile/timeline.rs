@@ -1,8 +1,15 @@
 //! A worker's events, as stretches of time.
 
-use ukforge_llvm::job::{Event, Expansion, Sample, Shape};
+use ukforge_engine::diagnosis;
+use ukforge_llvm::{
+    ShortNames,
+    job::{Event, Expansion, Sample, Shape},
+};
+use ukforge_toc::Target;
 
-use super::Cost;
+use super::{Cost, Finding};
+
+pub(super) const FRONT_END: &str = "front end";
 
 /// A stretch in which one pass ran on one function. Either name may be empty.
 #[derive(Clone, Debug)]
@@ -20,7 +27,9 @@ pub struct Span {
 pub(super) struct Timeline {
     pub(super) spans: Vec<Span>,
     pub(super) total: Cost,
+    /// Known once the optimiser starts.
     pub(super) expansions: Vec<Expansion>,
+    pub(super) names: ShortNames,
     /// Known once the optimiser is done.
     pub(super) shapes: Option<Vec<Shape>>,
     /// While a job runs, how far the last span reaches.
@@ -41,9 +50,33 @@ impl Timeline {
                 self.extend(at);
                 self.last = None;
             }
-            Event::Linked { functions } => self.expansions = functions,
+            Event::Linked { functions } => {
+                self.names = ShortNames::new(functions.iter().map(|function| &*function.name));
+                self.expansions = functions;
+            }
             Event::Optimised { functions } => self.shapes = Some(functions),
         }
+    }
+
+    /// What the IR shows, as far as it is known, for the worst function first.
+    pub(super) fn findings(&self, target: Target) -> Vec<Finding> {
+        let Self { expansions, names, .. } = self;
+        match &self.shapes {
+            Some(shapes) => diagnosis::after_optimiser(expansions, shapes, target, names),
+            None => diagnosis::without_optimiser(expansions, names),
+        }
+    }
+
+    /// Such as "in the phase `optimiser`, in the pass `GVNPass`, on `k`".
+    pub(super) fn activity(&self) -> String {
+        let Some(Span { phase, pass, function, .. }) = self.spans.last() else {
+            return "before its first phase".into();
+        };
+        let mut text = format!("in the phase `{phase}`");
+        for (what, name) in [("in the pass", pass), ("on", &self.names.of(function))] {
+            text.extend((!name.is_empty()).then(|| format!(", {what} `{name}`")));
+        }
+        text
     }
 
     fn begin(&mut self, at: Sample, phase: String, pass: String, function: String) {

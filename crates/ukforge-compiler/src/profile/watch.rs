@@ -1,27 +1,29 @@
 //! Runs a compilation, and follows its worker's events while it runs.
 
 use std::{
-    fs::File,
-    io::{self, Read},
+    io::{self, PipeReader, Read},
     ops::ControlFlow,
+    os::fd::{AsFd, AsRawFd},
     panic,
     path::PathBuf,
-    sync::Arc,
+    process,
+    sync::{Arc, PoisonError},
     thread,
     time::Duration,
 };
 
+use nix::poll::{PollFd, PollFlags, poll};
 use ukforge_engine::{Cache, Engine};
 use ukforge_llvm::{
-    Budget, Exceeded, Fault, Toolchain,
+    Budget, Exceeded, Fault, Reminder, Toolchain,
     job::{self, Event, Trace},
-    temp_dir,
 };
 
-use super::{Status, timeline::Timeline};
+use super::{Progress, Status, timeline::Timeline};
 use crate::{CodeObject, Error, Input, Kernel, Options, input, request::Request, tocs::Tocs};
 
-const POLL_INTERVAL: Duration = Duration::from_millis(10);
+const POLL_MILLISECONDS: u8 = 10;
+const FIRST_REMINDER: Duration = Duration::from_secs(2);
 
 /// A compilation that can be run again and again, past the cache.
 #[derive(Clone, Copy)]
@@ -30,6 +32,7 @@ pub(crate) struct ProfiledCompilation<'a> {
     pub(crate) tocs: &'a Tocs,
     pub(crate) inputs: &'a [Input],
     pub(crate) options: &'a Options,
+    pub(crate) observe: &'a (dyn Fn(Progress<'_>) + Sync),
 }
 
 /// What one run gave.
@@ -38,10 +41,13 @@ pub(super) struct Watched {
     /// `None` if the watcher ended the run.
     pub(super) result: Option<Result<Vec<u8>, Error>>,
     pub(super) files_read: Vec<PathBuf>,
+    /// The IR of each input, if the front end finished.
+    pub(super) modules: Vec<Input>,
 }
 
 impl ProfiledCompilation<'_> {
-    /// Compiles with more `flags`, and shows `watcher` the timeline as it grows.
+    /// Compiles, and shows `watcher` the timeline as it grows. `flags` tell a trial's progress from
+    /// another's.
     pub(super) fn watch(
         self,
         flags: &[String],
@@ -53,22 +59,24 @@ impl ProfiledCompilation<'_> {
             let fault = Fault::Environment { message: format!("cannot record a profile: {error}") };
             Error::job(&input::names(self.inputs), Some(self.options.target))(fault.into())
         };
-        let folder = temp_dir().map_err(cannot_record)?;
-        let path = folder.path().join("events");
-        let mut file = File::create_new(&path).map_err(cannot_record)?;
-        let mut options = self.options.clone().flags(flags);
+        // A pipe takes no disk, and leaves nothing behind.
+        let (mut pipe, entrance) = io::pipe().map_err(cannot_record)?;
+        let file = format!("/proc/{}/fd/{}", process::id(), entrance.as_raw_fd()).into();
+        let mut options = self.options.clone();
         (options.fallback, options.split_kernels) = (false, false);
-        options.trace = Some(Trace { file: path, passes });
+        options.trace = Some(Trace { file, passes });
+        let modules = options.keep_modules.insert(Arc::default()).clone();
         // The worker is a new one, so that no earlier job's memory is counted.
         let engine = Engine::new(self.toolchain.clone(), Cache::off());
         let request = Request::new(&engine, self.tocs, self.inputs, &options, Arc::clone(budget))?;
 
         let (mut timeline, mut pending) = (Timeline::default(), Vec::new());
+        let mut reminder = Reminder::after(FIRST_REMINDER);
         let result = thread::scope(|scope| {
             let compiling = thread::Builder::new().spawn_scoped(scope, || request.answer())?;
             loop {
                 let is_over = compiling.is_finished();
-                file.read_to_end(&mut pending).inspect_err(|_| budget.cancel())?;
+                read_available(&mut pipe, &mut pending).inspect_err(|_| budget.cancel())?;
                 take_events(&mut pending).into_iter().for_each(|event| timeline.add(event));
                 let is_cut = watcher(&timeline).is_break();
                 if is_over {
@@ -79,7 +87,10 @@ impl ProfiledCompilation<'_> {
                     budget.cancel();
                     return Ok(None);
                 }
-                thread::sleep(POLL_INTERVAL);
+                if let Some(time) = reminder.due() {
+                    let (activity, memory) = (&timeline.activity(), budget.memory());
+                    (self.observe)(Progress::Running { flags, activity, time, memory });
+                }
             }
         });
         let result = result.map_err(cannot_record)?;
@@ -88,7 +99,8 @@ impl ProfiledCompilation<'_> {
             _ => request.files_read_so_far(),
         };
         let result = result.map(|result| result.map(|output| output.bytes));
-        Ok(Watched { timeline, result, files_read })
+        let modules = std::mem::take(&mut *modules.lock().unwrap_or_else(PoisonError::into_inner));
+        Ok(Watched { timeline, result, files_read, modules })
     }
 
     /// How a run ended, and the error if there is one. `cut` stands for the watcher's ending it.
@@ -105,14 +117,7 @@ impl ProfiledCompilation<'_> {
 
     fn over(self, budget: Exceeded, timeline: &Timeline) -> String {
         let (name, target) = (input::names(self.inputs), self.options.target);
-        let mut message = format!("{name} for {target}: over {budget}");
-        if let Some(span) = timeline.spans.last() {
-            message += &format!(": stopped in the phase `{}`", span.phase);
-            for (what, name) in [("in the pass", &span.pass), ("on", &span.function)] {
-                message.extend((!name.is_empty()).then(|| format!(", {what} `{name}`")));
-            }
-        }
-        message
+        format!("{name} for {target}: over {budget}: stopped {}", timeline.activity())
     }
 }
 
@@ -123,6 +128,17 @@ impl Watched {
         let object = bytes.and_then(|bytes| CodeObject::parse(bytes).ok());
         object.map(|object| object.kernels).unwrap_or_default()
     }
+}
+
+/// Waits a moment for events, and takes all that there are.
+fn read_available(pipe: &mut PipeReader, pending: &mut Vec<u8>) -> io::Result<()> {
+    let (mut buffer, mut wait) = (vec![0; 1 << 16], POLL_MILLISECONDS);
+    while poll(&mut [PollFd::new(pipe.as_fd(), PollFlags::POLLIN)], wait).is_ok_and(|n| n > 0) {
+        let length = pipe.read(&mut buffer)?;
+        pending.extend_from_slice(&buffer[..length]);
+        wait = 0;
+    }
+    Ok(())
 }
 
 /// Leaves an event that is only partly written.

@@ -17,7 +17,8 @@ fn hip_kernel(prelude: &str, body: &str) -> Input {
 fn every_arch_compiles_hip_without_rocm() {
     let compiler = uncached(toolchain(22), []);
     for arch in Arch::all().filter(|arch| arch.oldest_llvm() <= 22) {
-        let output = compiler.compile(&device(), &without_rocm(arch.name())).unwrap();
+        let options = without_rocm(arch.name()).flags(["-D__UK_PLAIN"]);
+        let output = compiler.compile(&device(), &options).unwrap();
         assert_eq!(output.log, "", "{arch}");
         let code = CodeObject::parse(&output.bytes).unwrap();
         let names: Vec<&str> = code.kernels.iter().map(|kernel| kernel.name.as_str()).collect();

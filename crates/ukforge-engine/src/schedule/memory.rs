@@ -57,8 +57,14 @@ impl SystemMemory {
         Self { meminfo: root.join("proc/meminfo"), cgroups }
     }
 
+    /// A tenth of what is available is left to other programs.
+    pub(super) fn room_for(&self, held: u64) -> u64 {
+        let available = self.available();
+        held.saturating_add(available - available / 10)
+    }
+
     /// In bytes, or `u64::MAX` if the system does not say.
-    pub(super) fn available(&self) -> u64 {
+    fn available(&self) -> u64 {
         let in_system = Meminfo::from_file(&self.meminfo).ok().and_then(|info| info.mem_available);
         let in_cgroups = self.cgroups.iter().map(|(folder, limit, names)| {
             let statistics = read(&folder.join("memory.stat"));

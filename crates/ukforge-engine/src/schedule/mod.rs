@@ -14,6 +14,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use memory::SystemMemory;
 use queue::Queue;
 pub use queue::{Estimate, USUAL_BYTES};
 use supervisor::Supervisor;
@@ -22,6 +23,11 @@ use ukforge_llvm::{Budget, Workers};
 /// A task that has run for this long is reported at intervals.
 const SLOW: Duration = Duration::from_secs(1);
 const REPORT_INTERVAL: Duration = Duration::from_millis(500);
+
+/// The bytes that processes may hold together, given that they hold `held` now.
+pub fn room_for(held: u64) -> u64 {
+    SystemMemory::find("/".as_ref()).room_for(held)
+}
 
 /// What all tasks together may take.
 #[derive(Default)]

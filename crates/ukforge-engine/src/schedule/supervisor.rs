@@ -29,11 +29,9 @@ impl Supervisor {
         }
     }
 
-    /// What the workers may hold together, given that they hold `held` now. A tenth of what is
-    /// available is left to other programs.
+    /// What the workers may hold together, given that they hold `held` now.
     pub(super) fn room(&self, held: u64) -> u64 {
-        let available = self.system.as_ref().map_or(u64::MAX, SystemMemory::available);
-        self.cap.min(held.saturating_add(available - available / 10))
+        self.system.as_ref().map_or(self.cap, |system| self.cap.min(system.room_for(held)))
     }
 
     pub(super) fn time_to_next_check(&self) -> Duration {

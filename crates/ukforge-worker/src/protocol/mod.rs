@@ -101,6 +101,8 @@ jobs! {
     Compile -> Vec<u8>,
     BuildUkernels -> BuiltSource,
     Describe -> Summary,
+    Examine -> Examined,
+    KeepKernel -> Vec<u8>,
     Link -> Linked,
     Partition -> Partitioned,
     GeneratePiece -> Linked,
@@ -152,6 +154,24 @@ messages! {
         pub name: String,
         /// Bitcode or textual IR.
         pub module: Vec<u8>,
+    }
+
+    /// Looks at bitcode that is not yet optimised.
+    pub struct Examine {
+        pub bitcode: Vec<u8>,
+    }
+
+    /// The answer to [`Examine`].
+    pub struct Examined {
+        pub functions: Vec<Expansion>,
+        /// The bitcode without its offsets into the source, if it had any.
+        pub without_offsets: Option<Vec<u8>>,
+    }
+
+    /// Gives bitcode with one kernel of a module, and what that needs.
+    pub struct KeepKernel {
+        pub module: Vec<u8>,
+        pub kernel: String,
     }
 
     /// Links ukernels into a module, inlines them, optimises, and generates code.

@@ -6,6 +6,8 @@ messages! {
     /// Does a link up to where it would optimise, and cuts the module into pieces.
     pub struct Partition {
         pub link: Link,
+        /// The kernels whose tentative pieces have failed.
+        pub unresolved: Vec<String>,
     }
 
     /// The answer to [`Partition`].
@@ -25,11 +27,13 @@ messages! {
         pub called: Vec<String>,
         /// The variables that it leaves to the common piece.
         pub shared: Vec<String>,
+        /// It passes functions around, and only stands alone if the optimiser leaves no pointer to one.
+        pub is_tentative: bool,
         /// Textual IR, which does not depend on the other pieces' code.
         pub text: String,
     }
 
-    /// Optimises a piece, and gives a relocatable object.
+    /// Optimises a piece, and gives a relocatable object. A tentative piece that fails gives no bytes.
     pub struct GeneratePiece {
         /// The link, without its modules.
         pub link: Link,

@@ -1,4 +1,4 @@
-//! What a worker reports while a job runs. Each [`Event`] is appended to a file as it happens, so
+//! What a worker reports while a job runs. Each [`Event`] is written to a pipe as it happens, so
 //! the host has them all even if the worker is killed.
 
 use std::path::PathBuf;
@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::messages;
 
 messages! {
-    /// Asks for a job's events, which are appended to `file`.
+    /// Asks for a job's events, which are written to the pipe at `file`.
     pub struct Trace {
         pub file: PathBuf,
         /// Whether to report passes, and not only phases. That slows LLVM down somewhat.
@@ -41,10 +41,15 @@ messages! {
     /// How large an exported function would be with every call inlined.
     pub struct Expansion {
         pub name: String,
+        pub is_kernel: bool,
         /// The instructions in it and in the functions that it reaches, each counted once.
         pub written: u64,
         /// The same, with each counted once per copy.
         pub expanded: u64,
+        /// Those of them that compute. Most of the others only move values, and fold away.
+        pub arithmetic: u64,
+        /// The loops that have a small constant bound and must not be unrolled, once per copy.
+        pub pinned_loops: u64,
         /// The callee whose copies add the most instructions, and how many there are.
         pub most_copied: Option<(String, u64)>,
     }

@@ -1,13 +1,19 @@
-use std::{fs, num::NonZeroUsize, path::PathBuf, time::Instant};
+use std::{
+    fs,
+    num::NonZeroUsize,
+    path::{Path, PathBuf},
+    time::Instant,
+};
 
 use clap::Args;
 use serde::Serialize;
-use ukforge_compiler::{Compiler, Output, Toolchain};
+use ukforge_compiler::{Cache, Compiler, Output, Toolchain};
+use ukforge_hsaco::write_bundle;
 use ukforge_profile::KernelSources;
 
 use crate::{
     failure::{Failure, Outcome},
-    kernel::KernelArguments,
+    kernel::{KernelArguments, relax_arch},
     limits::{HEADING, LimitArguments},
     output,
 };
@@ -15,14 +21,19 @@ use crate::{
 /// Compile a kernel, with the ukernels that it calls linked in and inlined
 #[derive(Args)]
 #[command(
-    after_help = "Example:\n  ukforge compile --arch gfx942 kernel.c -o kernel.hsaco -- -DTILE=4"
+    mut_args(relax_arch),
+    after_help = "\
+Examples:
+  ukforge compile --arch gfx942 kernel.c -o kernel.hsaco -- -DTILE=4
+  ukforge compile -o kernels.hipfb -- hipcc --offload-arch=gfx90a,gfx942 -O3 -c kernels.hip"
 )]
 pub(crate) struct Arguments {
     #[command(flatten)]
     kernel: KernelArguments,
-    /// The file to write, or - for standard output
-    #[arg(short, long, value_name = "FILE")]
-    output: PathBuf,
+    /// The file to write, or - for standard output. For a whole command, the default is its own output
+    /// with the extension .hsaco, or .hipfb for an offload bundle of several archs
+    #[arg(short, long, value_name = "FILE", required_unless_present = "flags")]
+    output: Option<PathBuf>,
     /// Say why the result did not come from the cache
     #[arg(long)]
     why_miss: bool,
@@ -54,15 +65,61 @@ struct Written {
     compiled: Output,
 }
 
-pub(crate) fn run(arguments: Arguments) -> Outcome {
-    if arguments.json && output::is_standard_output(&arguments.output) {
+pub(crate) fn run(arguments: &Arguments) -> Outcome {
+    if arguments.json && arguments.output.as_deref().is_some_and(output::is_standard_output) {
         return Err(Failure::Broken("`--json` and `-o -` both need standard output".into()));
     }
     let start = Instant::now();
-    let kernel = arguments.kernel.open(start)?;
-    output::protect(&arguments.output, &arguments.kernel.files(&kernel))?;
-    let KernelSources { target, inputs, options, tocs, .. } = kernel;
-    let mut options = options.started_at(start);
+    let opened = arguments.kernel.open(start, Cache::from_env())?;
+    let extension = if opened.kernels.len() > 1 { "hipfb" } else { "hsaco" };
+    let path = arguments
+        .output
+        .clone()
+        .or_else(|| Some(opened.output.as_ref()?.with_extension(extension)));
+    let path = path.ok_or(Failure::Broken("give the file to write, with `-o`".into()))?;
+    if opened.kernels.len() > 1 && !arguments.kernel.emits_code_object() {
+        return Err(Failure::Broken("only code objects can be bundled; name one arch".into()));
+    }
+    let mut results = Vec::new();
+    for kernel in &opened.kernels {
+        output::protect(&path, &arguments.kernel.files(kernel))?;
+        let compiled = compile(arguments, kernel, opened.toolchain()?, start)?;
+        let (arch, target) = (kernel.target.arch().name(), kernel.target.to_string());
+        results.push(Written { arch, target, output: path.display().to_string(), compiled });
+    }
+    write(&path, &results)?;
+    for Written { compiled, .. } in &results {
+        if let Some(reason) = &compiled.miss_reason {
+            output::note(&format!("cache miss: {reason}"));
+        }
+        for (expression, symbol) in compiled.lowered_names.iter().filter(|_| !arguments.json) {
+            let line = format!("{expression} = {symbol}");
+            if output::is_standard_output(&path) {
+                output::note(&line)
+            } else {
+                output::print(line)?
+            }
+        }
+    }
+    match &results[..] {
+        _ if !arguments.json && arguments.output.is_none() => output::print(path.display()),
+        _ if !arguments.json => Ok(()),
+        [only] => output::print_json(only),
+        several => output::print_json(&several),
+    }
+}
+
+fn compile(
+    arguments: &Arguments,
+    kernel: &KernelSources,
+    toolchain: Toolchain,
+    start: Instant,
+) -> Outcome<Output> {
+    let mut options = kernel.options.clone();
+    // Each arch of a whole command has a budget of its own.
+    if kernel.front_end.is_none() {
+        options = options.started_at(start);
+    }
     if arguments.fallback {
         options = options.fallback();
     }
@@ -78,29 +135,20 @@ pub(crate) fn run(arguments: Arguments) -> Outcome {
     if arguments.why_miss {
         options = options.explain_miss();
     }
-    let compiled = Compiler::new(Toolchain::find()?, tocs).link(&inputs, &options)?;
+    let compiled = Compiler::new(toolchain, kernel.tocs.clone()).link(&kernel.inputs, &options)?;
     output::note(&compiled.log);
+    Ok(compiled)
+}
+
+fn write(path: &Path, results: &[Written]) -> Outcome {
+    let [Written { compiled, .. }] = results else {
+        let entries: Vec<_> =
+            results.iter().map(|own| (&*own.target, &*own.compiled.bytes)).collect();
+        return output::write_file(path, &write_bundle(&entries));
+    };
     // Looking at every header again takes a while, and writing a file's own bytes loses nothing.
-    if !(arguments.output.is_file()
-        && fs::read(&arguments.output).is_ok_and(|old| old == compiled.bytes))
-    {
-        output::protect(&arguments.output, &compiled.files_read)?;
+    if !(path.is_file() && fs::read(path).is_ok_and(|old| old == compiled.bytes)) {
+        output::protect(path, &compiled.files_read)?;
     }
-    output::write_file(&arguments.output, &compiled.bytes)?;
-    if let Some(reason) = &compiled.miss_reason {
-        output::note(&format!("cache miss: {reason}"));
-    }
-    if !arguments.json {
-        for (expression, symbol) in &compiled.lowered_names {
-            let line = format!("{expression} = {symbol}");
-            if output::is_standard_output(&arguments.output) {
-                output::note(&line)
-            } else {
-                output::print(line)?
-            }
-        }
-        return Ok(());
-    }
-    let (arch, output) = (target.arch().name(), arguments.output.display().to_string());
-    output::print_json(&Written { arch, target: target.to_string(), output, compiled })
+    output::write_file(path, &compiled.bytes)
 }

@@ -16,3 +16,4 @@ pub(crate) mod profile;
 pub(crate) mod query;
 pub(crate) mod run;
 pub(crate) mod test;
+pub(crate) mod wrap;

@@ -33,8 +33,10 @@ fn a_source_that_includes_libstdcxx_is_cached_and_never_stale() {
                out[threadIdx.x] = own[0] + own[1];
              }",
         );
-        let (source, flags) =
-            ("--arch gfx942 k.hip", format!("-- -Iown{}", host_include_flags(&folder)));
+        let (source, flags) = (
+            "--arch gfx942 k.hip",
+            format!("-- -D__UK_PLAIN -Iown{}", host_include_flags(&folder)),
+        );
         let why = || folder.ukforge(&format!("compile {source} -o o --why-miss {flags}")).exits(0);
         assert_eq!(folder.words_from(&format!("{source} {flags}")), for_each_thread(|_| 127));
         assert_eq!(why().stderr, "");

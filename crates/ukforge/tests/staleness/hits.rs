@@ -18,7 +18,8 @@ fn a_hit_needs_no_worker_and_adds_no_entry() {
             assert_eq!(again.miss, None);
             again.product.assert_is(&first);
         }
-        assert_eq!(world.entries(), 1);
+        let precompiled_headers = u64::from(matches!(way, Way::Hip | Way::NamedHip));
+        assert_eq!(world.entries(), 1 + precompiled_headers);
         assert_eq!(first.lowered_names.contains("_Z4fillIiEvPT_"), way == Way::NamedHip);
 
         world.edit("define second/v.h 2");

@@ -2,7 +2,10 @@
 
 template <class T> __device__ T all(T x) {
   T s, c;
-  sincos(x, &s, &c);
+  if constexpr (sizeof(T) == 4)
+    sincosf(x, &s, &c);
+  else
+    sincos(x, &s, &c);
   return s + c + tan(x) + asin(x) + acos(x) + atan(x) + sinh(x) + cosh(x) + tanh(x) + asinh(x) +
          acosh(x) + atanh(x) + sinpi(x) + cospi(x) + expm1(x) + log1p(x) + cbrt(x) + erf(x) +
          erfc(x) + erfinv(x) + lgamma(x) + tgamma(x) + pow(x, s) + atan2(x, s) + hypot(x, s) +

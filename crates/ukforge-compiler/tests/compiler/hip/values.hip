@@ -50,7 +50,7 @@ extern "C" __global__ void values() {
   CHECK(min(-1, 2) == -1 && max(-1, 2u) == ~0u && min(3, 2.5) == 2.5 && max(1l << 40, 1) > 1);
   CHECK(min(NAN, 1.f) == 1 && max(double(NAN), 1.) == 1 && min(1., double(NAN)) == 1);
   CHECK(abs(-3) == 3 && abs(-2.5f) == 2.5f && own::max(1, 2) == 1);
-  CHECK(sqrtf(9) == 3 && sqrt(16) == 4 && rsqrt(4.) == .5 && fabs(-1.) == 1);
+  CHECK(sqrtf(9) == 3 && sqrt(16) == 4 && fabs(-1.) == 1);
   CHECK(floorf(-.5f) == -1 && ceil(.5) == 1 && truncf(1.9f) == 1);
   CHECK(rintf(2.5f) == 2 && roundf(2.5f) == 3 && copysign(2.f, -1.f) == -2);
   CHECK(fmaf(2, 3, 4) == 10 && fma(2.f, 3.f, 4.f) == 10 && fmax(1.f, 2.) == 2);

@@ -110,6 +110,7 @@ impl InputRecorder {
             }
             match letter {
                 _ if IRRELEVANT.iter().any(|known| path == Path::new(known)) => {}
+                b't' => self.give_up(|| "it uses the time of day".into()),
                 b'w' => self.give_up(|| format!("it writes `{}`", path.display())),
                 b'a' => self.inputs.borrow_mut().absent.push(path),
                 _ => self.inputs.borrow_mut().found.push(path),

@@ -2,19 +2,18 @@
 
 use serde_json::Value;
 use ukforge_compiler::profile::{Cause, Code, Cost, Finding, Profile, Status, Trial, Tuning};
-use ukforge_llvm::{FlagKind, parse_flags};
+use ukforge_llvm::{FlagKind, memory_size, parse_flags};
 use ukforge_profile::{Change, Comparison, Event, Report};
 
 use crate::{
     failure::Outcome,
-    output,
+    output, ranking,
     table::{row, table},
 };
 
 const COST: [&str; 3] = ["CPU s", "Wall s", "Peak MiB"];
 const CODE: [&str; 5] = ["VGPRs", "SGPRs", "Spills", "Scratch B", "Code B"];
 const WIDTH: usize = 100;
-const MAX_NAME_CHARS: usize = 40;
 
 /// Prints each part of a run as it comes.
 pub(super) struct Page {
@@ -24,12 +23,12 @@ pub(super) struct Page {
     /// One of a manifest's, which are shown only if something is wrong.
     is_of_manifest: bool,
     top: usize,
-    findings_shown: usize,
+    causes_shown: Vec<Cause>,
 }
 
 impl Page {
     pub(super) fn new(is_json: bool, is_of_manifest: bool, top: usize) -> Self {
-        Self { title: None, is_json, is_of_manifest, top, findings_shown: 0 }
+        Self { title: None, is_json, is_of_manifest, top, causes_shown: Vec::new() }
     }
 
     pub(super) fn show(&mut self, event: Event<'_>) -> Outcome {
@@ -37,9 +36,21 @@ impl Page {
             Event::Started { kernel, toolchain } => {
                 let (name, target, major) = (&kernel.name, kernel.target, toolchain.llvm_major());
                 self.title = Some(format!("{name} for {target}, with LLVM {major}"));
-                self.findings_shown = 0;
+                self.causes_shown.clear();
             }
             Event::Diagnosed(findings) => self.findings(findings)?,
+            Event::Running { kernel, flags, activity, time, memory } => {
+                let with = if flags.is_empty() {
+                    String::new()
+                } else {
+                    format!(" with `{}`", flags.join(" "))
+                };
+                let (name, target, seconds) = (&kernel.name, kernel.target, time.as_secs());
+                output::note(&format!(
+                    "still running: {name} for {target}{with}: {activity}, {seconds} s, {}",
+                    memory_size(memory)
+                ));
+            }
             Event::Measured(run) => self.measured(run)?,
             Event::Tuned(run, tuning) => self.tuning(run, tuning)?,
             Event::Compared(run, comparison) => self.comparison(run, comparison)?,
@@ -56,14 +67,23 @@ impl Page {
         output::print(format_args!("{title}{paragraph}\n"))
     }
 
-    /// Prints those that are new. Beside JSON they are diagnostics, so that they still come early.
+    /// Prints those that are new, one for each cause. Beside JSON they are diagnostics, so that they
+    /// still come early.
     fn findings(&mut self, findings: &[Finding]) -> Outcome {
-        for finding in findings.iter().take(self.top.max(1)).skip(self.findings_shown) {
-            self.findings_shown += 1;
-            if self.is_json {
-                output::note(&finding.message);
+        for finding in findings {
+            if self.causes_shown.contains(&finding.cause) {
+                continue;
             }
-            self.print(&wrap(&finding.message))?;
+            self.causes_shown.push(finding.cause);
+            let message = match findings.iter().filter(|other| other.cause == finding.cause).count()
+            {
+                ..=1 => finding.message.clone(),
+                all => format!("{} This is the worst of {all} such functions.", finding.message),
+            };
+            if self.is_json {
+                output::note(&message);
+            }
+            self.print(&wrap(&message))?;
         }
         Ok(())
     }
@@ -88,7 +108,7 @@ impl Page {
         let known = if run.passes.is_empty() { 0 } else { COST.len() };
         let functions = run.functions.iter().take(self.top).map(|f| {
             let shape = row![f.instructions, f.blocks, f.loops, f.allocas, f.live_registers];
-            [row![short(&f.name)], cost(f.cost)[..known].to_vec(), shape, code(f.code)].concat()
+            [row![f.short_name], cost(f.cost)[..known].to_vec(), shape, code(f.code)].concat()
         });
         let shape = ["Instructions", "Blocks", "Loops", "Allocas", "Live"];
         let has_code = run.functions.iter().any(|function| function.code.is_some());
@@ -98,7 +118,7 @@ impl Page {
         )?;
 
         let passes = run.passes.iter().take(self.top).map(|pass| {
-            let function = short(pass.function.as_deref().unwrap_or("(module)"));
+            let function = run.short_name(pass.function.as_deref().unwrap_or("(module)"));
             [row![pass.name, pass.phase, function], cost(pass.cost)].concat()
         });
         self.table(&[&["Pass", "Phase", "Function"], &COST], passes)
@@ -114,6 +134,12 @@ impl Page {
                 if trial.flags.is_empty() { "(none)".into() } else { trial.flags.join(" ") };
             [row![flags, status(trial.status)], cost(trial.cost), code(trial.code)].concat()
         };
+        if let Some(kernel) = &tuning.kernel {
+            self.print(&format!(
+                "Trials on the worst kernel alone, `{}`:",
+                run.short_name(kernel)
+            ))?;
+        }
         self.table(&[&["Added flags", "Result"], &COST, &CODE], tuning.trials.iter().map(line))?;
         let (Some(keep), Some(speedup)) = (&tuning.keep, tuning.speedup) else {
             return self.print("No remedy helps: keep the flags as they are.");
@@ -125,14 +151,26 @@ impl Page {
             _ => "Best: within the budget".into(),
         };
         let winner = tuning.trials.iter().find(|trial| trial.flags == *keep);
-        if let (Some(old), Some(new)) = (given.code, winner.and_then(|trial| trial.code)) {
-            text += &format!(
-                ", with {} spills (from {}) and {} bytes of scratch (from {})",
-                spills(new),
-                spills(old),
-                new.scratch_bytes,
-                old.scratch_bytes
-            );
+        match (given.code, winner.and_then(|trial| trial.code)) {
+            (Some(old), Some(new)) => {
+                text += &format!(
+                    ", with {} spills (from {}) and {} bytes of scratch (from {})",
+                    spills(new),
+                    spills(old),
+                    new.scratch_bytes,
+                    old.scratch_bytes
+                );
+            }
+            (_, new) => text.extend(new.map(|code| format!(", with {code}"))),
+        }
+        match tuning.whole.as_ref().map(|whole| (whole.cost, whole.code, &whole.error)) {
+            Some((_, _, Some(error))) => text += &format!(".\nThe whole file still fails: {error}"),
+            Some((Cost { cpu_seconds, .. }, Some(code), _)) => {
+                text += &format!(
+                    ".\nAfter its front end, the whole file then takes {cpu_seconds:.1} s, and has {code}"
+                );
+            }
+            _ => {}
         }
         let is_lost = |kind| matches!(kind, FlagKind::InlineLimit | FlagKind::Llvm);
         text += &if !self.is_of_manifest {
@@ -194,14 +232,7 @@ pub(super) fn summary(report: &Report) -> String {
     let mut runs: Vec<&Profile> = report.runs.iter().map(|run| &run.profile).collect();
     runs.sort_by(|a, b| b.cost.cpu_seconds.total_cmp(&a.cost.cpu_seconds));
     let line = |run: &Profile| {
-        let cause = match run.findings.first().map(|finding| finding.cause) {
-            _ if run.status == Status::Failed => "",
-            None => "nothing is wrong",
-            Some(Cause::RolledLoops) => "rolled loops",
-            Some(Cause::RegisterPressure) => "register pressure",
-            Some(Cause::Inlining) => "excessive inlining",
-            Some(_) => "no known cause",
-        };
+        let cause = if run.status == Status::Failed { "" } else { ranking::cause(&run.findings) };
         [row![run.source, run.target, status(run.status)], cost(run.cost), row![cause]].concat()
     };
     let header = [&["Source", "Target", "Result"][..], &COST, &["Diagnosis"]].concat();
@@ -230,17 +261,6 @@ fn code(code: Option<Code>) -> Vec<String> {
 
 fn spills(code: Code) -> u64 {
     u64::from(code.vgpr_spills) + u64::from(code.sgpr_spills)
-}
-
-/// A template's symbol can take pages, and differs from its siblings' at the end.
-fn short(name: &str) -> String {
-    let letters: Vec<char> = name.chars().collect();
-    if letters.len() <= MAX_NAME_CHARS {
-        return name.into();
-    }
-    let (start, end) =
-        (&letters[..MAX_NAME_CHARS / 2], &letters[letters.len() - MAX_NAME_CHARS / 2 + 1..]);
-    start.iter().chain(&['…']).chain(end).collect()
 }
 
 fn wrap(text: &str) -> String {

@@ -98,6 +98,17 @@ impl Value<'_> {
         self.opcode() == Some(LLVMAlloca)
     }
 
+    pub(crate) fn is_integer_comparison(self) -> bool {
+        self.opcode() == Some(LLVMICmp)
+    }
+
+    /// Whether it is a binary operator, or calls an intrinsic or assembly for a value.
+    pub(crate) fn is_arithmetic(self) -> bool {
+        let is_opaque = |callee: Self| callee.basic_blocks().next().is_none();
+        matches!(self.opcode(), Some(LLVMAdd..=LLVMXor))
+            || (self.callee().is_some_and(is_opaque) && !self.own_type().is_void())
+    }
+
     /// Whether it adds a constant to an address, which a load or a store does for free.
     pub(crate) fn is_constant_offset(self) -> bool {
         self.opcode() == Some(LLVMGetElementPtr) && self.inputs().skip(1).all(Self::is_constant)

@@ -22,6 +22,10 @@ impl Value<'_> {
         unsafe { Self::new(LLVMGetMetadata(self.raw, self.metadata_kind(kind)?)) }
     }
 
+    pub(crate) fn has_metadata(self, kind: &str) -> bool {
+        self.metadata(kind).is_some()
+    }
+
     /// Removes an instruction's metadata of one kind.
     pub(crate) fn remove_metadata(self, kind: &str) {
         if let Some(kind) = self.metadata_kind(kind) {

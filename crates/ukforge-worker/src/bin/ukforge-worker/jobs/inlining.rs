@@ -6,6 +6,9 @@ use ukforge_worker::protocol::Expansion;
 
 use crate::ffi::{Module, Value};
 
+/// LLVM unrolls a short loop of this many rounds, if it may.
+const MAX_SMALL_BOUND: i64 = 64;
+
 /// The defined functions that `function` calls, once for each call.
 fn calls<'module>(function: Value<'module>) -> impl Iterator<Item = Value<'module>> {
     let has_body = |callee: &Value<'_>| callee.basic_blocks().next().is_some();
@@ -27,32 +30,69 @@ fn bottom_up<'module>(roots: impl Iterator<Item = Value<'module>>) -> Vec<Value<
     order
 }
 
-pub(crate) fn expansions(module: &Module<'_>) -> Vec<Expansion> {
-    let stays = |function: &Value<'_>| {
-        function.is_exported() || function.is_kernel() || function.has_flag("noinline")
-    };
-    module.definitions().filter(stays).map(expansion).collect()
+/// What one copy of a function adds.
+struct Size {
+    instructions: u64,
+    arithmetic: u64,
+    pinned_loops: u64,
 }
 
-fn expansion(root: Value<'_>) -> Expansion {
+pub(crate) fn expansions(module: &Module<'_>) -> Vec<Expansion> {
+    let has_kernel = module.definitions().any(Value::is_kernel);
+    let stays = |function: &Value<'_>| {
+        let is_visible = function.is_exported() && !(has_kernel && function.is_hidden());
+        is_visible || function.is_kernel() || function.has_flag("noinline")
+    };
+    let sizes = module.definitions().map(|function| (function, size(function))).collect();
+    module.definitions().filter(stays).map(|root| expansion(root, &sizes)).collect()
+}
+
+fn size(function: Value<'_>) -> Size {
+    let count = |test: fn(&Value<'_>) -> bool| function.instructions().filter(test).count() as u64;
+    let latches = function.basic_blocks().filter_map(|block| block.body().last());
+    Size {
+        instructions: count(|_| true),
+        arithmetic: count(|instruction| instruction.is_arithmetic()),
+        pinned_loops: latches.filter(|&latch| closes_small_pinned_loop(latch)).count() as u64,
+    }
+}
+
+/// Clang tests a loop's condition in the block that the latch branches to.
+fn closes_small_pinned_loop(latch: Value<'_>) -> bool {
+    let is_small = |bound: Value<'_>| bound.as_integer(false).is_some_and(|n| n <= MAX_SMALL_BOUND);
+    let branches = latch.inputs().filter_map(|target| target.body().last());
+    let mut tests = branches.flat_map(Value::inputs).filter(|test| test.is_integer_comparison());
+    latch.forbids_unrolling() && tests.any(|test| test.inputs().any(is_small))
+}
+
+fn expansion<'module>(root: Value<'module>, sizes: &HashMap<Value<'module>, Size>) -> Expansion {
     let mut copies = HashMap::from([(root, 1_u64)]);
-    let (mut written, mut expanded, mut most_copied) = (0, 0_u64, None);
+    let (mut written, mut totals, mut most_copied) = (0, [0_u64; 3], (0, None));
     for function in bottom_up([root].into_iter()).into_iter().rev() {
         let count = copies.get(&function).copied().unwrap_or(1);
         for callee in calls(function) {
             let total = copies.entry(callee).or_default();
             *total = total.saturating_add(count);
         }
-        let size = function.instructions().count() as u64;
-        written += size;
-        expanded = expanded.saturating_add(size.saturating_mul(count));
-        if count > 1 {
-            most_copied =
-                most_copied.max(Some((size.saturating_mul(count), function.name(), count)));
+        let Size { instructions, arithmetic, pinned_loops } = sizes[&function];
+        written += instructions;
+        for (total, own) in totals.iter_mut().zip([instructions, arithmetic, pinned_loops]) {
+            *total = total.saturating_add(own.saturating_mul(count));
+        }
+        if count > 1 && instructions.saturating_mul(count) > most_copied.0 {
+            most_copied = (instructions.saturating_mul(count), Some((function, count)));
         }
     }
-    let most_copied = most_copied.map(|(_, name, count)| (name, count));
-    Expansion { name: root.name(), written, expanded, most_copied }
+    let [expanded, arithmetic, pinned_loops] = totals;
+    Expansion {
+        name: root.name(),
+        is_kernel: root.is_kernel(),
+        written,
+        expanded,
+        arithmetic,
+        pinned_loops,
+        most_copied: most_copied.1.map(|(function, count)| (function.name(), count)),
+    }
 }
 
 /// Keeps as a call each function that is called from several places and has, with what is inlined

@@ -17,8 +17,9 @@ pub(super) fn link(session: &mut Session, job: &Link) -> Result<Linked, Fault> {
     session.set_llvm_options(&job.llvm_options);
     let machine = machine(session, job)?;
     let context = Context::new();
-    let (module, lowered_names, called) = combine(&context, job, &machine)?;
-    let mut linked = generate(session, job, &machine, module, &called, &mut tracer)?;
+    let (mut module, lowered_names, called) = combine(&context, job, &machine)?;
+    optimise(job, &machine, &mut module, &called, &mut tracer)?;
+    let mut linked = generate(session, job, &machine, module, &mut tracer)?;
     if job.emit == Emit::CodeObject {
         tracer.phase("lld");
         linked.bytes = session.tools.link(&[linked.bytes])?;
@@ -56,30 +57,39 @@ pub(super) fn combine<'context>(
     Ok((module, lowered_names, called))
 }
 
-/// Optimises and generates code. A code object is left relocatable.
-pub(super) fn generate(
-    session: &Session,
+/// No call may remain to a function in `called`.
+pub(super) fn optimise(
     job: &Link,
     machine: &TargetMachine,
-    mut module: Module<'_>,
+    module: &mut Module<'_>,
     called: &[String],
     tracer: &mut Tracer,
-) -> Result<Linked, Fault> {
+) -> Result<(), Fault> {
     let passes = format!("always-inline,default<O{}>,globaldce", job.opt_level);
-    let is_logged = tracer.optimiser(&module)?;
+    let is_logged = tracer.optimiser(module)?;
     module.run_passes_logged(&passes, Some(machine), is_logged)?;
     if let Some(ukernel) = called.iter().find(|name| module.function(name).is_some()) {
         return Err(Fault::CallRemains { ukernel: ukernel.clone() });
     }
-    let mut symbols = describe::undefined_symbols(&module);
+    let mut symbols = describe::undefined_symbols(module);
     // HIP declares `threadIdx` and its kin so, and at `-O0` their addresses are still passed.
     let is_optional = |name: &str| module.variable(name).is_some_and(Value::is_weak_reference);
     symbols.retain(|symbol| !job.may_stay_undefined.contains(symbol) && !is_optional(symbol));
     if !symbols.is_empty() {
         return Err(Fault::Undefined { symbols });
     }
+    tracer.optimised(module);
+    Ok(())
+}
 
-    tracer.optimised(&module);
+/// A code object is left relocatable.
+pub(super) fn generate(
+    session: &Session,
+    job: &Link,
+    machine: &TargetMachine,
+    module: Module<'_>,
+    tracer: &mut Tracer,
+) -> Result<Linked, Fault> {
     tracer.back_end(&module)?;
     let generate = |module, file_type| {
         session.tools.in_directory(&job.directory, || machine.emit(module, file_type))?

@@ -3,6 +3,7 @@
 mod demands;
 mod describe;
 mod evaluate;
+mod examine;
 pub(crate) mod inlining;
 mod instantiate;
 mod link;
@@ -35,6 +36,8 @@ pub(crate) fn answer(session: &mut Session, request: Request, host: &UnixStream)
         Request::Compile { job } => server.run(job, compile),
         Request::BuildUkernels { job } => server.run(job, ukernels::build),
         Request::Describe { job } => server.run(job, describe::describe),
+        Request::Examine { job } => server.run(job, examine::examine),
+        Request::KeepKernel { job } => server.run(job, examine::keep_kernel),
         Request::Link { job } if server.session.has_library => server.run(job, link::link),
         Request::Link { job } => server.run(job, link_with_clang::link),
         Request::Partition { job } => server.run(job, pieces::partition),

@@ -119,7 +119,7 @@ impl Running {
         let ((alive, ended), shared) = (mpsc::channel(), Arc::clone(&recorder));
         let ticker = thread::Builder::new().spawn(move || {
             while ended.recv_timeout(TICK_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                shared.stamp(|at| Event::Tick { at });
+                shared.tick();
             }
         })?;
         Ok(Self { recorder, wants_passes: trace.passes, ticker: (alive, ticker), listener: None })
@@ -163,7 +163,7 @@ fn relay(mut pipe: PipeReader, recorder: &Recorder, mut log: File) {
         }
         pending.drain(..complete);
         if let Some(name) = running {
-            recorder.stamp(|at| Event::Pass { at, name, function: parser.function.clone() });
+            recorder.pass_started(name, &parser.function);
         }
         thread::sleep(SAMPLE_INTERVAL);
     }

@@ -16,31 +16,40 @@ const FAR_REACHING_ASSEMBLY: [&str; 9] =
     ["@rel", "@abs", "@got", ".macro", ".set", ".equ", ".globl", ".global", ".include"];
 
 /// Everything that is exported and not among `alone` goes into one common piece.
+#[derive(Default)]
 pub(super) struct Plan {
     /// The kernels that get a piece each, sorted.
     pub(super) alone: Vec<String>,
+    /// Those of them that pass functions around.
+    pub(super) tentative: HashSet<String>,
     /// The other kernels, each with its reason.
     pub(super) together: Vec<(String, String)>,
 }
 
 /// Exports the variables that pieces share. The error is why the module has to stay whole.
-pub(super) fn plan(module: &mut Module<'_>) -> Result<Plan, String> {
+pub(super) fn plan(module: &mut Module<'_>, unresolved: &[String]) -> Result<Plan, String> {
     dissolve_lists(module)?;
     module.remove_unreachable();
     check_can_split(module)?;
 
     let graph = Graph::of(module);
-    let mut plan = Plan { alone: Vec::new(), together: Vec::new() };
+    let mut plan = Plan::default();
     let mut common: Vec<_> =
         module.symbols().filter(|symbol| symbol.is_exported() && !symbol.is_kernel()).collect();
     let mut users = HashMap::<Value<'_>, usize>::new();
     for kernel in module.definitions().filter(|function| function.is_kernel()) {
         let reached = graph.reach([kernel]);
-        if let Some(reason) = reached.iter().find_map(|&symbol| why_not_alone(&graph, symbol)) {
+        let is_tentative =
+            !unresolved.contains(&kernel.name()) && may_be_resolved(&graph, &reached);
+        let by_pointer = |&symbol| uses_pointer(&graph, symbol).filter(|_| !is_tentative);
+        if let Some(reason) =
+            reached.iter().find_map(|own| by_pointer(own).or_else(|| shares_lds(&graph, *own)))
+        {
             plan.together.push((kernel.name(), reason));
             common.push(kernel);
         } else {
             plan.alone.push(kernel.name());
+            plan.tentative.extend(is_tentative.then(|| kernel.name()));
             reached.into_iter().for_each(|symbol| *users.entry(symbol).or_default() += 1);
         }
     }
@@ -61,19 +70,32 @@ pub(super) fn plan(module: &mut Module<'_>) -> Result<Plan, String> {
     Ok(plan)
 }
 
+/// Whether a kernel takes the address of a function, and only in code, where inlining can follow it.
+fn may_be_resolved<'module>(graph: &Graph<'module>, reached: &[Value<'module>]) -> bool {
+    let variables = reached.iter().filter(|symbol| symbol.is_variable());
+    reached.iter().any(|symbol| symbol.is_function() && graph.address_taken.contains(symbol))
+        && !symbols_in(variables.flat_map(|own| own.operands())).into_iter().any(Value::is_function)
+}
+
 /// Why a kernel that reaches `symbol` belongs in the common piece. The back end gives a kernel
 /// registers and LDS for the functions that it might call, and only sees those in its own module.
-fn why_not_alone<'module>(graph: &Graph<'module>, symbol: Value<'module>) -> Option<String> {
-    let is_exported_function = symbol.is_function() && symbol.is_exported() && !symbol.is_kernel();
+pub(super) fn uses_pointer<'module>(
+    graph: &Graph<'module>,
+    symbol: Value<'module>,
+) -> Option<String> {
     if graph.indirect_callers.contains(&symbol) {
         Some(format!("`{}` calls through a pointer", symbol.name()))
     } else if symbol.is_function() && graph.address_taken.contains(&symbol) {
         Some(format!("the address of `{}` is taken", symbol.name()))
-    } else if is_exported_function && graph.reach([symbol]).into_iter().any(Value::is_in_lds) {
-        Some(format!("`{}` is exported and uses LDS", symbol.name()))
     } else {
         None
     }
+}
+
+fn shares_lds<'module>(graph: &Graph<'module>, symbol: Value<'module>) -> Option<String> {
+    let is_exported_function = symbol.is_function() && symbol.is_exported() && !symbol.is_kernel();
+    (is_exported_function && graph.reach([symbol]).into_iter().any(Value::is_in_lds))
+        .then(|| format!("`{}` is exported and uses LDS", symbol.name()))
 }
 
 /// A list would keep all its members in every piece, so their linkage keeps them instead.

@@ -15,17 +15,14 @@ fn for_cause(cause: Cause) -> &'static [&'static str] {
              -mllvm -grow-region-complexity-budget=0",
         ],
         Cause::Inlining => &["-finline-limit=2000", "-finline-limit=200"],
+        Cause::FrontEnd => &[],
         Cause::Unknown => &["-O2", "-O1 -funroll-loops", "-mllvm -enable-misched=0"],
     }
 }
 
 /// The lists of flags to try after `given`, in a fixed order. With several causes, the first list
 /// treats them all. With no finding there are none, unless it `is_too_slow` all the same.
-pub(crate) fn remedies(
-    findings: &[Finding],
-    given: &[String],
-    is_too_slow: bool,
-) -> Vec<Vec<String>> {
+pub fn remedies(findings: &[Finding], given: &[String], is_too_slow: bool) -> Vec<Vec<String>> {
     let all = [Cause::RolledLoops, Cause::Inlining, Cause::RegisterPressure, Cause::Unknown];
     let found = all.into_iter().filter(|&cause| findings.iter().any(|f| f.cause == cause));
     let unexplained = (findings.is_empty() && is_too_slow).then_some(Cause::Unknown);
