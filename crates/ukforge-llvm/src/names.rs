@@ -49,6 +49,8 @@ impl<'a> Name<'a> {
     fn new(symbol: &'a str) -> Self {
         let bare = DemangleOptions::new().no_params().no_return_type();
         let text = demangle(symbol, bare).unwrap_or_else(|| symbol.into()).replace(" >", ">");
+        // The class says more than this does.
+        let text = text.replace("::operator()", "");
         Self { symbol, tree: Tree::parse(&text), text }
     }
 

@@ -199,6 +199,7 @@ impl Plan {
 
 /// Takes any text for what `-###` printed.
 #[cfg(any(fuzzing, test))]
+#[cfg_attr(test, allow(unreachable_pub))]
 pub fn fuzz_plan(listing: &str) {
     if let Ok(mut plan) = Plan::parse(listing) {
         plan.obstacle();

@@ -8,10 +8,10 @@ const UNTRACKED: &str = "-load -plugin -add-plugin -fpass-plugin -fmodule -fimpl
     -coverage-data -serialize-diagnostic -diagnostic-log-file -dwarf-debug-flags -record-command-line \
     -fembed-bitcode -fthin-link-bitcode -save-temps -header-include-file -fdiagnostics-format=sarif";
 /// With these, the back end also takes settings or source locations from the front end, which IR
-/// does not carry.
+/// does not carry, or its output is bitcode that would differ.
 const NEEDS_FRONT_END: &str = "-ffp-contract=fast -ffast-math -ffinite-math-only -menable-no- \
     -funsafe-math -fapprox-func -fno-signed-zeros -mreassociate -freciprocal-math -Rpass -fsanitize \
-    -fprofile -fopenmp --hipstdpar -mlink-builtin-bitcode-postopt -fthread-model -mthread-model";
+    -fgpu-rdc -fprofile -fopenmp --hipstdpar -mlink-builtin-bitcode-postopt -fthread-model -mthread-model";
 /// These, and the word after each, are done with once there is IR.
 const BEFORE_IR: &str = "-D -U -I -include -imacros -idirafter -iquote -isystem -isysroot -MT \
     -internal-isystem -internal-externc-isystem -mlink-builtin-bitcode -mlink-bitcode-file";

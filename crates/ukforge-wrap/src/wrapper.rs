@@ -24,7 +24,7 @@ use crate::{
     step::Step,
 };
 
-const HOST: &str = "the host";
+const HOST: &str = "host";
 
 /// How commands are run.
 pub struct Wrapper<'a> {
@@ -163,8 +163,8 @@ impl Wrapper<'_> {
         self.adjust(&mut plan, invocation, scratch, purpose).map_err(|error| error.to_string())?;
 
         let job = |target: &str| {
-            let mut job =
-                Job::new(self, invocation, scratch, format!("{} for {target}", plan.source));
+            let name = format!("{} for {}", plan.source, target.replace(HOST, "the host"));
+            let mut job = Job::new(self, invocation, scratch, name);
             if let Some(last) = last.iter().find(|own| own.target == target) {
                 job.expected_bytes = Some(last.cost.peak_bytes);
                 job.expects_back_end_warnings = last.has_back_end_warnings;
@@ -341,9 +341,9 @@ impl Job<'_> {
         self.work = before;
         let (output, depfile) = (step.value("-o"), step.value("-dependency-file"));
         if let Err(Stop::Errors { dependencies, .. }) = &product {
-            // Clang leaves no old object that could pass for the new one.
-            let old = output.map(|name| directory.join(name)).filter(|path| path.is_file());
-            old.map_or(Ok(()), fs::remove_file)?;
+            // Clang leaves no old file that could pass for a new one.
+            let old = [output, depfile].into_iter().flatten().map(|name| directory.join(name));
+            old.filter(|path| path.is_file()).try_for_each(fs::remove_file)?;
             dependencies.iter().try_for_each(|text| write(directory, depfile, text))?;
         }
         let product = product?;

@@ -27,6 +27,7 @@ mod scale;
 mod simulator;
 mod split;
 mod stores;
+mod wrap;
 
 use std::env;
 
@@ -57,6 +58,8 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("split", split::run),
     ("tune-rolled-loops", remedy::rolled_loops),
     ("tune-register-pressure", remedy::register_pressure),
+    ("wrap-healthy", wrap::healthy),
+    ("wrap-remedy", wrap::remedy),
     ("archive", archive::emit),
     ("memory-worker-sources", memory::build_worker),
     ("memory-worker-kernels", memory::link_worker),

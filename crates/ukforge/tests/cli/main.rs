@@ -25,6 +25,7 @@ mod test_setup;
 mod test_values;
 mod toolchains;
 mod waiting;
+mod wrap;
 
 use std::{fs, os::unix::fs::PermissionsExt, path::PathBuf, process::Command};
 

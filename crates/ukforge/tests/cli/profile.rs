@@ -15,6 +15,7 @@ fn folder() -> Folder {
     folder.write("heavy_kernel.c", include_str!("../inputs/heavy_kernel.c"));
     folder.write("inlined.c", include_str!("../inputs/inlined.c"));
     folder.write("matmul.c", include_str!("../inputs/matmul.c"));
+    folder.write("tiles.hip", include_str!("../inputs/tile_library.hip"));
     folder.write("stencil.hip", include_str!("../inputs/stencil.hip"));
     folder
 }
@@ -121,6 +122,31 @@ fn tuning_prints_flags_that_compile_takes() {
 }
 
 #[test]
+fn a_budget_that_ends_in_the_optimiser_does_not_change_the_cause() {
+    let arguments = "profile --arch gfx90a --hip none tiles.hip --timeout 3 -- -O1 -DDEPTH=15";
+    let run = folder().ukforge(arguments).exits(1).complains("still running: tiles.hip for gfx90a");
+    let text = run.stdout.replace('\n', " ");
+    let name = "`entry<…, attention_backward_pipeline<attention_traits<…, true>>>`";
+    assert!(text.contains(&format!("{name} has an estimated 32768 short loops")), "{text}");
+    assert!(text.contains("-funroll-loops") && !text.contains("inlining:"), "{text}");
+}
+
+#[test]
+fn trials_share_one_front_end_and_take_the_worst_kernel() {
+    let folder = folder().env("UKFORGE_CLANG", "./counting");
+    folder.write_program(
+        "counting",
+        "#!/bin/sh\necho \"$@\" >>\"$(dirname \"$0\")/runs\"\nexec clang-22 \"$@\"",
+    );
+    let run = profile(&folder, "--arch gfx90a --hip none tiles.hip --tune -- -O1 -DDEPTH=9", 0);
+    assert_eq!(String::from_utf8(folder.read("runs")).unwrap().matches("tiles.hip").count(), 1);
+    let tuning = &run["tuning"];
+    assert!(tuning["kernel"].as_str().unwrap().contains("attention_traitsILb1ELb1E"));
+    assert_eq!(tuning["keep"].as_array().unwrap().last().unwrap(), "-funroll-loops");
+    assert_eq!(tuning["whole"]["code"]["scratch_bytes"], 0);
+}
+
+#[test]
 fn saved_bitcode_can_be_unrolled_after_all() {
     let folder = folder();
     folder.ukforge(&format!("compile {ROLLED} --emit bitcode -o saved.bc {SMALL}")).exits(0);
@@ -135,7 +161,7 @@ fn a_fallback_is_asked_for_reported_and_remembered() {
     let folder = folder().env("UKFORGE_CACHE", "cache");
     let compile =
         |more: &str| folder.ukforge(&format!("compile {HUGE} --json {more} -- -DTOP=mix10"));
-    let first = compile("--fallback -o first").exits(0).complains("over its budget").json();
+    let first = compile("--fallback -o first").exits(0).complains("bytes of scratch").json();
     let second = compile("--fallback -o second").exits(0).json();
     assert_eq!([&first["cache"], &second["cache"]], ["miss", "hit"]);
     assert_eq!(first["fallback"], json!(["-finline-limit=2000"]));

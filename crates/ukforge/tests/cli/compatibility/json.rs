@@ -19,6 +19,7 @@ const COMMANDS: &[(&str, i32, &str)] = &[
     ("profile", 0, "profile --json --arch gfx90a rolled.c --save before.json -- -O1 -DSTEPS=3"),
     ("profile", 0, "profile --json --arch gfx90a rolled.c --baseline before.json --noise-floor inf --threshold inf -- -O1 -DSTEPS=3"),
     ("profile", 0, "profile --json --arch gfx90a rolled.c --tune -- -O1 -DSTEPS=3"),
+    ("ranking", 0, "profile --json --compile-commands ."),
     ("inspect code object", 0, "inspect --json k.hsaco"),
     ("inspect bitcode", 0, "inspect --json k.bc"),
     ("run", 0, "run --json k.hsaco --kernel spread --groups 1 --threads 64 out=y:256"),
@@ -59,6 +60,12 @@ fn each_command_keeps_its_keys_and_their_types() {
     let folder = super::fixtures::copy("v1").env("UKFORGE_CACHE", "cache");
     folder.write("k.c", KERNELS);
     folder.write("rolled.c", include_str!("../../inputs/rolled_tiles.c"));
+    folder.write("tiles.hip", include_str!("../../inputs/tile_library.hip"));
+    let command = "clang++-22 -nogpuinc -nogpulib --offload-arch=gfx90a -O1 -DDEPTH=7 -c tiles.hip";
+    folder.write(
+        "compile_commands.json",
+        &format!(r#"[{{"directory": ".", "command": "{command}"}}]"#),
+    );
     let wrong = "void reference(const T *x, T *y, int n, int factor) {}";
     folder.write("ukernels/scale.test.c", wrong);
     let mut found = BTreeSet::new();

@@ -65,6 +65,26 @@ fn c_kernels_share_what_they_shared_before() {
     }
 }
 
+#[test]
+fn a_function_argument_keeps_kernels_together_only_if_it_survives_inlining() {
+    let source = "__device__ int twice(int x) { return 2 * x; }
+        __device__ int (*volatile kept)(int);
+        template <class F> __device__ int apply(const F &f, int x) { return f(x); }
+        extern \"C\" {
+        __global__ void first(int *p) { *p = apply(twice, *p); }
+        __global__ void second(int *p) { *p = apply(twice, -*p); }
+        __global__ void store(int *) { kept = twice; }
+        __global__ void call(int *p) { *p = kept(*p + 2); }
+        }";
+    let (folder, input) = (Folder::new(), Input::hip("k.hip", source));
+    let cached = compiler(Cache::at(folder.file("cache")));
+    let apart = split(&cached, &input, options("gfx90a"));
+    assert_eq!(results(&apart, &["first", "second", "store", "call"]), [2, -2, 1, 6]);
+    assert_eq!((pieces(&apart), apart.log.matches("is in the common piece").count()), ((3, 0), 2));
+    let edited = Input::hip("k.hip", source.replace("-*p", "-3 * *p"));
+    assert_eq!(pieces(&split(&cached, &edited, options("gfx90a"))), (1, 2));
+}
+
 fn symbols(output: &Output, flag: &str) -> Vec<String> {
     let folder = Folder::new();
     std::fs::write(folder.file("k"), &output.bytes).unwrap();
