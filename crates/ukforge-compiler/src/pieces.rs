@@ -1,6 +1,6 @@
 //! A link whose kernels are generated in parallel, and cached one by one.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use serde::Serialize;
 use ukforge_engine::{
@@ -48,42 +48,23 @@ impl Linker<'_> {
         Ok(Linked { done, pieces: Pieces { generated: 1, cached: 0 }, files: vec![files] })
     }
 
-    /// The module is cut again without the kernels whose tentative pieces fail.
-    fn in_pieces(&self, link: job::Link) -> Result<Linked, JobError> {
+    fn in_pieces(&self, mut link: job::Link) -> Result<Linked, JobError> {
         let workers = self.engine.workers();
-        let ukernels = link.ukernels.iter().map(|ukernel| ukernel.name.clone()).collect();
-        let (inputs, libraries) = Default::default();
-        let settings = job::Link { inputs, ukernels: Vec::new(), libraries, ..link.clone() };
-        let (mut unresolved, mut done) = (Vec::new(), HashMap::new());
-        let (pieces, lowered_names, mut log) = loop {
-            let partition = job::Partition { link: link.clone(), unresolved: unresolved.clone() };
-            let Done { output: job::Partitioned { pieces, lowered_names, notes }, log, .. } =
-                workers.run_within(partition, self.budget)?;
-            let notes: String = notes.iter().map(|note| format!("note: {note}\n")).collect();
-            if pieces.is_empty() {
-                let mut whole = self.whole(link)?;
-                whole.done.log.insert_str(0, &notes);
-                return Ok(whole);
-            }
-            let hashes: Vec<_> = pieces.iter().map(|piece| Hash::of(&piece.text)).collect();
-            let (new_hashes, new): (Vec<Hash>, Vec<_>) =
-                hashes.iter().zip(&pieces).filter(|(hash, _)| !done.contains_key(*hash)).unzip();
-            let known = unresolved.len();
-            for ((hash, piece), result) in
-                new_hashes.into_iter().zip(&new).zip(self.generate_all(&settings, &new)?)
-            {
-                match result.value.output.bytes.is_empty() {
-                    true => unresolved.extend(piece.kernels.clone()),
-                    false => drop(done.insert(hash, result)),
-                }
-            }
-            if unresolved.len() == known {
-                break (hashes, lowered_names, log + &notes);
-            }
-        };
+        let Done { output: job::Partitioned { pieces, lowered_names, notes }, mut log, .. } =
+            workers.run_within(job::Partition { link: link.clone() }, self.budget)?;
+        let notes: String = notes.iter().map(|note| format!("note: {note}\n")).collect();
+        if pieces.is_empty() {
+            let mut whole = self.whole(link)?;
+            whole.done.log.insert_str(0, &notes);
+            return Ok(whole);
+        }
+        log += &notes;
 
+        let ukernels = link.ukernels.drain(..).map(|ukernel| ukernel.name).collect();
+        link.inputs.clear();
+        link.libraries.clear();
         let (mut objects, mut files, mut counts) = (Vec::new(), Vec::new(), Pieces::default());
-        for piece in pieces.iter().filter_map(|hash| done.remove(hash)) {
+        for piece in self.generate_all(&link, &pieces)? {
             match piece.status {
                 CacheStatus::Hit => counts.cached += 1,
                 _ => counts.generated += 1,
@@ -102,14 +83,14 @@ impl Linker<'_> {
     fn generate_all(
         &self,
         link: &job::Link,
-        pieces: &[&job::KernelPiece],
+        pieces: &[job::KernelPiece],
     ) -> Result<Vec<CachedJob<job::Linked>>, JobError> {
         // Only the order of the times matters, and more IR takes longer.
         let time = |piece: &job::KernelPiece| Duration::from_micros(piece.text.len() as u64);
         let tasks = Tasks {
             estimates: pieces.iter().map(|own| Estimate { time: time(own), memory: 0 }).collect(),
             budget: &|_| self.budget.part(),
-            run: &|index, budget| match self.generate(link, pieces[index], budget) {
+            run: &|index, budget| match self.generate(link, &pieces[index], budget) {
                 Err(error) if error.fault == Fault::Cancelled && !self.budget.is_cancelled() => {
                     None
                 }
@@ -142,7 +123,7 @@ impl Linker<'_> {
         key.inputs.extend([
             ("the piece's IR".into(), Hash::of(piece.text.as_bytes()).to_string()),
             ("the piece's ukernels".into(), piece.called.join(", ")),
-            ("whether the piece is tentative".into(), piece.is_tentative.to_string()),
+            ("whether the piece is optimised".into(), piece.is_optimised.to_string()),
         ]);
         let own_link = job::Link { may_stay_undefined: piece.shared.clone(), ..link.clone() };
         let job = job::GeneratePiece { link: own_link, piece: piece.clone() };

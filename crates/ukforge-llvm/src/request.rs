@@ -6,7 +6,9 @@ use ukforge_worker::protocol::{Emit, Request};
 pub(crate) fn phase(request: &Request) -> &'static str {
     match request {
         Request::Compile { .. } | Request::BuildUkernels { .. } => "the front end",
-        Request::Link { .. } | Request::GeneratePiece { .. } => "the back end",
+        Request::Link { .. } | Request::Partition { .. } | Request::GeneratePiece { .. } => {
+            "the back end"
+        }
         Request::Instantiate { .. } => "the check of limits",
         _ => "analysis",
     }
@@ -16,6 +18,7 @@ pub(crate) fn phase(request: &Request) -> &'static str {
 pub(crate) fn sets_llvm_options(request: &Request) -> bool {
     match request {
         Request::Link { job } => !job.llvm_options.is_empty() || job.trace.is_some(),
+        Request::Partition { job } => !job.link.llvm_options.is_empty(),
         Request::GeneratePiece { job } => !job.link.llvm_options.is_empty(),
         _ => false,
     }

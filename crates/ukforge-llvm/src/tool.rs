@@ -1,6 +1,7 @@
 //! Runs a program of the user's own toolchain: within a budget, and with a record of its files.
 
 use std::{
+    cell::Cell,
     collections::HashSet,
     ffi::OsStr,
     fs::{self, File},
@@ -72,6 +73,8 @@ pub struct Tool {
     accesses: NamedTempFile,
     dump: NamedTempFile,
     _preload: File,
+    /// Its children are then copies, whose memory is its own.
+    was_asked: Cell<bool>,
     /// The bytes that it and its children held when they were last measured.
     pub memory: u64,
     /// The most that `memory` has been.
@@ -111,6 +114,7 @@ impl Tool {
             accesses,
             dump,
             _preload: preload,
+            was_asked: false.into(),
             memory: 0,
             peak_memory: 0,
         })
@@ -154,6 +158,7 @@ impl Tool {
     /// crash that gives the answer removes any other output.
     pub fn activity(&self) -> Activity {
         const POLL: Duration = Duration::from_millis(10);
+        self.was_asked.set(true);
         let _ = self.dump.as_file().set_len(0);
         let _ = kill(self.id(), Signal::SIGURG);
         let mut text = String::new();
@@ -187,7 +192,7 @@ impl Tool {
                 }
                 continue;
             }
-            let now = tree_memory(self.id());
+            let now = if self.was_asked.get() { resident_bytes } else { tree_memory }(self.id());
             budget.account(std::mem::replace(&mut self.memory, now), now);
             self.peak_memory = self.peak_memory.max(now);
             if let ControlFlow::Break(reason) = watch(self) {

@@ -3,11 +3,9 @@
 use super::{Link, messages};
 
 messages! {
-    /// Does a link up to where it would optimise, and cuts the module into pieces.
+    /// Does a link up to the optimiser, or for some modules through it, and cuts the result into pieces.
     pub struct Partition {
         pub link: Link,
-        /// The kernels whose tentative pieces have failed.
-        pub unresolved: Vec<String>,
     }
 
     /// The answer to [`Partition`].
@@ -27,13 +25,12 @@ messages! {
         pub called: Vec<String>,
         /// The variables that it leaves to the common piece.
         pub shared: Vec<String>,
-        /// It passes functions around, and only stands alone if the optimiser leaves no pointer to one.
-        pub is_tentative: bool,
+        pub is_optimised: bool,
         /// Textual IR, which does not depend on the other pieces' code.
         pub text: String,
     }
 
-    /// Optimises a piece, and gives a relocatable object. A tentative piece that fails gives no bytes.
+    /// Optimises a piece if need be, and gives a relocatable object.
     pub struct GeneratePiece {
         /// The link, without its modules.
         pub link: Link,

@@ -18,12 +18,17 @@ use crate::{
 };
 
 pub(super) fn partition(session: &mut Session, job: &Partition) -> Result<Partitioned, Fault> {
-    let Partition { link: job, unresolved } = job;
+    let job = &job.link;
     link::check_llvm_options(session, &job.llvm_options)?;
+    session.set_llvm_options(&job.llvm_options);
     let machine = link::machine(session, job)?;
     let context = Context::new();
     let (mut module, lowered_names, called) = link::combine(&context, job, &machine)?;
-    let plan = match plan::plan(&mut module, unresolved) {
+    let is_optimised = plan::optimises_first(&module);
+    if is_optimised {
+        link::optimise(job, &machine, &mut module, &called, &mut Tracer::default())?;
+    }
+    let plan = match plan::plan(&mut module) {
         Ok(plan) => plan,
         Err(reason) => {
             let notes = vec![format!("the module is not split, since {reason}")];
@@ -31,8 +36,7 @@ pub(super) fn partition(session: &mut Session, job: &Partition) -> Result<Partit
         }
     };
     let shared = module.variables().filter(|variable| variable.is_exported()).map(Value::name);
-    let mut cutter =
-        Cutter { called, shared: shared.collect(), tentative: plan.tentative, pieces: Vec::new() };
+    let mut cutter = Cutter { called, shared: shared.collect(), is_optimised, pieces: Vec::new() };
 
     let alone: HashSet<&str> = plan.alone.iter().map(String::as_str).collect();
     let mut common = module.clone();
@@ -53,7 +57,7 @@ struct Cutter {
     called: Vec<String>,
     /// The variables that the common piece defines.
     shared: HashSet<String>,
-    tentative: HashSet<String>,
+    is_optimised: bool,
     pieces: Vec<KernelPiece>,
 }
 
@@ -78,14 +82,8 @@ impl Cutter {
         let called = called.cloned().collect();
         let variables = module.variables().filter(|variable| !variable.is_exported());
         let shared = variables.map(Value::name).filter(|name| self.shared.contains(name)).collect();
-        let is_tentative = kernels.iter().any(|kernel| self.tentative.contains(kernel));
-        self.pieces.push(KernelPiece {
-            kernels,
-            called,
-            shared,
-            is_tentative,
-            text: canonical::text(module)?,
-        });
+        let (is_optimised, text) = (self.is_optimised, canonical::text(module)?);
+        self.pieces.push(KernelPiece { kernels, called, shared, is_optimised, text });
         Ok(())
     }
 }
@@ -96,16 +94,10 @@ pub(super) fn generate(session: &mut Session, job: &GeneratePiece) -> Result<Lin
     let machine = link::machine(session, settings)?;
     let context = Context::new();
     let mut module = super::parse(&context, piece.text.as_bytes(), "a piece")?;
-    link::optimise(settings, &machine, &mut module, &piece.called, &mut Tracer::default())?;
-    if piece.is_tentative && has_function_pointer(&module) {
-        return Ok(Linked { bytes: Vec::new(), ukernels: Vec::new(), lowered_names: Vec::new() });
+    if !piece.is_optimised {
+        link::optimise(settings, &machine, &mut module, &piece.called, &mut Tracer::default())?;
     }
     link::generate(session, settings, &machine, module, &mut Tracer::default())
-}
-
-fn has_function_pointer(module: &Module<'_>) -> bool {
-    let graph = graph::Graph::of(module);
-    module.symbols().any(|symbol| plan::uses_pointer(&graph, symbol).is_some())
 }
 
 pub(super) fn join(session: &mut Session, job: &JoinPieces) -> Result<Vec<u8>, Fault> {

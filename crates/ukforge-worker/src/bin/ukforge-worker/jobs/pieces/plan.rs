@@ -10,46 +10,53 @@ use crate::{
     jobs::normalise,
 };
 
+/// Cutting this many takes about a second.
+const LARGE_MODULE_INSTRUCTIONS: usize = 100_000;
 const USED_LISTS: [&str; 2] = ["llvm.used", "llvm.compiler.used"];
 /// With these, one statement's assembly can lean on a symbol or a macro from anywhere.
 const FAR_REACHING_ASSEMBLY: [&str; 9] =
     ["@rel", "@abs", "@got", ".macro", ".set", ".equ", ".globl", ".global", ".include"];
 
 /// Everything that is exported and not among `alone` goes into one common piece.
-#[derive(Default)]
 pub(super) struct Plan {
     /// The kernels that get a piece each, sorted.
     pub(super) alone: Vec<String>,
-    /// Those of them that pass functions around.
-    pub(super) tentative: HashSet<String>,
     /// The other kernels, each with its reason.
     pub(super) together: Vec<(String, String)>,
 }
 
+/// Whether to cut the module after the optimiser. That gives up optimising in parallel, but inlining
+/// turns a function that is passed as an argument into a direct call. And a template library's IR
+/// takes longer to cut than to optimise, with its layers in every piece.
+pub(super) fn optimises_first(module: &Module<'_>) -> bool {
+    if check_can_split(module).is_err() {
+        return false;
+    } else if module.instructions().nth(LARGE_MODULE_INSTRUCTIONS).is_some() {
+        return true;
+    }
+    let graph = Graph::of(module);
+    let reached = graph.reach(module.definitions().filter(|function| function.is_kernel()));
+    reached.iter().any(|symbol| graph.indirect_callers.contains(symbol))
+}
+
 /// Exports the variables that pieces share. The error is why the module has to stay whole.
-pub(super) fn plan(module: &mut Module<'_>, unresolved: &[String]) -> Result<Plan, String> {
+pub(super) fn plan(module: &mut Module<'_>) -> Result<Plan, String> {
     dissolve_lists(module)?;
     module.remove_unreachable();
     check_can_split(module)?;
 
     let graph = Graph::of(module);
-    let mut plan = Plan::default();
+    let mut plan = Plan { alone: Vec::new(), together: Vec::new() };
     let mut common: Vec<_> =
         module.symbols().filter(|symbol| symbol.is_exported() && !symbol.is_kernel()).collect();
     let mut users = HashMap::<Value<'_>, usize>::new();
     for kernel in module.definitions().filter(|function| function.is_kernel()) {
         let reached = graph.reach([kernel]);
-        let is_tentative =
-            !unresolved.contains(&kernel.name()) && may_be_resolved(&graph, &reached);
-        let by_pointer = |&symbol| uses_pointer(&graph, symbol).filter(|_| !is_tentative);
-        if let Some(reason) =
-            reached.iter().find_map(|own| by_pointer(own).or_else(|| shares_lds(&graph, *own)))
-        {
+        if let Some(reason) = reached.iter().find_map(|&symbol| why_not_alone(&graph, symbol)) {
             plan.together.push((kernel.name(), reason));
             common.push(kernel);
         } else {
             plan.alone.push(kernel.name());
-            plan.tentative.extend(is_tentative.then(|| kernel.name()));
             reached.into_iter().for_each(|symbol| *users.entry(symbol).or_default() += 1);
         }
     }
@@ -70,32 +77,19 @@ pub(super) fn plan(module: &mut Module<'_>, unresolved: &[String]) -> Result<Pla
     Ok(plan)
 }
 
-/// Whether a kernel takes the address of a function, and only in code, where inlining can follow it.
-fn may_be_resolved<'module>(graph: &Graph<'module>, reached: &[Value<'module>]) -> bool {
-    let variables = reached.iter().filter(|symbol| symbol.is_variable());
-    reached.iter().any(|symbol| symbol.is_function() && graph.address_taken.contains(symbol))
-        && !symbols_in(variables.flat_map(|own| own.operands())).into_iter().any(Value::is_function)
-}
-
 /// Why a kernel that reaches `symbol` belongs in the common piece. The back end gives a kernel
 /// registers and LDS for the functions that it might call, and only sees those in its own module.
-pub(super) fn uses_pointer<'module>(
-    graph: &Graph<'module>,
-    symbol: Value<'module>,
-) -> Option<String> {
+fn why_not_alone<'module>(graph: &Graph<'module>, symbol: Value<'module>) -> Option<String> {
+    let is_exported_function = symbol.is_function() && symbol.is_exported() && !symbol.is_kernel();
     if graph.indirect_callers.contains(&symbol) {
         Some(format!("`{}` calls through a pointer", symbol.name()))
     } else if symbol.is_function() && graph.address_taken.contains(&symbol) {
         Some(format!("the address of `{}` is taken", symbol.name()))
+    } else if is_exported_function && graph.reach([symbol]).into_iter().any(Value::is_in_lds) {
+        Some(format!("`{}` is exported and uses LDS", symbol.name()))
     } else {
         None
     }
-}
-
-fn shares_lds<'module>(graph: &Graph<'module>, symbol: Value<'module>) -> Option<String> {
-    let is_exported_function = symbol.is_function() && symbol.is_exported() && !symbol.is_kernel();
-    (is_exported_function && graph.reach([symbol]).into_iter().any(Value::is_in_lds))
-        .then(|| format!("`{}` is exported and uses LDS", symbol.name()))
 }
 
 /// A list would keep all its members in every piece, so their linkage keeps them instead.
