@@ -125,7 +125,7 @@ impl Tree {
             [only] if !is_outermost && only.contains('<') && only.len() > SHORT_CHARS => {
                 format!("{GAP}{}", only.trim_start_matches(GAP))
             }
-            _ => format!("{}<{}>", self.head, parts.join(", ")),
+            _ => format!("{}<{}>", self.head, parts.join(", ").replace("…, …", GAP)),
         }
     }
 }

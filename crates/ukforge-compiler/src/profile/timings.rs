@@ -39,6 +39,14 @@ pub(super) fn findings(profile: &Profile) -> Vec<Finding> {
     }
     let pass = profile.passes.iter().find(|pass| Some(&pass.phase) == phase);
     message.extend(pass.map(|pass| format!(" Its slowest pass is `{}`.", pass.name)));
+    let slowest = profile.functions.first().map_or(0.0, |function| function.cost.cpu_seconds);
+    if profile.kernels.len() > 1 && slowest > 0.0 && 4.0 * slowest < total && is_complete {
+        message += &format!(
+            " None of its {} kernels takes over {slowest:.1} s, so build fewer, or let \
+             `compile --split-kernels` generate them in parallel.",
+            profile.kernels.len()
+        );
+    }
     let function = pass.and_then(|pass| pass.function.as_deref());
     vec![finding(Cause::Unknown, function, message)]
 }

@@ -35,6 +35,9 @@ const TICK_INTERVAL: Duration = Duration::from_millis(20);
 /// Of the passes that start within this time, the last gets it all: on average that is fair.
 const SAMPLE_INTERVAL: Duration = Duration::from_micros(200);
 
+/// With more than this, as in a template library, printing would take longer than optimising.
+const MAX_LOGGED_FUNCTIONS: usize = 3000;
+
 /// Does nothing for a job that is not traced.
 #[derive(Default)]
 pub(crate) struct Tracer(Option<Running>);
@@ -68,7 +71,11 @@ impl Tracer {
     pub(crate) fn optimiser(&mut self, module: &Module<'_>) -> Result<bool, Fault> {
         self.report(|| Event::Linked { functions: inlining::expansions(module) });
         self.phase("optimiser");
-        self.listen()
+        if module.definitions().nth(MAX_LOGGED_FUNCTIONS).is_some() {
+            Ok(false)
+        } else {
+            self.listen()
+        }
     }
 
     pub(crate) fn optimised(&mut self, module: &Module<'_>) {
