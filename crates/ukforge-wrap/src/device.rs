@@ -223,6 +223,7 @@ impl Job<'_> {
 /// writes the dependency file last.
 fn for_cache(step: &Step, id: Option<&str>) -> Step {
     let mut step = step.clone().without("-dependency-file -MT");
+    step.arguments.retain(|flag| flag != "-sys-header-deps" && flag != "-MP");
     let id = if cuid::is_only_a_name(&step) { Some(cuid::PLACEHOLDER) } else { id };
     id.into_iter().for_each(|id| cuid::set(&mut step, id));
     step

@@ -54,7 +54,9 @@ fn leavings(folder: &Folder, run: Run) -> (i32, String, String, [Option<Vec<u8>>
         fs::write(folder.file(name), "old").unwrap();
         bytes
     };
-    (run.status, run.stdout, run.stderr, ["k.o", "k.d"].map(take))
+    // These lines of lld's name a temporary file.
+    let stderr = run.stderr.split_inclusive('\n').filter(|line| !line.starts_with(">>> ")).collect();
+    (run.status, run.stdout, stderr, ["k.o", "k.d"].map(take))
 }
 
 /// Checks that wrapping changes nothing, and gives what `--verbose` adds, less the source's name.
