@@ -1,6 +1,6 @@
 //! Shows each executed instruction to the caller.
 
-use std::fmt;
+use std::{fmt, panic::RefUnwindSafe};
 
 use half::{bf16, f16};
 
@@ -46,8 +46,9 @@ pub struct StepLanes<'a> {
     lanes: u64,
 }
 
-/// What a step can look up. As a trait, it keeps the launch's lifetimes out of [`Step`].
-trait Context {
+/// What a step can look up. As a trait, it keeps the launch's lifetimes out of [`Step`], and its
+/// bounds let a step be shared between threads.
+trait Context: Sync + RefUnwindSafe {
     fn source_line(&self, index: usize) -> Option<&(String, u32)>;
     fn address_of(&self, buffer: &Buffer) -> Option<u64>;
 }

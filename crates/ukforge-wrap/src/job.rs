@@ -234,7 +234,7 @@ impl<'a> Job<'a> {
     fn activity(&self, step: &Step, tool: &Tool, budget: &Budget, time: Duration) -> String {
         let can_tell =
             step.is_clang() && Program::find(&step.program).is_some_and(|own| own.is_recordable);
-        let activity = can_tell.then(|| tool.activity()).unwrap_or_default();
+        let activity = if can_tell { tool.activity() } else { Default::default() };
         let mut text = format!("in {}", activity.phase.unwrap_or(budget.phase()));
         text.extend(activity.pass.map(|pass| format!(", in the pass `{pass}`")));
         text.extend(activity.function.map(|symbol| format!(", on `{}`", self.names.of(&symbol))));

@@ -26,6 +26,8 @@ const ATOMICS_BEFORE_HIP_7: &str = r"
 #endif
 ";
 const WRAPPED_ATOMICS: [&str; 6] = ["min", "max", "and", "or", "xor", "add"];
+/// This is false under hipRTC, where the name is a builtin. Our macro would narrow an atomic's scope.
+const ASKS_FOR_A_MACRO: &str = "defined (__hip_atomic_fetch_add)";
 
 /// What comes before every source. It includes no file, and names no folder of this machine.
 #[derive(Debug)]
@@ -43,12 +45,16 @@ impl Prelude {
 
     pub(super) fn of_hiprtc(release: &Release) -> Self {
         let (mut before, mut after) = (system_marker(1, "ukforge/atomics.h"), String::new());
+        let mut header = release.hiprtc_header.to_vec();
         if release.version[0] < 7 {
+            if let Some(at) = memmem::find(&header, ASKS_FOR_A_MACRO.as_bytes()) {
+                header.splice(at..at + ASKS_FOR_A_MACRO.len(), *b"0");
+            }
             before += ATOMICS_BEFORE_HIP_7;
             after.extend(WRAPPED_ATOMICS.map(|name| format!("\n#undef __hip_atomic_fetch_{name}")));
         }
         before += &system_marker(1, "hiprtc_runtime.h");
-        Self { text: [before.as_bytes(), &release.hiprtc_header, after.as_bytes(), b"\n"].concat() }
+        Self { text: [before.as_bytes(), &header, after.as_bytes(), b"\n"].concat() }
     }
 
     /// Those of `flags` to precompile it with, so that kernels that differ in the others share one.

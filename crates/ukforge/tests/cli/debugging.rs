@@ -126,7 +126,7 @@ fn hip_prints_in_the_order_of_the_grid_even_before_a_fault() {
           int t = threadIdx.x;
           if (t == 0) printf("group %d\n", (int)blockIdx.x);
           if (t < 2) printf({CALL});
-          out[blockIdx.x] = 1;
+          if (t == 0) out[blockIdx.x] = 1;
         }}"#
     );
     folder.write("k.hip", &source);

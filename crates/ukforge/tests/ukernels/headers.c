@@ -81,6 +81,6 @@ UK_KERNEL void hip_shuffles(const uk_u32 *numbers, uk_u32 *out) {
   out[3] = __shfl_xor(number, 1);
   // The lanes half a wave from these are off.
   if (lane == 1 || lane == warpSize - 2)
-    out[4] = __shfl(number, warpSize - 1 - lane);
+    out[4] = __shfl(number, warpSize - 1 - (int)lane);
 }
 #endif

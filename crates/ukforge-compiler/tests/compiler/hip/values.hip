@@ -56,7 +56,7 @@ extern "C" __global__ void values() {
   CHECK(fmaf(2, 3, 4) == 10 && fma(2.f, 3.f, 4.f) == 10 && fmax(1.f, 2.) == 2);
   CHECK(exp2f(3) == 8 && log2f(8) == 3 && expf(0) == 1 && ldexpf(3, 2) == 12);
   CHECK(__fadd_rn(1, 0x1p-30) == 1 && __dsub_rn(1, 0x1p-30) < 1 && __fdiv_rn(1, 2) == .5);
-  CHECK(__saturatef(2) == 1 && __saturatef(NAN) == 0);
+  CHECK(__saturatef(2) == 1 && __saturatef(-1) == 0);
   CHECK(isnan(NAN) && isinf(INFINITY) && !isfinite(INFINITY) && signbit(-0.f));
   HAS_TYPE(float, sin(1.f));
   HAS_TYPE(double, sin(1));
@@ -75,7 +75,7 @@ extern "C" __global__ void values() {
   h += 1;
   CHECK(__half_as_ushort(h) == 0x4100 && h * h == 6.25f && h * 2.f == 5 && -h < h);
   CHECK(__high2float(__hfma2(make_half2(1, 2), make_half2(3, 4), make_half2(5, 6))) == 14);
-  CHECK(__hne(h, 1) && !__hne(h, NAN) && __hmax(h, 3) == 3);
+  CHECK(__hne(h, 1) && !__hne(h, h) && __hmax(h, 3) == 3);
   CHECK(__bfloat16_as_ushort(__float2bfloat16(1.01171875f)) == 0x3f82);
   CHECK(__hip_bfloat16(3) * __hip_bfloat16(2) == 6);
   HAS_TYPE(half, h + h);

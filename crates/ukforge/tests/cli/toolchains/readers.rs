@@ -41,7 +41,20 @@ fn all_archs_but_two_are_promised_to_llvm_19() {
 #[test]
 #[ignore = "slow: runs the ukernels' tests again"]
 fn llvm_19_reads_what_it_is_promised() {
-    passes_the_declared_tests("clang-22", "clang-19", &archs_promised_from(19));
+    let mut archs = archs_promised_from(19);
+    archs.retain(|&arch| arch != "gfx1201");
+    passes_the_declared_tests("clang-22", "clang-19", &archs);
+}
+
+#[test]
+#[ignore = "slow: runs the ukernels' tests again"]
+fn llvm_19_is_right_on_gfx1201_but_for_a_hazard_that_it_does_not_know() {
+    let manifest = concat!(env!("CARGO_MANIFEST_DIR"), "/../../arch.toml");
+    let test = format!("test --manifest {manifest} --case SLOW=0 --arch gfx1201 --reader clang-19");
+    let folder = Folder::new().env("UKFORGE_CLANG", "clang-22");
+    let run = folder.ukforge(&test).exits(1);
+    assert!((run.stdout + &run.stderr).contains("AMDGPUWaitSGPRHazards"));
+    folder.ukforge(&format!("{test} --skip-check hazard")).exits(0);
 }
 
 #[test]

@@ -55,7 +55,8 @@ fn leavings(folder: &Folder, run: Run) -> (i32, String, String, [Option<Vec<u8>>
         bytes
     };
     // These lines of lld's name a temporary file.
-    let stderr = run.stderr.split_inclusive('\n').filter(|line| !line.starts_with(">>> ")).collect();
+    let stderr =
+        run.stderr.split_inclusive('\n').filter(|line| !line.starts_with(">>> ")).collect();
     (run.status, run.stdout, stderr, ["k.o", "k.d"].map(take))
 }
 
