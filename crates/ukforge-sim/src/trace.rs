@@ -1,6 +1,9 @@
 //! Shows each executed instruction to the caller.
 
-use std::{fmt, panic::RefUnwindSafe};
+use std::{
+    fmt,
+    panic::{RefUnwindSafe, UnwindSafe},
+};
 
 use half::{bf16, f16};
 
@@ -39,6 +42,10 @@ pub struct Step<'a> {
     context: &'a dyn Context,
 }
 
+// A step only reads, so a panic cannot leave anything half changed through it.
+impl UnwindSafe for Step<'_> {}
+impl RefUnwindSafe for Step<'_> {}
+
 /// A [`Step`] that displays with chosen lanes. [`Step::lanes`] makes one.
 #[derive(Debug)]
 pub struct StepLanes<'a> {
@@ -47,8 +54,8 @@ pub struct StepLanes<'a> {
 }
 
 /// What a step can look up. As a trait, it keeps the launch's lifetimes out of [`Step`], and its
-/// bounds let a step be shared between threads.
-trait Context: Sync + RefUnwindSafe {
+/// bound lets a step be shared between threads.
+trait Context: Sync {
     fn source_line(&self, index: usize) -> Option<&(String, u32)>;
     fn address_of(&self, buffer: &Buffer) -> Option<u64>;
 }
