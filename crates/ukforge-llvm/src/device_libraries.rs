@@ -49,6 +49,8 @@ pub fn library_of(symbol: &str) -> Option<&'static str> {
     let libraries = [
         ("__ocml_", "ocml.bc"),
         ("__ockl_", "ockl.bc"),
+        // A buffered `printf` calls this.
+        ("__printf_alloc", "ockl.bc"),
         ("__oclc_ISA_", "oclc_isa_version_*.bc"),
         ("__oclc_", "oclc_*.bc"),
     ];

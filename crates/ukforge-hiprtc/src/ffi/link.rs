@@ -91,8 +91,8 @@ unsafe extern "C" fn hiprtcLinkAddData(
     if bytes.is_null() || size == 0 {
         return Status::INVALID_INPUT;
     }
-    // SAFETY: the caller passes that many bytes.
     with_link(handle, |link| {
+        // SAFETY: the caller passes that many bytes.
         link.add(kind, || Some(unsafe { slice::from_raw_parts(bytes, size) }.into()))
     })
 }
