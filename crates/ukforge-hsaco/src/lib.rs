@@ -10,4 +10,4 @@ mod occupancy;
 
 pub use bundle::{Bundle, BundleError, write_bundle};
 pub use metadata::{CodeObject, CodeObjectError, Kernel, Parameter};
-pub use occupancy::{Limit, Occupancy};
+pub use occupancy::{Limit, Occupancy, occupancy_of};

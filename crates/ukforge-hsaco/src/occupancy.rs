@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::Serialize;
-use ukforge_toc::{Isa, Target};
+use ukforge_toc::{Arch, Isa, Target, WaveSize};
 
 use crate::Kernel;
 
@@ -82,6 +82,12 @@ impl Occupancy {
             _ => Self { waves: max_waves, max_waves, limited_by: None },
         }
     }
+}
+
+/// That of `kernel` as its fields are now, which a launch may have changed.
+pub fn occupancy_of(kernel: &Kernel, arch: Arch) -> Option<Occupancy> {
+    let target = Target::new(arch).with_wave_size(WaveSize::from_lanes(kernel.wave_size)?).ok()?;
+    Some(Occupancy::of(kernel, target, false))
 }
 
 /// A workgroup gets LDS in multiples of this. LLVM 22 leaves that out of its own figure

@@ -17,6 +17,7 @@ pub mod fuzzing;
 mod npy;
 mod operand;
 mod report;
+pub mod timing;
 
 use std::path::PathBuf;
 
@@ -42,6 +43,8 @@ pub enum Error {
     NotRaw { path: PathBuf, format: &'static str },
     #[error("out of memory for the {bytes} bytes of {}", path.display())]
     OutOfMemory { path: PathBuf, bytes: usize },
+    #[error("there is no model of {target}'s timing, only of {}", timing::products())]
+    NoModel { target: &'static str },
     #[error("it has no kernel")]
     NoKernel,
     #[error("give `--kernel`, one of: {}", .0.join(", "))]

@@ -6,15 +6,17 @@ use std::{cmp::Reverse, collections::BTreeMap};
 use serde::{Serialize, Serializer};
 use ukforge_sim::{self as sim, Class, Executed, Fault, FaultKind, Launch, Location, Statistics};
 
-use crate::Error;
+use crate::{Error, timing::Estimate};
 
-/// It has either a fault or a summary.
+/// It has a fault or a summary, or only an estimate if the launch was too large to run.
 #[derive(Debug, Serialize)]
 pub struct Report {
     pub kernel: String,
     pub fault: Option<FaultReport>,
     #[serde(flatten)]
     pub summary: Option<Summary>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timing: Option<Estimate>,
 }
 
 impl Report {
@@ -28,7 +30,7 @@ impl Report {
             }
             Err(error) => return Err(error.into()),
         };
-        Ok(Self { kernel: kernel.into(), fault, summary })
+        Ok(Self { kernel: kernel.into(), fault, summary, timing: None })
     }
 }
 

@@ -29,7 +29,8 @@ impl Buffer {
 
     /// `len` bytes of zero.
     pub fn zeroed(len: usize) -> Self {
-        let words = (0..len.div_ceil(4)).map(|_| AtomicU32::new(0)).collect();
+        // The system then gives pages only as they are touched.
+        let words = bytemuck::zeroed_slice_box(len.div_ceil(4));
         Self { words, len, name: None, is_read_only: false, misalignment: 0 }
     }
 

@@ -11,6 +11,7 @@ use crate::{
     descriptor::Descriptor,
     memory::Memory,
     schedule::{Printer, Schedule},
+    timing::{Product, Sample},
     trace::{Step, Tracer},
     workgroup::Dispatch,
 };
@@ -123,7 +124,26 @@ impl<'a> Launch<'a> {
     }
 
     /// Runs the grid to its end, or to its first fault.
-    pub fn run(self) -> Result<Statistics, Error> {
+    pub fn run(mut self) -> Result<Statistics, Error> {
+        let jobs =
+            self.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, usize::from);
+        let (tracer, printer) = (self.tracer.take(), self.printer.take());
+        let schedule = Schedule { jobs, has_checks: self.has_checks, tracer, printer };
+        self.dispatch(|dispatch, memory| {
+            Ok(schedule.run(dispatch, memory).map_err(Error::Fault)?.summarise(dispatch.code))
+        })
+    }
+
+    /// Runs a few workgroups, from which the time of them all on `product` can be estimated. It has
+    /// no checks, trace or printing, and may leave the buffers partly written.
+    pub fn sample(self, product: &Product) -> Result<Sample, Error> {
+        self.dispatch(|dispatch, memory| Sample::take(dispatch, memory, product))
+    }
+
+    fn dispatch<T>(
+        self,
+        work: impl FnOnce(&Dispatch<'_>, &Memory<'_>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
         let program = self.program;
         let refuse = |cause| Error::Launch { kernel: self.kernel.clone(), cause };
         let (kernel, descriptor) = self.find_kernel().map_err(refuse)?;
@@ -159,17 +179,7 @@ impl<'a> Launch<'a> {
             keeps_going: self.keeps_going,
             instruction_limit: self.instruction_limit,
         };
-        let jobs =
-            self.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, usize::from);
-
-        let schedule = Schedule {
-            jobs,
-            has_checks: self.has_checks,
-            tracer: self.tracer,
-            printer: self.printer,
-        };
-        let counts = schedule.run(&dispatch, &memory).map_err(Error::Fault)?;
-        Ok(counts.summarise(code))
+        work(&dispatch, &memory)
     }
 
     fn find_kernel(&self) -> Result<&'a (Kernel, Descriptor), String> {

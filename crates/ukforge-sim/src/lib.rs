@@ -24,7 +24,7 @@
 //! ```
 //!
 //! It executes the final machine code, which LLVM's disassembler decodes in a worker process. It
-//! counts instructions, and knows nothing of time.
+//! counts instructions, and [`timing`] estimates how long they would take.
 //!
 //! This crate never knows ukernels or TOCs.
 
@@ -49,6 +49,7 @@ mod program;
 mod schedule;
 mod state;
 mod statistics;
+pub mod timing;
 mod trace;
 mod wave;
 mod workgroup;

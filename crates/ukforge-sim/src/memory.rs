@@ -140,6 +140,11 @@ impl<'a> Memory<'a> {
         self.atomics.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// The start and the size of the buffer that is nearest to `address`.
+    pub(crate) fn extent_around(&self, address: u64) -> (u64, usize) {
+        self.nearest(address).map_or((0, 0), |region| (region.base, region.buffer.len()))
+    }
+
     fn nearest(&self, address: u64) -> Option<&Region<'a>> {
         self.regions.get(region_of(address))
     }

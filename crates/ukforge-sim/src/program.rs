@@ -4,7 +4,7 @@ use std::fmt;
 
 use ukforge_hsaco::{Bundle, CodeObject, Kernel};
 use ukforge_llvm::{Toolchain, Workers, job, machine};
-use ukforge_toc::{Target, WaveSize};
+use ukforge_toc::{Arch, Target, WaveSize};
 
 use crate::{
     Error, Location,
@@ -23,6 +23,7 @@ pub struct Simulator {
 /// A loaded code object. As on a GPU, its global variables keep their values between launches.
 pub struct Program {
     pub(crate) target: String,
+    arch: Arch,
     pub(crate) image: Image,
     pub(crate) kernels: Vec<(Kernel, Descriptor)>,
     /// One for each wave size that a kernel has.
@@ -80,6 +81,7 @@ impl Simulator {
         let CodeObject { target_id, printf_formats, .. } = object;
         Ok(Program {
             target: target_id,
+            arch: target.arch(),
             image,
             kernels,
             codes,
@@ -110,6 +112,11 @@ impl Simulator {
 }
 
 impl Program {
+    /// The arch that it is for, or the generic one.
+    pub fn arch(&self) -> Arch {
+        self.arch
+    }
+
     /// The names of its kernels.
     pub fn kernels(&self) -> impl Iterator<Item = &str> {
         self.kernels.iter().map(|(kernel, _)| kernel.name.as_str())

@@ -68,7 +68,7 @@ impl Schedule<'_> {
                 if index >= end.load(Relaxed) {
                     return Share { counts: runner.findings.counts, faults: runner.faults, texts };
                 }
-                if runner.run_group(index).is_err() {
+                if runner.run_group(index, dispatch.instruction_limit).is_err() {
                     end.fetch_min(index, Relaxed);
                 }
                 let text = runner.host.finish_group();

@@ -94,10 +94,10 @@ impl<'a> Runner<'a> {
         }
     }
 
-    /// Runs the workgroup with this index in the grid.
-    pub(crate) fn run_group(&mut self, index: u64) -> Result<(), Stopped> {
+    /// Runs the workgroup with this index in the grid, for at most `limit` instructions.
+    pub(crate) fn run_group(&mut self, index: u64, limit: u64) -> Result<(), Stopped> {
         let mut waves = self.start(index);
-        let (limit, mut executed) = (self.dispatch.instruction_limit, 0);
+        let mut executed = 0;
         loop {
             for wave in waves.iter_mut().filter(|wave| wave.status == WaveStatus::Running) {
                 if executed == limit {

@@ -53,6 +53,8 @@ pub(crate) struct Planner<'a, 'c> {
     pub(crate) variant: &'a Variant,
     pub(crate) target: Target,
     pub(crate) compiler: &'c Compiler,
+    /// These replace what the declaration gives. The last for a name counts.
+    pub(crate) pinned: &'c [(String, i64)],
 }
 
 type Parameters<'a> = Vec<(&'a str, i64)>;
@@ -90,8 +92,8 @@ impl<'a> Planner<'a, '_> {
                 let scope = Names { planner: self, parameters };
                 let mut seen = HashSet::new();
                 for row in &axis.rows {
-                    let new =
-                        scope.values(row)?.into_iter().filter(|values| seen.insert(values.clone()));
+                    let new = scope.values(row)?.into_iter().map(|values| self.pin(axis, values));
+                    let new = new.filter(|values| seen.insert(values.clone()));
                     longer.extend(new.map(|values| {
                         let named = axis.names.iter().map(String::as_str).zip(values);
                         parameters.iter().copied().chain(named).collect()
@@ -103,6 +105,12 @@ impl<'a> Planner<'a, '_> {
         }
         *allowance = allowance.checked_sub(all.len()).ok_or_else(too_many)?;
         Ok(all)
+    }
+
+    fn pin(&self, axis: &Axis, values: Vec<i64>) -> Vec<i64> {
+        let pinned =
+            |name| self.pinned.iter().rfind(|(own, _)| own == name).map(|&(_, value)| value);
+        axis.names.iter().zip(values).map(|(name, value)| pinned(name).unwrap_or(value)).collect()
     }
 
     /// The case with these parameters, unless `where` leaves it out.

@@ -8,6 +8,7 @@
 
 mod cases;
 mod compare;
+mod cost;
 mod data;
 mod declaration;
 mod expression;
@@ -21,5 +22,6 @@ mod runner;
 mod save;
 mod suite;
 
+pub use cost::Baseline;
 pub use report::{Error, Failure, Report, Saved, Store, TestStatus, Verdict};
 pub use suite::Suite;

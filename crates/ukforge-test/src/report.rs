@@ -20,6 +20,11 @@ pub enum Error {
     /// The filters leave nothing to test.
     #[error("{0}")]
     NothingSelected(String),
+    /// A case has a fault, or cannot be run.
+    #[error("{0}")]
+    NoEstimate(String),
+    #[error("cannot use the baseline {}: {problem}; write one with `--save`", path.display())]
+    Baseline { path: std::path::PathBuf, problem: String },
     /// There is nowhere to build.
     #[error(transparent)]
     Temporary(#[from] io::Error),

@@ -3,7 +3,10 @@
 use std::{num::NonZero, path::PathBuf};
 
 use ukforge_compiler::Compiler;
-use ukforge_sim::{self as sim, Buffer, Fault, FaultKind, Launch, Program, Simulator};
+use ukforge_run::timing::Estimate;
+use ukforge_sim::{
+    self as sim, Buffer, Fault, FaultKind, Launch, Program, Simulator, timing::Product,
+};
 
 use crate::{
     Saved, Store, Suite,
@@ -75,6 +78,35 @@ impl Runner<'_> {
         run
     }
 
+    /// The reference only supplies the inputs.
+    pub(crate) fn estimate(
+        &self,
+        job: &Job<'_>,
+        case: &Case<'_>,
+        reference: &BuiltReference,
+        product: &Product,
+    ) -> Result<Estimate, Stop> {
+        let (mut reference, _, program) = self.prepare(job, reference)?;
+        let trial =
+            Trial { job, case, program: &program, answer: self.ask(job, case, &mut reference)? };
+        let buffers = trial.buffers();
+        Estimate::of(self.launch(&trial, &buffers), product).map_err(stop)
+    }
+
+    /// Starts the reference, and gives the kernel as bytes and loaded.
+    fn prepare(
+        &self,
+        job: &Job<'_>,
+        reference: &BuiltReference,
+    ) -> Result<(Reference, Vec<u8>, Program), Stop> {
+        let seconds = self.suite.reference_seconds.get();
+        let reference =
+            Reference::start(reference.as_ref().map_err(broken)?, seconds).map_err(broken)?;
+        let code_object = kernel::compile(job, &self.compiler, self.with_lines).map_err(broken)?;
+        let program = self.simulator.load(&code_object).map_err(broken)?;
+        Ok((reference, code_object, program))
+    }
+
     fn run_cases(
         &self,
         job: &Job<'_>,
@@ -82,11 +114,7 @@ impl Runner<'_> {
         reference: &BuiltReference,
         run: &mut Run,
     ) -> Result<(), Stop> {
-        let seconds = self.suite.reference_seconds.get();
-        let mut reference =
-            Reference::start(reference.as_ref().map_err(broken)?, seconds).map_err(broken)?;
-        let code_object = kernel::compile(job, &self.compiler, self.with_lines).map_err(broken)?;
-        let program = self.simulator.load(&code_object).map_err(broken)?;
+        let (mut reference, code_object, program) = self.prepare(job, reference)?;
         for case in cases {
             let trial = Trial {
                 job,
@@ -133,10 +161,7 @@ impl Runner<'_> {
             }
             None => {}
         };
-        self.launch(trial, &buffers).print(print).run().map_err(|error| match error {
-            sim::Error::Fault(fault) if fault.kind != FaultKind::Unsupported => Stop::Fault(fault),
-            other => broken(other),
-        })?;
+        self.launch(trial, &buffers).print(print).run().map_err(stop)?;
         let outputs = trial.job.variant.arguments.iter().enumerate().filter(|(_, it)| it.is_output);
         for (index, argument) in outputs {
             let (before, expected) = (&trial.answer.before[index], &trial.answer.after[index]);
@@ -210,6 +235,13 @@ impl Trial<'_> {
             if argument.is_output { buffer } else { buffer.read_only() }
         });
         buffers.collect()
+    }
+}
+
+fn stop(error: sim::Error) -> Stop {
+    match error {
+        sim::Error::Fault(fault) if fault.kind != FaultKind::Unsupported => Stop::Fault(fault),
+        other => broken(other),
     }
 }
 

@@ -4,17 +4,19 @@ mod arguments;
 mod commands;
 mod failure;
 mod kernel;
+mod launch;
 mod limits;
 mod output;
 mod ranking;
 mod table;
+mod timing;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 use commands::{
-    build, cache, compile, completions, doctor, extract, init, inspect, iree, list, merge, plan,
-    profile, query, run, test, wrap,
+    build, cache, compare, compile, completions, doctor, extract, init, inspect, iree, list, merge,
+    plan, profile, query, run, test, wrap,
 };
 
 /// Builds, looks up, links and tests AMDGPU microkernels (ukernels).
@@ -31,6 +33,7 @@ enum Command {
     Wrap(wrap::Arguments),
     Inspect(inspect::Arguments),
     Run(run::Arguments),
+    Compare(compare::Arguments),
     Test(test::Arguments),
     Iree(iree::Arguments),
     Cache(cache::Arguments),
@@ -70,6 +73,7 @@ fn main() -> ExitCode {
         Command::Profile(arguments) => profile::run(&arguments),
         Command::Inspect(arguments) => inspect::run(&arguments),
         Command::Run(arguments) => run::run(&arguments),
+        Command::Compare(arguments) => compare::run(&arguments),
         Command::Test(arguments) => test::run(&arguments),
         Command::Iree(arguments) => iree::run(&arguments),
         Command::Cache(arguments) => cache::run(&arguments),

@@ -27,6 +27,7 @@ mod scale;
 mod simulator;
 mod split;
 mod stores;
+mod timing;
 mod wrap;
 
 use std::env;
@@ -71,6 +72,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("iree-multi-mma", iree::multi_mma),
     ("embedded-bytes", iree::embedded_bytes),
     ("simulator", simulator::run),
+    ("timing", timing::run),
 ];
 
 fn main() -> Result<()> {

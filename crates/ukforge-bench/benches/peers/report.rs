@@ -14,6 +14,8 @@ pub(crate) enum Unit {
     Instructions,
     /// Instructions that the simulator executes in a second.
     PerSecond,
+    /// Of an error, from 0 to 1.
+    Share,
     /// Has no ratio.
     Number,
 }
@@ -73,7 +75,7 @@ impl Row {
             }
             Unit::Instructions => format!("{:.2}x as many", self.ours / theirs),
             Unit::PerSecond => format!("{:.2}x as fast", self.ours / theirs),
-            Unit::Number => String::new(),
+            Unit::Number | Unit::Share => String::new(),
         }
     }
 
@@ -104,6 +106,7 @@ impl Unit {
             Self::Bytes => format!("{:.1} MB", figure / 1e6),
             Self::Instructions | Self::Number if figure >= 1000.0 => format!("{figure:.0}"),
             Self::Instructions | Self::Number => ((figure * 10.0).round() / 10.0).to_string(),
+            Self::Share => format!("{:.1}%", figure * 100.0),
             Self::PerSecond => format!("{:.2} million/s", figure / 1e6),
             Self::Seconds if figure >= 1.0 => format!("{figure:.2} s"),
             Self::Seconds if figure >= 1e-3 => format!("{:.1} ms", figure * 1e3),

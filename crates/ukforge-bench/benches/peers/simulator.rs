@@ -69,6 +69,12 @@ pub(crate) fn run(toolchain: &Toolchain) -> Result<Vec<Row>> {
         medians(ROUNDS, [&mut || argmax.rate(&ours, "--jobs=1"), &mut || argmax.rate(&ours, "")])?;
     let name = format!("Simulator, argmax, checks on, {} cores", cores());
     rows.push(Row::new(name, Unit::PerSecond, all).against("itself on one", one));
+    let [timed, checked] = medians(
+        ROUNDS,
+        [&mut || matmul.rate(&ours, "--jobs=1 --timing"), &mut || matmul.rate(&ours, "--jobs=1")],
+    )?;
+    let row = Row::new("Simulator, multi_mma, checks on, with timing", Unit::PerSecond, timed);
+    rows.push(row.against("itself without", checked).goal(Goal::Speedup(0.34)));
     Ok(rows)
 }
 

@@ -43,6 +43,14 @@ fn layout(family: Family, is_load: bool, bytes: usize) -> (u32, &'static [u64]) 
     }
 }
 
+/// All the passes that an access takes, one a cycle.
+pub(crate) fn passes(family: Family, access: &Access, located: &Located) -> u64 {
+    let (_, phases) =
+        layout(family, matches!(access.transfer, Transfer::Load { .. }), access.bytes);
+    let used = phases.iter().filter(|&phase| phase & located.lds != 0).count();
+    (used * access.parts.len()) as u64 + conflicts(family, access, located)
+}
+
 pub(super) fn conflicts(family: Family, access: &Access, located: &Located) -> u64 {
     let is_load = matches!(access.transfer, Transfer::Load { .. });
     let (banks, phases) = layout(family, is_load, access.bytes);

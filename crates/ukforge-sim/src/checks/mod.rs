@@ -1,6 +1,6 @@
 //! Finds what hardware lets pass. No check changes a result.
 
-mod banks;
+pub(crate) mod banks;
 mod hazards;
 mod pending_lds;
 mod races;

@@ -34,6 +34,8 @@ pub(crate) struct Declaration {
     /// A kernel is compiled for each combination of these.
     pub(crate) constants: Vec<Axis>,
     pub(crate) sweep: Vec<Axis>,
+    /// The parameters' values in the case whose time is estimated.
+    pub(crate) cost: Option<Vec<(String, i64)>>,
 }
 
 /// One ukernel of the declaration's family.
@@ -80,11 +82,13 @@ impl Declaration {
         let [threads, groups, condition, instruction_limit] =
             ["threads", "groups", "where", "instruction-limit"]
                 .map(|key| top.get(key).map(Formula::read).transpose());
+        let cost = top.get("cost");
         top.finish()?;
 
         let mut names = vec![WAVE_SIZE.to_owned()];
         let constants = parameter::read_axes(constants, &mut names)?;
         let sweep = parameter::read_axes(sweep, &mut names)?;
+        let cost = cost.map(|table| read_cost(table, &names[1..])).transpose()?;
         let arguments = arguments.ok_or_else(|| missing("a table `[arguments]`"))?;
         let variant = |ukernel, mut macros: Vec<_>| {
             Ok(Variant { ukernel, arguments: argument::read_all(arguments, &mut macros)?, macros })
@@ -113,6 +117,7 @@ impl Declaration {
             instruction_limit: instruction_limit?,
             constants,
             sweep,
+            cost,
         })
     }
 }
@@ -136,6 +141,14 @@ impl Macro {
 
 fn missing(what: &str) -> Problem {
     Problem::new(0..0, format!("it needs {what}"))
+}
+
+fn read_cost(table: Item<'_>, parameters: &[String]) -> Result<Vec<(String, i64)>, Problem> {
+    let read = |item: Item<'_>| match parameters.iter().any(|name| name == item.key()) {
+        true => Ok((item.key().to_owned(), item.integer()?)),
+        false => Err(item.key_problem("this is in neither `[constants]` nor `[sweep]`")),
+    };
+    table.entries()?.into_iter().map(read).collect()
 }
 
 fn read_macros(variant: Item<'_>, parameters: &[String]) -> Result<Vec<(String, Macro)>, Problem> {

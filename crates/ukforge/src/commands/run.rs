@@ -1,29 +1,30 @@
 use std::{
     cell::Cell,
-    fmt::Display,
     io::{self, BufWriter, Write},
     num::NonZeroUsize,
     path::{Path, PathBuf},
 };
 
-use clap::{
-    Args,
-    builder::{OsStringValueParser, TypedValueParser},
-};
+use clap::Args;
 use ukforge_run::{
-    BankConflict, Loaded, Numbers, Operand, Report, SourceLines, Summary, TraceFilter, only_kernel,
+    BankConflict, Loaded, Numbers, Operand, Report, SourceLines, Summary, TraceFilter,
+    timing::Estimate,
 };
-use ukforge_sim::{Class, Launch, Simulator, Step, Toolchain};
+use ukforge_sim::{Class, Launch, Step};
 use ukforge_toc::Target;
 
 use crate::{
     arguments::CheckArguments,
     failure::{Failure, Outcome},
+    launch::{LaunchArguments, LoadedKernel, load_operands, operand_parser, parse_group, unusable},
     output,
     table::{row, table},
+    timing,
 };
 
 const MAX_CONFLICTS_SHOWN: usize = 5;
+/// With `--timing`, a launch that is larger than this is not run in full, which would take over a few seconds.
+const MAX_TIMED_INSTRUCTIONS: u64 = 20_000_000;
 
 const AFTER_HELP: &str = "\
 Each ARG is one of the kernel's arguments, in order. A file is raw bytes, or NumPy's .npy.
@@ -50,24 +51,20 @@ pub(crate) struct Arguments {
     /// The kernel's arguments
     #[arg(value_name = "ARG", value_parser = operand_parser())]
     operands: Vec<Operand>,
-    /// The kernel [default: the only one]
-    #[arg(long, value_name = "NAME")]
-    kernel: Option<String>,
+    #[command(flatten)]
+    launch: LaunchArguments,
     /// The arch to take from an offload bundle [default: the only one]
     #[arg(long, value_name = "ARCH")]
     arch: Option<Target>,
-    /// The workgroups of the grid
-    #[arg(long, value_name = "X[,Y,Z]", default_value = "1", value_parser = parse_sides)]
-    groups: [u32; 3],
-    /// The threads of a workgroup [default: what the kernel requires, or one wave]
-    #[arg(long, value_name = "X[,Y,Z]", value_parser = parse_sides)]
-    threads: Option<[u32; 3]>,
-    /// LDS beyond what the kernel declares
-    #[arg(long, value_name = "BYTES", default_value_t = 0)]
-    dynamic_lds: u32,
-    /// Take a file for raw bytes even if it looks like a .npz, a pickle or another such format
+    /// Estimate its time on a GPU. Of a large launch, only a sample then runs
     #[arg(long)]
-    raw: bool,
+    timing: bool,
+    /// Write that estimate as a web page
+    #[arg(long, value_name = "FILE")]
+    timing_page: Option<PathBuf>,
+    /// Write its waves' timelines, for Perfetto
+    #[arg(long, value_name = "FILE")]
+    timing_trace: Option<PathBuf>,
     /// Print each instruction and what it wrote; to standard error with `--json`
     #[arg(long)]
     trace: bool,
@@ -88,38 +85,12 @@ pub(crate) struct Arguments {
     /// Look for no uninitialised values, races, missing waits, hazards or bank conflicts
     #[arg(long)]
     no_checks: bool,
-    /// Stop a workgroup after this many instructions [default: 50000000]
-    #[arg(long, value_name = "N")]
-    instruction_limit: Option<u64>,
     /// How many workgroups to run at once [default: the number of cores]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
     /// Print an object with the counts, or the fault
     #[arg(long)]
     json: bool,
-}
-
-fn operand_parser() -> impl TypedValueParser<Value = Operand> {
-    OsStringValueParser::new().try_map(|text| Operand::parse(&text))
-}
-
-fn parse_sides(text: &str) -> Result<[u32; 3], &'static str> {
-    parse_triple(text, 1, "give numbers from 1 to 2^32 - 1, such as 64 or 8,8,1")
-}
-
-fn parse_group(text: &str) -> Result<[u32; 3], &'static str> {
-    parse_triple(text, 0, "give a workgroup's indices, such as 0 or 3,1")
-}
-
-/// What is left out is `least`.
-fn parse_triple(text: &str, least: u32, usage: &'static str) -> Result<[u32; 3], &'static str> {
-    let mut numbers = [least; 3];
-    for (axis, number) in text.split(',').enumerate() {
-        let number = number.trim().parse().ok().filter(|&number| number >= least);
-        *numbers.get_mut(axis).ok_or("there are at most three dimensions")? =
-            number.ok_or(usage)?;
-    }
-    Ok(numbers)
 }
 
 impl Arguments {
@@ -133,27 +104,27 @@ impl Arguments {
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Outcome {
-    let path = &arguments.code_object;
-    let unusable = |cause: &dyn Display| Failure::Broken(format!("{}: {cause}", path.display()));
+    let (path, given) = (&arguments.code_object, &arguments.launch);
     refuse_overwrites(path, &arguments.operands)?;
-    let code_object = ukforge_run::read_file(path)?;
-    let operands = arguments.operands.iter().map(|operand| operand.load(arguments.raw));
-    let operands = operands.collect::<Result<Vec<_>, _>>()?;
-    let simulator = Simulator::new(Toolchain::find()?);
-    let program = match arguments.arch {
-        Some(target) => simulator.load_for(&code_object, target),
-        None => simulator.load(&code_object),
-    };
-    let program = program.map_err(|error| unusable(&error))?;
-    let kernel = arguments.kernel.as_deref().map_or_else(|| only_kernel(&program), Ok);
-    let kernel = kernel.map_err(|error| unusable(&error))?;
+    let operands = load_operands(&arguments.operands, given.raw)?;
+    let loaded = given.load(path, arguments.arch)?;
+    let (kernel, estimate) = (&loaded.name, estimate(arguments, &loaded)?);
+    let mut files = timing_files(arguments, kernel, estimate.as_ref())?;
+    if let Some(large) = estimate.as_ref().filter(|own| own.instructions > MAX_TIMED_INSTRUCTIONS) {
+        output::note(
+            "note: only a sample of this large launch has run, with no checks, and no output is written",
+        );
+        output::write_files(&files)?;
+        let (text, kernel) = (timing::text(large), kernel.clone());
+        return output::print_either(
+            arguments.json,
+            &Report { kernel, fault: None, summary: None, timing: estimate },
+            text,
+        );
+    }
 
     let (filter, traced) = (arguments.trace_filter(), Cell::new(0));
-    let mut launch = program.launch(kernel).groups(arguments.groups);
-    launch = launch.dynamic_lds_bytes(arguments.dynamic_lds);
-    launch = operands.iter().map(Loaded::argument).fold(launch, Launch::arg);
-    launch = arguments.threads.into_iter().fold(launch, Launch::threads);
-    launch = arguments.instruction_limit.into_iter().fold(launch, Launch::instruction_limit);
+    let mut launch = given.launch(&loaded, &operands);
     launch = arguments.jobs.into_iter().fold(launch, Launch::jobs);
     launch = arguments.checks.skipped.iter().copied().fold(launch, Launch::skip_check);
     launch = launch.keep_going(arguments.checks.keep_going).print(printer(arguments.json));
@@ -161,21 +132,75 @@ pub(crate) fn run(arguments: &Arguments) -> Outcome {
     if let Some(filter) = &filter {
         launch = launch.trace(tracer(filter, &traced, arguments.json));
     }
-    let ran = Report::run(launch, kernel, !arguments.no_checks).map_err(|e| unusable(&e))?;
+    let mut ran =
+        Report::run(launch, kernel, !arguments.no_checks).map_err(|e| unusable(path, e))?;
+    ran.timing = estimate.filter(|_| ran.fault.is_none());
     if filter.is_some() && traced.get() == 0 {
         output::warn(
             "no instruction passes the trace's limits; source lines need a kernel compiled with `-g`",
         );
     }
     if let Some(summary) = &ran.summary {
-        let files: Result<Vec<_>, _> =
-            operands.iter().flat_map(Loaded::fields).filter_map(Loaded::result).collect();
-        output::write_files(&files?)?;
-        output::print_either(arguments.json, &ran, text(kernel, summary))?;
+        let results = operands.iter().flat_map(Loaded::fields).filter_map(Loaded::result);
+        files.extend(results.collect::<Result<Vec<_>, _>>()?);
+        output::write_files(&files)?;
+        let estimate = ran.timing.as_ref().map(|own| format!("\n\n{}", timing::text(own)));
+        output::print_either(
+            arguments.json,
+            &ran,
+            text(kernel, summary) + &estimate.unwrap_or_default(),
+        )?;
     } else if arguments.json {
         output::print_json(&ran)?;
     }
     ran.fault.map_or(Ok(()), |fault| Err(Failure::No(fault.text)))
+}
+
+/// There is none unless it is asked for, or if the kernel has a fault, which the full run then reports.
+fn estimate(arguments: &Arguments, kernel: &LoadedKernel) -> Outcome<Option<Estimate>> {
+    let Arguments { launch: given, timing, timing_page, timing_trace, .. } = arguments;
+    if !timing && timing_page.is_none() && timing_trace.is_none() && given.product.is_none() {
+        return Ok(None);
+    }
+    let (product, operands) =
+        (kernel.product(given.product.as_ref())?, load_operands(&arguments.operands, given.raw)?);
+    let launch = arguments
+        .checks
+        .skipped
+        .iter()
+        .copied()
+        .fold(given.launch(kernel, &operands), Launch::skip_check);
+    match Estimate::of(launch, &product) {
+        Ok(estimate) => Ok(Some(estimate)),
+        Err(ukforge_sim::Error::Fault(fault)) => {
+            output::warn(&format!(
+                "there is no estimate, since the sample has a fault: {}",
+                fault.message
+            ));
+            Ok(None)
+        }
+        Err(other) => Err(unusable(&arguments.code_object, other)),
+    }
+}
+
+fn timing_files<'a>(
+    arguments: &'a Arguments,
+    kernel: &str,
+    estimate: Option<&Estimate>,
+) -> Outcome<Vec<(&'a Path, Vec<u8>)>> {
+    let Some(estimate) = estimate else { return Ok(Vec::new()) };
+    let page = arguments.timing_page.as_deref().map(|path| (path, estimate.to_page(kernel).into()));
+    let trace = arguments.timing_trace.as_deref().map(|path| (path, estimate.to_trace().into()));
+    let read =
+        arguments.operands.iter().flat_map(Operand::fields).filter_map(|operand| match operand {
+            Operand::In(path, _) => Some(path.as_path()),
+            other => other.written(),
+        });
+    let sources = estimate.lines.iter().map(|line| Path::new(&line.file));
+    let inputs: Vec<PathBuf> =
+        read.chain(sources).chain([&*arguments.code_object]).map(PathBuf::from).collect();
+    let files: Vec<_> = page.into_iter().chain(trace).collect();
+    files.iter().try_for_each(|(path, _)| output::protect(path, &inputs)).map(|()| files)
 }
 
 /// Standard output, unless the JSON has that to itself.

@@ -75,7 +75,7 @@ pub(crate) struct Arguments {
     json: bool,
 }
 
-fn parse_parameter(text: &str) -> Result<(String, i64), &'static str> {
+pub(super) fn parse_parameter(text: &str) -> Result<(String, i64), &'static str> {
     let parts = text.split_once('=');
     let parsed =
         parts.and_then(|(name, value)| Some((name.trim().into(), value.trim().parse().ok()?)));

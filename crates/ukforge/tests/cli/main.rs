@@ -23,6 +23,7 @@ mod split;
 mod test;
 mod test_setup;
 mod test_values;
+mod timing;
 mod toolchains;
 mod waiting;
 mod wrap;

@@ -25,6 +25,8 @@ const COMMANDS: &[(&str, i32, &str)] = &[
     ("run", 0, "run --json k.hsaco --kernel spread --groups 1 --threads 64 out=y:256"),
     ("run", 1, "run --json k.hsaco --kernel spread --groups 1 --threads 64 out=y:4"),
     ("run", 1, "run --json k.hsaco --kernel race --groups 1 --threads 128 out=y:512"),
+    ("run", 0, "run --json --timing k.hsaco --kernel spread out=y:256"),
+    ("compare", 0, "compare --json k.hsaco split.hsaco --kernel spread -- out=y:256"),
     ("test", 1, "test --json --arch gfx90a"),
     ("plan", 0, "plan"),
     ("doctor", 0, "doctor --json"),

@@ -1,5 +1,7 @@
 //! A run of a folder's tests from start to end.
 
+mod compare;
+
 use std::{
     cell::LazyCell,
     collections::{HashMap, HashSet},
@@ -249,7 +251,7 @@ impl Suite {
                 let Some(table) = built.toc.table(planned.arch) else { continue };
                 let clang = planned.toolchain().clang();
                 let (target, compiler) = (table.target(), &built.runners[clang].compiler);
-                let jobs = Planner { declaration, variant, target, compiler }.jobs();
+                let jobs = Planner { declaration, variant, target, compiler, pinned: &[] }.jobs();
                 for mut job in jobs.map_err(|problem| declaration.error(problem))? {
                     has_cases = true;
                     job.cases.retain(is_wanted);
