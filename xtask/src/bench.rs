@@ -6,7 +6,9 @@ use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
 const PACKAGES: [&str; 2] = ["ccache=4.14", "hip-runtime-amd=6.3.3"];
-const FILES: [&str; 2] = ["bin/ccache", "lib/libhiprtc.so"];
+/// For the drop-in. Its dependencies are another LLVM, which nothing here needs.
+const DEVICE_LIBRARIES: &str = "rocm-device-libs=6.4.3";
+const FILES: [&str; 3] = ["bin/ccache", "lib/libhiprtc.so", "lib/amdgcn/bitcode/ocml.bc"];
 /// The benchmarks that use them.
 const USERS: [&str; 5] =
     ["cache-rebuild", "cache-command", "cache-headers", "hiprtc-own", "hiprtc-other"];
@@ -87,7 +89,10 @@ fn install(shell: &Shell, peers: &Path) -> Result<()> {
     eprintln!("Installing {packages} from conda-forge into {} (about 500 MB)", peers.display());
     // An interrupted installation leaves a folder that micromamba refuses.
     shell.remove_path(peers)?;
-    let create = cmd!(shell, "micromamba create --yes --quiet --prefix {peers} {PACKAGES...}");
-    let create = create.args(["--override-channels", "--channel", "conda-forge"]);
-    create.quiet().run().with_context(|| format!("cannot install {packages}"))
+    let flags = ["--yes", "--quiet", "--override-channels", "--channel", "conda-forge"];
+    let create = cmd!(shell, "micromamba create {flags...} --prefix {peers} {PACKAGES...}");
+    create.quiet().run().with_context(|| format!("cannot install {packages}"))?;
+    let add =
+        cmd!(shell, "micromamba install {flags...} --prefix {peers} --no-deps {DEVICE_LIBRARIES}");
+    add.quiet().run().with_context(|| format!("cannot install {DEVICE_LIBRARIES}"))
 }
