@@ -87,3 +87,12 @@ fn a_browser_shows_the_page_and_a_source_stays_text() {
     let chosen = page.split("<tr").filter(|row| row.contains(r#"class="chosen""#));
     assert_eq!(chosen.filter(|row| row.contains("s_waitcnt vmcnt(0)")).count(), 1);
 }
+
+#[test]
+fn the_sample_leaves_the_runs_global_variables_alone() {
+    let folder = crate::Folder::new();
+    folder.write("k.c", &crate::kernel("UK_GLOBAL int launches[64];", "++launches[i]"));
+    folder.ukforge("compile --arch gfx942 k.c -o k.hsaco").exits(0);
+    folder.ukforge("run k.hsaco --timing out=y:256").exits(0);
+    assert_eq!(folder.read("y"), 1_u32.to_le_bytes().repeat(64));
+}
