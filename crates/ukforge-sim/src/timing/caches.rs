@@ -27,34 +27,53 @@ impl Server {
 pub(super) struct Caches<'a> {
     constants: &'a Constants,
     pub(super) l1: Server,
-    pub(super) bandwidth: Server,
+    /// The way between L1 and L2.
+    pub(super) l2: Server,
+    /// The unit's share of what lies behind L2. Reads do not queue behind lines that are written back.
+    pub(super) reads: Server,
+    pub(super) writes: Server,
     /// In each set, lines and when they arrive, the latest used first.
     sets: Vec<[(u64, f64); WAYS]>,
     in_l2: Vec<u64>,
-    /// The cycles that a line takes if the unit has seen it before, and if it reads or writes a new one.
+    /// The cycles that a line takes from L2, if the unit has seen it before and if it has not.
     known_line: f64,
     new_line: f64,
+    /// The cycles that a new line takes behind L2.
+    read_line: f64,
     written_line: f64,
+    /// How far L2 may be behind in writing back.
+    write_backlog: f64,
 }
 
 impl<'a> Caches<'a> {
     pub(super) fn new(product: &'a Product, sample: &Sample) -> Self {
         let constants = &product.constants;
         // The units that have work share the bandwidth evenly.
-        let at_peak =
-            constants.line_bytes * sample.grid.min(product.units) as f64 / product.bytes_per_cycle;
-        let (fabric, memory) = (at_peak / constants.fabric_share, at_peak / constants.memory_share);
-        let known_line = constants.line_bytes / constants.l2_rate;
+        let busy_units = sample.grid.min(product.units) as f64;
+        let on_one_die = (busy_units / product.dies as f64).ceil();
+        let at_peak = constants.line_bytes * busy_units / product.bytes_per_cycle;
+        let known_line =
+            constants.line_bytes / constants.l2_rate.min(constants.l2_total_rate / on_one_die);
+        let written_line = at_peak / constants.write_share;
         let sets = (constants.l1_bytes / constants.line_bytes) as usize / WAYS;
         Self {
             constants,
             l1: Server::default(),
-            bandwidth: Server::default(),
+            l2: Server::default(),
+            reads: Server::default(),
+            writes: Server::default(),
             sets: vec![Default::default(); sets.max(1)],
             in_l2: vec![0; L2_LINES],
             known_line,
-            new_line: known_line.max(fabric * sample.l2_misses).max(memory * sample.memory_reads),
-            written_line: memory,
+            new_line: known_line.max(constants.memory_latency / constants.l1_misses),
+            read_line: at_peak
+                * (sample.l2_misses / constants.fabric_share)
+                    .max(sample.memory_reads / constants.memory_share),
+            written_line,
+            write_backlog: written_line * constants.l2_bytes
+                / constants.line_bytes
+                / on_one_die
+                / 2.0,
         }
     }
 
@@ -62,7 +81,7 @@ impl<'a> Caches<'a> {
     pub(super) fn access(&mut self, now: f64, kind: Kind, lines: &[u64], bytes: f64) -> f64 {
         let constants = self.constants;
         let cycles = (bytes / constants.l1_rate).max(lines.len() as f64 * constants.l1_line);
-        let sent = self.l1.serve(now, cycles.max(constants.issue));
+        let sent = self.l1.serve(now, cycles.max(constants.l1_access));
         let done = match kind {
             Kind::Store => self.write(sent, lines, bytes, 1.0),
             Kind::Atomic => self.write(sent, lines, bytes, constants.atomic),
@@ -78,9 +97,12 @@ impl<'a> Caches<'a> {
             return self.sets[set][0].1;
         }
         let arrival = match self.note_in_l2(line) {
-            true => self.bandwidth.serve(now, self.known_line) + self.constants.l2_latency,
+            true => self.l2.serve(now, self.known_line) + self.constants.l2_latency,
             // Units that share a line want it at about the same time, so all of them wait for memory.
-            false => self.bandwidth.serve(now, self.new_line) + self.constants.memory_latency,
+            false => {
+                self.l2.serve(now, self.new_line).max(self.reads.serve(now, self.read_line))
+                    + self.constants.memory_latency
+            }
         };
         self.sets[set].rotate_right(1);
         self.sets[set][0] = (line, arrival);
@@ -90,8 +112,8 @@ impl<'a> Caches<'a> {
     fn write(&mut self, now: f64, lines: &[u64], bytes: f64, factor: f64) -> f64 {
         let new = lines.iter().filter(|&&line| !self.note_in_l2(line)).count();
         let to_l2 = bytes.max(lines.len() as f64 * SECTOR_BYTES) / self.constants.l2_rate;
-        let cycles = (to_l2 * factor).max(new as f64 * self.written_line);
-        self.bandwidth.serve(now, cycles) + self.constants.l2_latency
+        let has_room = self.writes.serve(now, new as f64 * self.written_line) - self.write_backlog;
+        self.l2.serve(now, to_l2 * factor).max(has_room) + self.constants.l2_latency
     }
 
     /// Whether it was there before.

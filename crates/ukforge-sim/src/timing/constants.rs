@@ -53,6 +53,8 @@ constants! {
     /// From a vector or scalar instruction's issue to its result. `SISchedule.td`.
     vector_latency:          [S(4.),      T(4.),      S(4.),      S(5.),      S(5.)],
     scalar_latency:          [S(4.),      T(4.),      S(4.),      S(2.),      S(2.)],
+    /// From a vector instruction with a scalar result to any scalar instruction of its wave.
+    scalar_after_vector:     [A(16.),     T(16.),     A(16.),     A(0.),      A(0.)],
     /// A 16x16x16 product of halves. MFMA's come from its shape. AMD's matrix instruction calculator.
     wmma:                    [A(0.),      A(0.),      A(0.),      S(32.),     S(16.)],
     /// What a matrix instruction's result takes beyond that, for one that accumulates on it.
@@ -60,11 +62,11 @@ constants! {
     taken_branch:            [A(16.),     T(16.),     A(16.),     A(16.),     A(16.)],
     barrier:                 [A(8.),      T(8.),      A(8.),      A(16.),     A(16.)],
     /// For each instruction, the first time that a compute unit meets it.
-    first_fetch:             [A(2.),      F(2.),      F(2.),      A(2.),      A(2.)],
+    first_fetch:             [A(2.),      A(2.),      A(2.),      A(2.),      A(2.)],
     /// From the end of a workgroup to the start of the next in its place.
-    group_start:             [A(500.),    F(500.),    F(2690.),   A(500.),    A(500.)],
+    group_start:             [A(500.),    A(500.),    A(500.),    A(500.),    A(500.)],
 
-    lds_latency:             [A(64.),     F(45.7),    F(64.),     A(40.),     A(40.)],
+    lds_latency:             [A(64.),     F(52.5),    F(63.5),    A(40.),     A(40.)],
     /// For each register that a store sends to LDS.
     lds_store_issue:         [A(4.),      T(4.),      A(4.),      A(1.),      A(1.)],
     /// A unit's accesses to LDS issue only while its backlog is shorter than this.
@@ -75,26 +77,31 @@ constants! {
     l1_bytes:                [S(16384.),  S(32768.),  S(32768.),  S(65536.),  S(65536.)],
     l2_bytes:                [S(8388608.), S(4194304.), S(4194304.), S(6291456.), S(8388608.)],
     l1_rate:                 [A(64.),     A(64.),     A(64.),     A(128.),    A(128.)],
-    /// What L1 takes for each line of one access.
-    l1_line:                 [A(1.),      F(1.),      F(1.),      A(1.),      A(1.)],
-    l1_backlog:              [A(256.),    F(183.),    F(256.),    A(256.),    A(256.)],
+    /// What L1 takes at least for an access, and for each of its lines.
+    l1_access:               [A(4.),      F(6.17),    F(5.49),    A(1.),      A(1.)],
+    l1_line:                 [A(2.),      F(2.28),    F(2.41),    A(1.),      A(1.)],
+    l1_backlog:              [A(256.),    A(256.),    A(256.),    A(256.),    A(256.)],
     l1_latency:              [A(120.),    A(120.),    A(120.),    A(80.),     A(80.)],
     scalar_load_latency:     [A(200.),    A(200.),    A(200.),    A(100.),    A(100.)],
-    /// From L2 to one unit.
-    l2_rate:                 [A(32.),     F(48.),     F(67.2),    A(64.),     A(64.)],
+    /// The lines that L1 can have on their way.
+    l1_misses:               [A(180.),    F(189.),    F(177.),    A(360.),    A(360.)],
+    /// From one L2 to all of its units, and to one.
+    l2_total_rate:           [A(2400.),   F(1240.),   F(895.),    A(3072.),   A(2048.)],
+    l2_rate:                 [A(64.),     A(64.),     A(64.),     A(64.),     A(64.)],
     l2_latency:              [A(300.),    A(300.),    A(300.),    A(250.),    A(250.)],
-    memory_latency:          [A(700.),    F(800.),    F(571.),    A(700.),    A(700.)],
-    /// The rate at which all L2s are filled, and that from memory, over the product's bandwidth.
-    fabric_share:            [A(0.85),    F(0.857),   F(1.2),     A(2.),      A(2.)],
-    memory_share:            [A(0.85),    F(0.913),   F(0.75),    A(0.9),     A(0.9)],
+    memory_latency:          [A(700.),    F(624.),    F(862.),    A(700.),    A(700.)],
+    /// The rates at which all L2s are filled, and memory is read and written, over the product's bandwidth.
+    fabric_share:            [A(0.85),    F(1.02),    F(1.08),    A(2.),      A(2.)],
+    memory_share:            [A(0.85),    F(0.8),     F(0.65),    A(0.9),     A(0.9)],
+    write_share:             [A(0.85),    F(0.789),   F(0.541),   A(0.9),     A(0.9)],
     /// How many times as long as a store an atomic takes.
-    atomic:                  [A(4.),      F(5.6),     F(4.),      A(4.),      A(4.)],
+    atomic:                  [A(4.),      F(6.58),    F(8.89),    A(4.),      A(4.)],
 
-    launch_microseconds:     [A(3.),      F(3.),      F(5.88),    A(3.),      A(3.)],
+    launch_microseconds:     [A(3.),      F(3.47),    F(3.64),    A(3.),      A(3.)],
     /// How much of its clock a product of over 200 units loses with all matrix units busy.
-    throttling:              [A(0.),      F(0.42),    F(0.483),   A(0.),      A(0.)],
+    throttling:              [A(0.),      F(0.524),   F(0.345),   A(0.),      A(0.)],
     /// The median error of a time on kernels that were left out of the fit, or a guess.
-    error:                   [A(0.25),    F(0.18),    F(0.08),    A(0.25),    A(0.25)],
+    error:                   [A(0.25),    F(0.13),    F(0.06),    A(0.25),    A(0.25)],
 }
 
 /// The name, the arch, the compute units or on RDNA the pairs of them, the dies with an L2 each, the

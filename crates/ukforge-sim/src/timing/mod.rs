@@ -11,7 +11,7 @@ mod recorder;
 mod report;
 mod sample;
 #[cfg(test)]
-mod traces;
+mod tests;
 mod unit;
 mod wave;
 

@@ -65,6 +65,13 @@ pub(super) struct Operation {
     /// Whether the counter for loads counts it, and whether that for LDS does too.
     pub(super) counts_as_load: bool,
     pub(super) is_flat: bool,
+    /// Whether it is a vector instruction that cannot run beside an MFMA. LLVM's `isNeverCoissue`
+    /// lists more, but AMD's traces show others beside one.
+    pub(super) waits_for_matrix: bool,
+    /// Whether it is a vector instruction with a scalar result, such as a comparison.
+    pub(super) writes_scalar: bool,
+    /// A scaled matrix instruction loads its scales in a turn of its own.
+    is_scaled: bool,
 }
 
 impl Operation {
@@ -91,6 +98,11 @@ impl Operation {
                 || matches!(kind, Kind::Copy)
                 || !record.writes.is_empty(),
             is_flat: record.queue == Some(Queue::Flat),
+            waits_for_matrix: record.is(Kinds::DOT)
+                || record.name.starts_with("v_pk_") && record.name.ends_with("_f32"),
+            writes_scalar: matches!(kind, Kind::Vector(_))
+                && ranges(Roles::SCALAR_RESULT).next().is_some(),
+            is_scaled: record.name.starts_with("v_mfma_scale"),
         }
     }
 
@@ -109,6 +121,7 @@ impl Operation {
             }
             Kind::Lds { stored } => slot + constants.lds_store_issue * f64::from(stored),
             Kind::Idle(slots) => slot * f64::from(slots),
+            Kind::Matrix { .. } if self.is_scaled => 2.0 * slot,
             _ => slot,
         }
     }

@@ -125,15 +125,18 @@ impl Sample {
 
     /// An estimate of the instructions that the whole launch executes.
     pub fn instructions(&self) -> u64 {
-        let sampled: u64 = self.groups.iter().map(|group| group.instructions).sum();
-        (sampled as f64 / self.groups.len() as f64 * self.grid as f64) as u64
+        (self.sampled_instructions() / self.groups.len() as f64 * self.grid as f64) as u64
+    }
+
+    fn sampled_instructions(&self) -> f64 {
+        self.groups.iter().map(|group| group.instructions as f64).sum()
     }
 
     /// How many times as many instructions its workgroups have as were followed.
     pub(super) fn stretch(&self) -> f64 {
         let waves = self.groups.iter().flat_map(|group| &group.waves);
-        let all: u64 = self.groups.iter().map(|group| group.instructions).sum();
-        all as f64 / waves.map(|wave| wave.steps.len()).sum::<usize>().max(1) as f64
+        self.sampled_instructions()
+            / waves.map(|wave| wave.steps.len()).sum::<usize>().max(1) as f64
     }
 
     /// The bytes that the launch reads at least once, and their share of what its workgroups read.

@@ -92,16 +92,19 @@ pub(super) fn play(sample: &Sample, product: &Product) -> Played {
     let of_simds = |pipe: fn(&Simd) -> Server| {
         unit.simds.iter().map(|own| pipe(own).busy).sum::<f64>() / SIMDS as f64
     };
+    let Caches { l1, l2, reads, writes, .. } = unit.caches;
+    let memory = reads.busy + writes.busy;
     let busy = [
         (Pipe::Matrix, of_simds(|simd| simd.matrix)),
         (Pipe::Vector, of_simds(|simd| simd.vector)),
         (Pipe::Scalar, of_simds(|simd| simd.scalar)),
         (Pipe::Lds, unit.lds.busy),
-        (Pipe::L1, unit.caches.l1.busy),
-        (Pipe::Bandwidth, unit.caches.bandwidth.busy),
+        (Pipe::L1, l1.busy),
+        (Pipe::Bandwidth, l2.busy.max(memory)),
     ];
-    let cycles = unit.played.cycles.max(1.0);
+    let cycles = unit.played.cycles.max(memory).max(1.0);
     Played {
+        cycles,
         pipes: busy.map(|(pipe, busy)| (pipe, (busy / cycles).min(1.0))).into(),
         ..unit.played
     }
@@ -173,7 +176,12 @@ impl Unit<'_> {
         let in_unit = match operation.kind {
             Kind::Wait(wait) => return wave.wait_ends(&wait),
             Kind::Barrier | Kind::Priority(_) | Kind::Idle(_) => return (0.0, Stall::Issue),
-            Kind::Scalar | Kind::ScalarMemory => (simd.scalar.free, Stall::Issue),
+            Kind::Scalar | Kind::ScalarMemory => {
+                later((simd.scalar.free, Stall::Issue), (wave.scalars_ready, Stall::Dependency))
+            }
+            Kind::Vector(_) if operation.waits_for_matrix => {
+                later((simd.matrix.free, Stall::MatrixPipe), (simd.vector.free, Stall::Issue))
+            }
             Kind::Vector(_) => (simd.vector.free, Stall::Issue),
             Kind::Matrix { .. } => {
                 // Waiting for its own accumulator is waiting for the pipe, unless that takes longer.
@@ -216,6 +224,9 @@ impl Unit<'_> {
             Kind::Vector(_) => {
                 let end = simd.vector.serve(now, cycles);
                 wave.produce(operation, end - constants.issue + constants.vector_latency);
+                if operation.writes_scalar {
+                    wave.scalars_ready = end + constants.scalar_after_vector;
+                }
                 Pipe::Vector
             }
             Kind::Matrix { blocks_vectors, .. } => {

@@ -15,6 +15,8 @@ pub(super) struct Wave<'a> {
     next_line: usize,
     /// When each register's value is there.
     ready: Vec<f64>,
+    /// When it can next issue a scalar instruction, after a vector one with a scalar result.
+    pub(super) scalars_ready: f64,
     pub(super) loads: Counter,
     pub(super) stores: Counter,
     pub(super) lds: Counter,
@@ -54,6 +56,7 @@ impl<'a> Wave<'a> {
             next_step: 0,
             next_line: 0,
             ready,
+            scalars_ready: 0.0,
             loads,
             stores,
             lds,

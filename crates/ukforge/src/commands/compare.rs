@@ -123,7 +123,8 @@ fn of_code_objects(arguments: &Arguments) -> Outcome<Comparison> {
     for path in &arguments.code_objects {
         let (name, loaded) = (path.display().to_string(), given.load(path, arguments.arch)?);
         // All run on the first one's product, and each on buffers of its own.
-        let product = product.insert(loaded.product(product.clone().as_ref())?);
+        let own = loaded.product(product.as_ref())?;
+        let product = product.insert(own);
         let operands = load_operands(&arguments.operands, given.raw)?;
         let estimate =
             Estimate::of(given.launch(&loaded, &operands), product).map_err(|error| match error {

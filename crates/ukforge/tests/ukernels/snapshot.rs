@@ -1,4 +1,5 @@
-//! What each embedded ukernel costs, against `snapshot.txt`.
+//! The resources of each embedded ukernel, against `snapshot.txt`. Its time is held by
+//! `ukernels/costs.json`; only where there is no timing model are its instructions counted.
 //!
 //! A family with a standard case here is run. Any other is only compiled, so a new family needs no
 //! edit in this file.
@@ -7,7 +8,7 @@ use std::{env, fs, thread};
 
 use half::{bf16, f16};
 use ukforge_compiler::{CodeObject, Input, Kernel, Options};
-use ukforge_sim::{Buffer, Class, Program, Statistics};
+use ukforge_sim::{Buffer, Class, Program, Statistics, timing::Product};
 use ukforge_toc::Ukernel;
 
 use crate::*;
@@ -154,6 +155,7 @@ fn measure(ukernel: &Ukernel) -> String {
         assert_eq!((kernel.scratch_bytes, run.bank_conflicts()), (0, 0), "{ukernel:?}");
         assert!(!run.executed.iter().any(|e| e.instruction.contains("s_swappc")), "{ukernel:?}");
     }
+    let run = run.filter(|_| Product::for_arch(ukernel.target().arch()).is_none());
     let executed = run.map_or("-".into(), |run| run.instructions().to_string());
     let [vgprs, sgprs] = [kernel.vgprs, kernel.sgprs].map(|count| count.to_string());
     let [scratch, lds] = [kernel.scratch_bytes, kernel.lds_bytes].map(|count| count.to_string());
@@ -183,7 +185,7 @@ fn costs_equal_the_snapshot() {
     let titles = row(["ukernel", "arch", "case", "VGPRs", "SGPRs", "scratch", "LDS", "executed"]);
     let found = format!(
         "# Each ukernel in a small kernel. VGPRs include AGPRs; scratch and LDS are in bytes.\n\
-         # `executed` counts the instructions of all its waves on the simulator. To refresh:\n\
+         # `executed` counts all its waves' instructions, on archs with no timing model. To refresh:\n\
          #   {REFRESH}\n{titles}{}",
         lines.concat()
     );

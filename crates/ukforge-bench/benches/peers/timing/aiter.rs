@@ -14,7 +14,7 @@ const FAMILIES: [&str; 4] = ["bf16gemm", "i8gemm", "fp8gemm_blockscale", "f4gemm
 const SLOT_BYTES: usize = 16;
 
 /// A row of the file of times.
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 pub(super) struct Measured {
     pub(super) arch: String,
     pub(super) kernel: String,
@@ -50,6 +50,10 @@ impl Measured {
         Product::all()
             .find(is_it)
             .with_context(|| format!("no {} has {} units", self.arch, self.compute_units))
+    }
+
+    pub(super) fn cubed(&self, side: usize) -> Self {
+        Self { m: side, n: side, k: side, ..self.clone() }
     }
 
     /// Its operations and the bytes of its three matrices, for a roofline.

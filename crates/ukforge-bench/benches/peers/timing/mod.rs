@@ -1,7 +1,7 @@
 //! The timing model against AMD's times for its own GEMMs, beside a fitted roofline.
 //!
-//! Every third kernel, by name, is left out of all fitting. With factors such as `1.4,1.15` in
-//! `UKFORGE_BENCH_FIT`, this instead searches for the model's fitted constants, and prints them.
+//! Every third kernel, by name, is left out of all fitting. With `UKFORGE_BENCH_FIT` set,
+//! this instead searches for the model's fitted constants, and prints them.
 
 mod aiter;
 mod fit;
@@ -10,6 +10,7 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     env,
     path::Path,
+    time::Instant,
 };
 
 use aiter::{Kernel, Measured};
@@ -29,6 +30,12 @@ struct Case<'a> {
     kernel: &'a Kernel,
     product: Product,
     is_left_out: bool,
+}
+
+impl Case<'_> {
+    fn log_error(&self, microseconds: f64) -> f64 {
+        (microseconds / self.row.microseconds).ln()
+    }
 }
 
 pub(crate) fn run(toolchain: &Toolchain) -> Result<Vec<Row>> {
@@ -92,5 +99,13 @@ pub(crate) fn run(toolchain: &Toolchain) -> Result<Vec<Row>> {
         add(&format!("Of those, {arch}"), false, &|case| case.is_left_out && case.row.arch == arch);
     }
     add("All kernels", false, &|_| true);
+    let operations = |case: &Case<'_>| case.row.work(case.kernel.family)[0] as u64;
+    if let Some(Case { row, kernel, product, .. }) = cases.iter().max_by_key(|own| operations(own))
+    {
+        let start = Instant::now();
+        kernel.sample(&row.cubed(8192), product)?.estimate(product);
+        let seconds = start.elapsed().as_secs_f64();
+        table.push(Row::new("Estimating a GEMM of 8,192 cubed", Unit::Seconds, seconds));
+    }
     Ok(table)
 }

@@ -78,6 +78,20 @@ fn a_baseline_catches_a_slowdown() {
 }
 
 #[test]
+fn a_baseline_of_version_1_is_read() {
+    let folder = folder();
+    folder.write(
+        "costs.json",
+        r#"{"version": 1, "ukforge": "0.1.0", "estimated_cycles": {
+            "gather on the MI300X: STRIDE=1,rows=32": 9000000,
+            "gather on the MI300X: STRIDE=32,rows=32": 7}}"#,
+    );
+    let run = folder.ukforge("compare --baseline costs.json");
+    let run = run.exits(1).complains("STRIDE=32,rows=32 takes").complains("and took 7");
+    assert!(!run.stderr.contains("STRIDE=1,"), "{}", run.stderr);
+}
+
+#[test]
 #[ignore = "slow: builds every built-in ukernel"]
 fn the_built_in_ukernels_are_no_slower_than_their_baseline() {
     let root = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
