@@ -33,6 +33,12 @@ pub(crate) fn run(shell: &Shell, cargo: &str, filters: &[String], write: bool) -
     if selects(&["simulator"]) && shell.var_os("UKFORGE_BENCH_RELEASED").is_none() {
         shell.set_var("UKFORGE_BENCH_RELEASED", released_program(shell, cargo, &target)?);
     }
+    if selects(&["python"]) && shell.var_os("UKFORGE_BENCH_PYTHON").is_none() {
+        let venv = target.join("python");
+        cmd!(shell, "python3 -m venv --clear {venv}").run()?;
+        cmd!(shell, "{venv}/bin/pip install --quiet .").run()?;
+        shell.set_var("UKFORGE_BENCH_PYTHON", venv.join("bin/python"));
+    }
     let write = write.then_some("--write");
     // Both commands name all packages, so that Cargo picks the same features and compiles once.
     let what = [

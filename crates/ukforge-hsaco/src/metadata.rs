@@ -78,6 +78,9 @@ pub struct Parameter {
     /// Its name in the source, if that was kept.
     #[serde(rename = ".name")]
     pub name: Option<String>,
+    /// Its type in the source, which OpenCL records.
+    #[serde(rename = ".type_name")]
+    pub type_name: Option<String>,
     /// Such as `global_buffer`, `by_value` or `hidden_block_count_x`.
     #[serde(rename = ".value_kind")]
     pub kind: String,

@@ -8,7 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::Exceeded;
+use crate::{Exceeded, Fault, Interrupt};
 
 /// The time and memory that some jobs share, whether they run in turn or at once. Time passes on
 /// the wall clock, from the start of the first job. Memory is the resident size of their processes.
@@ -27,6 +27,7 @@ pub struct Budget {
     memory: AtomicU64,
     peak_memory: AtomicU64,
     is_cancelled: AtomicBool,
+    interrupt: Interrupt,
 }
 
 impl Budget {
@@ -47,6 +48,7 @@ impl Budget {
             memory: 0.into(),
             peak_memory: 0.into(),
             is_cancelled: false.into(),
+            interrupt: Interrupt::current(),
         }
     }
 
@@ -75,6 +77,14 @@ impl Budget {
     /// Whether it, or the budget of which it is a part, has been cancelled.
     pub fn is_cancelled(&self) -> bool {
         self.is_cancelled.load(Relaxed) || self.whole().is_cancelled.load(Relaxed)
+    }
+
+    /// What its jobs fail with, if they are not to go on.
+    pub(crate) fn stop(&self) -> Option<Fault> {
+        if self.interrupt.is_set() {
+            return Some(Fault::Environment { message: Interrupt::CAUSE.into() });
+        }
+        self.is_cancelled().then_some(Fault::Cancelled)
     }
 
     /// The time since the first job started.

@@ -160,9 +160,9 @@ impl Worker {
         match watch.wait(&self.socket) {
             Ok(()) => {}
             Err(Stop::Over(exceeded)) => return Err(self.interrupt(exceeded, watch.tool, budget)),
-            Err(Stop::Cancelled) => {
+            Err(Stop::Cancelled(fault)) => {
                 self.stop();
-                return Err(Fault::Cancelled.into());
+                return Err(fault.into());
             }
         }
         self.must_be_replaced = request::sets_llvm_options(request)

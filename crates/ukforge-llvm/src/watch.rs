@@ -13,7 +13,7 @@ use nix::{
 };
 use procfs_core::{FromRead, process::StatM};
 
-use crate::{Budget, Exceeded};
+use crate::{Budget, Exceeded, Fault};
 
 /// How soon a job notices that it has been cancelled.
 const CANCEL_INTERVAL: Duration = Duration::from_millis(20);
@@ -25,7 +25,7 @@ const WAIT_PER_MEASUREMENT: u32 = 200;
 
 /// Why a job must not go on.
 pub(crate) enum Stop {
-    Cancelled,
+    Cancelled(Fault),
     Over(Exceeded),
 }
 
@@ -53,8 +53,8 @@ impl<'a> Watch<'a> {
         let mut due = Instant::now() + MIN_INTERVAL;
         while !is_readable(socket, CANCEL_INTERVAL.min(self.budget.time_left())) {
             let now = Instant::now();
-            if self.budget.is_cancelled() {
-                return Err(Stop::Cancelled);
+            if let Some(fault) = self.budget.stop() {
+                return Err(Stop::Cancelled(fault));
             } else if now >= due || self.budget.time_left().is_zero() {
                 self.measure()?;
                 due =

@@ -67,8 +67,8 @@ impl Workers {
 
     /// Like [`run`](Self::run), and stops the job with `Fault::OverBudget` if `budget` runs out.
     pub fn run_within<J: Job>(&self, job: J, budget: &Budget) -> Result<Done<J::Output>, JobError> {
-        if budget.is_cancelled() {
-            return Err(Fault::Cancelled.into());
+        if let Some(fault) = budget.stop() {
+            return Err(fault.into());
         }
         let (request, installation): (Request, _) = (job.into(), self.installation());
         if let Some(work) =

@@ -1,6 +1,6 @@
 //! A kernel's arguments, and the segment in which it finds them.
 
-use ukforge_hsaco::Parameter;
+use ukforge_hsaco::{Kernel, Parameter};
 
 use crate::{
     Buffer,
@@ -19,7 +19,8 @@ pub struct Argument<'a>(Content<'a>);
 
 #[derive(Clone, Debug)]
 enum Content<'a> {
-    Buffer(&'a Buffer),
+    /// With the byte of it that is pointed at.
+    Buffer(&'a Buffer, usize),
     /// With the offset of each pointer in them.
     Bytes(Vec<u8>, Vec<(usize, &'a Buffer)>),
 }
@@ -28,6 +29,11 @@ impl<'a> Argument<'a> {
     /// A value with these bytes, such as a struct or an `f16`.
     pub fn bytes(bytes: &[u8]) -> Self {
         Self(Content::Bytes(bytes.into(), Vec::new()))
+    }
+
+    /// A pointer to the byte at `offset` of `buffer`, all of which the kernel may reach.
+    pub fn pointer(buffer: &'a Buffer, offset: usize) -> Self {
+        Self(Content::Buffer(buffer, offset))
     }
 
     /// A struct with these bytes, in which the eight at each offset are the address of its buffer.
@@ -43,28 +49,28 @@ impl<'a> Argument<'a> {
 
     /// Its bytes, once its buffers are in `memory`. Those with no name of their own get `name`.
     fn encode(&self, name: &str, memory: &mut Memory<'a>) -> Result<Vec<u8>, String> {
-        let (mut bytes, pointers) = match &self.0 {
-            Content::Buffer(buffer) => (vec![0; 8], vec![(0, *buffer)]),
-            Content::Bytes(bytes, pointers) => (bytes.clone(), pointers.clone()),
+        let (mut bytes, pointers, start) = match &self.0 {
+            Content::Buffer(buffer, start) => (vec![0; 8], vec![(0, *buffer)], *start as u64),
+            Content::Bytes(bytes, pointers) => (bytes.clone(), pointers.clone(), 0),
         };
         for (offset, buffer) in pointers {
             let name = match (&buffer.name, &self.0) {
                 (Some(own), _) => format!("`{own}`"),
-                (None, Content::Buffer(_)) => name.into(),
+                (None, Content::Buffer(..)) => name.into(),
                 (None, Content::Bytes(..)) => format!("the buffer at byte {offset} of {name}"),
             };
             let place = bytes.get_mut(offset..).and_then(<[u8]>::first_chunk_mut);
             let place = place.ok_or_else(|| {
                 format!("a pointer at byte {offset} is past the end of its struct")
             })?;
-            *place = memory.map(buffer, name).to_le_bytes();
+            *place = memory.map(buffer, name).wrapping_add(start).to_le_bytes();
         }
         Ok(bytes)
     }
 
     fn buffers(&self) -> usize {
         match &self.0 {
-            Content::Buffer(_) => 1,
+            Content::Buffer(..) => 1,
             Content::Bytes(_, pointers) => pointers.len(),
         }
     }
@@ -72,7 +78,7 @@ impl<'a> Argument<'a> {
 
 impl<'a> From<&'a Buffer> for Argument<'a> {
     fn from(buffer: &'a Buffer) -> Self {
-        Self(Content::Buffer(buffer))
+        Self::pointer(buffer, 0)
     }
 }
 
@@ -138,7 +144,7 @@ impl Grid {
 /// Lays out the argument segment, and maps the buffers. The segment itself and the dispatch
 /// packet are to be mapped next, and then the host's buffers.
 pub(crate) fn segment<'a>(
-    parameters: &[Parameter],
+    Kernel { name, parameters, .. }: &Kernel,
     arguments: &[Argument<'a>],
     grid: &Grid,
     memory: &mut Memory<'a>,
@@ -157,8 +163,7 @@ pub(crate) fn segment<'a>(
         _ => None,
     };
     if wanted != given && all_in_one.is_none() {
-        let kinds = explicit.into_iter().map(describe).collect::<Vec<_>>().join(", ");
-        return Err(format!("it takes {wanted} arguments ({kinds}), and was given {given}"));
+        return Err(wrong_count(name, &explicit, given));
     }
     let end = parameters.iter().map(end_of).chain(all_in_one).max().unwrap_or(0);
     if end > MAX_BYTES || given.max(arguments.iter().map(Argument::buffers).sum()) > MAX_ARGUMENTS {
@@ -174,7 +179,7 @@ pub(crate) fn segment<'a>(
         let bytes = argument.encode(&name, memory)?;
         if bytes.len() != parameter.size as usize && all_in_one.is_none() {
             let given = match argument.0 {
-                Content::Buffer(_) => "a buffer".into(),
+                Content::Buffer(..) => "a buffer".into(),
                 Content::Bytes(..) => format!("a value of {} bytes", bytes.len()),
             };
             return Err(format!(
@@ -198,9 +203,27 @@ pub(crate) fn segment<'a>(
     Ok(segment)
 }
 
+fn wrong_count(kernel: &str, parameters: &[&Parameter], given: usize) -> String {
+    let mut message = format!("it takes {} arguments, and was given {given}", parameters.len());
+    let skipped = if given < parameters.len() { given } else { 0 };
+    if skipped < parameters.len() {
+        message += if given < parameters.len() { "; missing:" } else { "; they are:" };
+    }
+    for (number, parameter) in (1..).zip(parameters).skip(skipped) {
+        let name = parameter.name.as_ref().map(|name| format!("`{name}`, ")).unwrap_or_default();
+        message += &format!("\n  {number}. {name}{}", describe(parameter));
+    }
+    // Only a mangled name records the types of a kernel in C++.
+    let declared = cpp_demangle::Symbol::new(kernel).ok().filter(|_| kernel.starts_with("_Z"));
+    let declared = declared.and_then(|symbol| symbol.demangle().ok());
+    message.extend(declared.map(|text| format!("\nIt is declared as `{text}`")));
+    message
+}
+
 fn describe(parameter: &Parameter) -> String {
-    match parameter.kind.as_str() {
+    let kind = match parameter.kind.as_str() {
         "global_buffer" => "a buffer".into(),
         _ => format!("a value of {} bytes", parameter.size),
-    }
+    };
+    parameter.type_name.iter().fold(kind, |kind, name| format!("{kind} (`{name}`)"))
 }

@@ -153,6 +153,7 @@ impl fmt::Display for Location {
 pub(crate) type Outcome<T = ()> = Result<T, Box<Stop>>;
 
 /// A fault as an instruction sees it, before the workgroup says where it is.
+#[derive(Clone)]
 pub(crate) struct Stop {
     pub(crate) kind: FaultKind,
     pub(crate) message: String,

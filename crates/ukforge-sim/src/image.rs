@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use addr2line::gimli::{self, DW_AT_producer, Dwarf, EndianSlice, SectionId};
 use object::{
     LittleEndian, Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, RelocationFlags,
     RelocationTarget::Symbol,
@@ -108,16 +109,28 @@ pub(crate) fn code<'data>(file: &Elf<'data>) -> Result<(u64, &'data [u8]), Strin
     Ok((section.address(), bytes))
 }
 
-/// The file and line of the instruction at `address`, if there is debug information.
-pub(crate) fn source_line(bytes: &[u8], address: u64) -> Option<(String, u32)> {
-    use addr2line::gimli::{Dwarf, EndianSlice, LittleEndian, SectionId};
+/// Whether its debug information, which Triton writes by default, names Triton as the producer.
+pub(crate) fn is_tritons(file: &Elf<'_>) -> bool {
+    let producer = || {
+        let dwarf = dwarf(file)?;
+        let unit = dwarf.unit(dwarf.units().next().ok()??).ok()?;
+        let value = unit.entries().next_dfs().ok()??.1.attr_value(DW_AT_producer).ok()??;
+        dwarf.attr_string(&unit, value).ok()
+    };
+    producer().is_some_and(|name| name.slice() == b"triton")
+}
 
-    let file = Elf::parse(bytes).ok()?;
+fn dwarf<'a>(file: &Elf<'a>) -> Option<Dwarf<EndianSlice<'a, gimli::LittleEndian>>> {
     let section = |id: SectionId| {
         let data = file.section_by_name(id.name()).and_then(|section| section.data().ok());
-        Ok::<_, ()>(EndianSlice::new(data.unwrap_or_default(), LittleEndian))
+        Ok::<_, ()>(EndianSlice::new(data.unwrap_or_default(), gimli::LittleEndian))
     };
-    let context = addr2line::Context::from_dwarf(Dwarf::load(section).ok()?).ok()?;
+    Dwarf::load(section).ok()
+}
+
+/// The file and line of the instruction at `address`, if there is debug information.
+pub(crate) fn source_line(bytes: &[u8], address: u64) -> Option<(String, u32)> {
+    let context = addr2line::Context::from_dwarf(dwarf(&Elf::parse(bytes).ok()?)?).ok()?;
     let mut frames = context.find_frames(address).skip_all_loads().ok()?;
     let mut lines = std::iter::from_fn(|| frames.next().ok()?).filter_map(|frame| {
         let location = frame.location?;

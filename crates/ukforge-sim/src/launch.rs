@@ -3,6 +3,7 @@
 use std::{fmt, num::NonZero, thread};
 
 use ukforge_hsaco::Kernel;
+use ukforge_llvm::Interrupt;
 use ukforge_toc::{Arch, nearest};
 
 use crate::{
@@ -35,6 +36,7 @@ pub struct Launch<'a> {
     skipped: Vec<FaultKind>,
     keeps_going: bool,
     instruction_limit: u64,
+    has_own_globals: bool,
     jobs: Option<NonZero<usize>>,
     tracer: Option<Box<Tracer<'a>>>,
     printer: Option<Box<Printer<'a>>>,
@@ -54,6 +56,7 @@ impl Program {
             skipped: Vec::new(),
             keeps_going: false,
             instruction_limit: DEFAULT_INSTRUCTION_LIMIT,
+            has_own_globals: false,
             jobs: None,
             tracer: None,
             printer: None,
@@ -67,7 +70,8 @@ impl<'a> Launch<'a> {
         Self { groups, ..self }
     }
 
-    /// The threads of a workgroup in each dimension. The default is what the kernel requires, or one wave.
+    /// The threads of a workgroup in each dimension. The default is what the kernel requires, what
+    /// Triton compiled it for, or one wave.
     pub fn threads(self, threads: [u32; 3]) -> Self {
         Self { threads: Some(threads), ..self }
     }
@@ -107,6 +111,11 @@ impl<'a> Launch<'a> {
         Self { instruction_limit, ..self }
     }
 
+    /// Gives the launch a copy of the program's global variables, so that no other sees its writes.
+    pub fn own_globals(self) -> Self {
+        Self { has_own_globals: true, ..self }
+    }
+
     /// The most workgroups that run at once. The default is one for each core.
     pub fn jobs(self, jobs: NonZero<usize>) -> Self {
         Self { jobs: Some(jobs), ..self }
@@ -130,14 +139,18 @@ impl<'a> Launch<'a> {
         let (tracer, printer) = (self.tracer.take(), self.printer.take());
         let schedule = Schedule { jobs, has_checks: self.has_checks, tracer, printer };
         self.dispatch(|dispatch, memory| {
-            Ok(schedule.run(dispatch, memory).map_err(Error::Fault)?.summarise(dispatch.code))
+            let counts = schedule.run(dispatch, memory).map_err(Error::Fault)?;
+            match dispatch.interrupt.is_set() {
+                true => Err(dispatch.interrupted()),
+                false => Ok(counts.summarise(dispatch.code)),
+            }
         })
     }
 
     /// Runs a few workgroups, from which the time of them all on `product` can be estimated. It has
-    /// no checks, trace or printing, and may leave the buffers partly written.
+    /// no checks, trace or printing, and its own globals. It may leave the buffers partly written.
     pub fn sample(self, product: &Product) -> Result<Sample, Error> {
-        self.dispatch(|dispatch, memory| Sample::take(dispatch, memory, product))
+        self.own_globals().dispatch(|dispatch, memory| Sample::take(dispatch, memory, product))
     }
 
     fn dispatch<T>(
@@ -156,10 +169,11 @@ impl<'a> Launch<'a> {
         let (lds_bytes, scratch_bytes) =
             local_sizes(kernel, descriptor, &grid, code.machine.arch).map_err(refuse)?;
 
-        let mut memory = Memory::new(&program.image.memory, program.image.writable.clone());
+        let copy = self.has_own_globals.then(|| Buffer::new(&program.image.memory.to_vec::<u8>()));
+        let image = copy.as_ref().unwrap_or(&program.image.memory);
+        let mut memory = Memory::new(image, program.image.writable.clone());
         let argument_bytes =
-            arguments::segment(&kernel.parameters, &self.arguments, &grid, &mut memory)
-                .map_err(refuse)?;
+            arguments::segment(kernel, &self.arguments, &grid, &mut memory).map_err(refuse)?;
         let (segment, packet) =
             (Buffer::new(&argument_bytes).read_only(), grid.packet(scratch_bytes, lds_bytes));
         let dispatch = Dispatch {
@@ -178,6 +192,7 @@ impl<'a> Launch<'a> {
             skipped: self.skipped,
             keeps_going: self.keeps_going,
             instruction_limit: self.instruction_limit,
+            interrupt: Interrupt::current(),
         };
         work(&dispatch, &memory)
     }
@@ -195,7 +210,10 @@ impl<'a> Launch<'a> {
 
     fn grid(&self, kernel: &Kernel, descriptor: &Descriptor) -> Result<Grid, String> {
         let one_wave = [(descriptor.lanes() as u32).min(kernel.max_workgroup_size), 1, 1];
-        let threads = self.threads.or(kernel.required_workgroup_size).unwrap_or(one_wave);
+        // Triton writes code for one size, but records it only as the largest.
+        let of_triton = || self.program.is_tritons.then_some([kernel.max_workgroup_size, 1, 1]);
+        let threads = self.threads.or(kernel.required_workgroup_size).or_else(of_triton);
+        let threads = threads.unwrap_or(one_wave);
         let limit = MAX_THREADS.min(kernel.max_workgroup_size.into());
         let fits = |axis: usize| self.groups[axis].checked_mul(threads[axis]).is_some();
         if let Some([x, y, z]) =

@@ -29,6 +29,7 @@ pub struct Program {
     /// One for each wave size that a kernel has.
     pub(crate) codes: Vec<Code>,
     pub(crate) printf_formats: Vec<String>,
+    pub(crate) is_tritons: bool,
     file: Vec<u8>,
 }
 
@@ -86,6 +87,7 @@ impl Simulator {
             kernels,
             codes,
             printf_formats,
+            is_tritons: image::is_tritons(&file),
             file: code_object.into(),
         })
     }

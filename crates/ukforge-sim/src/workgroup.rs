@@ -2,9 +2,10 @@
 
 use rustc_hash::FxHashSet;
 use ukforge_hsaco::Kernel;
+use ukforge_llvm::Interrupt;
 
 use crate::{
-    Fault, FaultKind, Program,
+    Error, Fault, FaultKind, Program,
     arguments::Grid,
     code::Code,
     descriptor::{Allocation, Descriptor},
@@ -40,16 +41,21 @@ pub(crate) struct Dispatch<'a> {
     pub(crate) skipped: Vec<FaultKind>,
     pub(crate) keeps_going: bool,
     pub(crate) instruction_limit: u64,
+    pub(crate) interrupt: Interrupt,
 }
 
 impl Dispatch<'_> {
+    pub(crate) fn interrupted(&self) -> Error {
+        Error::Launch { kernel: self.kernel.name.clone(), cause: Interrupt::CAUSE.into() }
+    }
+
     /// The waves in a workgroup.
     pub(crate) fn waves(&self) -> u32 {
         self.grid.threads.iter().product::<u32>().div_ceil(self.code.machine.lanes as u32)
     }
 }
 
-/// A fault has ended the workgroup. It is the last of the runner's.
+/// The runner's last fault has ended the workgroup, or an interrupt has.
 pub(crate) struct Stopped;
 
 /// One thread's means to run workgroups, one after another.
@@ -100,6 +106,9 @@ impl<'a> Runner<'a> {
         let mut executed = 0;
         loop {
             for wave in waves.iter_mut().filter(|wave| wave.status == WaveStatus::Running) {
+                if self.dispatch.interrupt.is_set() {
+                    return Err(Stopped);
+                }
                 if executed == limit {
                     let message = format!(
                         "the workgroup has not ended after {limit} instructions; if it would, raise the limit"

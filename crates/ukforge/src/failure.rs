@@ -1,7 +1,5 @@
 //! How a command ends when it does not succeed.
 
-use std::process::ExitCode;
-
 use crate::output;
 
 pub(crate) type Outcome<T = ()> = Result<T, Failure>;
@@ -16,11 +14,12 @@ pub(crate) enum Failure {
 }
 
 impl Failure {
-    pub(crate) fn report(self) -> ExitCode {
+    /// Gives the exit status.
+    pub(crate) fn report(self) -> u8 {
         if let Self::No(message) | Self::Broken(message) = &self {
             output::note(&format!("error: {message}"));
         }
-        ExitCode::from(if matches!(self, Self::Broken(_)) { 2 } else { 1 })
+        if matches!(self, Self::Broken(_)) { 2 } else { 1 }
     }
 
     pub(crate) fn broken(error: impl ToString) -> Self {

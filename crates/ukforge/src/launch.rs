@@ -23,7 +23,7 @@ pub(crate) struct LaunchArguments {
     /// The workgroups of the grid
     #[arg(long, value_name = "X[,Y,Z]", default_value = "1", value_parser = parse_sides)]
     groups: [u32; 3],
-    /// The threads of a workgroup [default: what the kernel requires, or one wave]
+    /// The threads of a workgroup [default: what the code object fixes, or one wave]
     #[arg(long, value_name = "X[,Y,Z]", value_parser = parse_sides)]
     threads: Option<[u32; 3]>,
     /// LDS beyond what the kernel declares

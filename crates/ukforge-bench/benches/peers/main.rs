@@ -19,6 +19,7 @@ mod machine;
 mod measure;
 mod memory;
 mod page;
+mod python;
 mod real_folder;
 mod remedy;
 mod report;
@@ -73,6 +74,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("embedded-bytes", iree::embedded_bytes),
     ("simulator", simulator::run),
     ("timing", timing::run),
+    ("python", python::run),
 ];
 
 fn main() -> Result<()> {

@@ -47,6 +47,8 @@ impl Request<'_> {
     fn c_source(&self, prepared: &PreparedInput<'_>) -> job::Source {
         let mut arguments = clang_arguments(self.settings.target);
         arguments.extend(UNOPTIMISED.map(String::from));
+        // The code object then has the names of the kernels' arguments, for messages.
+        arguments.push("-fno-discard-value-names".into());
         let mut source = prepared.source(arguments, true);
         if !self.engine.installation().has_library() {
             // Clang hides a kernel in C by default, and only libLLVM could undo that later.
@@ -66,6 +68,8 @@ impl Request<'_> {
             self.inputs.len() > 1 || options.allow_undefined || options.emit == Emit::Bitcode;
         let mut own = hip.arguments(settings.target, major, &flags, is_linked);
         own.extend(UNOPTIMISED.map(String::from));
+        // The other choices give the metadata that ROCm's own tools do.
+        own.extend((hip.headers() == HipHeaders::Builtin).then(|| "-fhip-kernel-arg-name".into()));
         let mut source = prepared.source(own.clone(), hip.headers() != HipHeaders::Hiprtc);
         if let Some(prelude) = hip.prelude() {
             let arguments = prelude.flags_that_matter(&flags).map(|flags| [own, flags].concat());

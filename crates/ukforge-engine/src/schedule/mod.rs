@@ -129,9 +129,10 @@ impl Scheduler<'_> {
             queue.release(index, is_postponed);
             true
         };
+        let interrupt = ukforge_llvm::Interrupt::current();
         let run_all = |_token: Option<jobserver::Acquired>| {
             let _done = RunnerGuard(&sender, &queue);
-            while run_one() {}
+            interrupt.scope(|| while run_one() {});
         };
         thread::scope(|scope| {
             // If `observe` panics, runners must not wait for room that nobody looks for.

@@ -15,7 +15,14 @@ use shadow::Shadow;
 use waits::Waits;
 
 use crate::{
-    isa::{Action, access::Footprint, control::Control, record::Queue},
+    FaultKind,
+    error::Stop,
+    isa::{
+        Action,
+        access::{Footprint, Use},
+        control::Control,
+        record::Queue,
+    },
     memory::Memory,
     observer::{Event, Findings, Observer},
     state::{Register, State},
@@ -31,6 +38,8 @@ pub(crate) struct Checks<'a> {
     pending_lds: PendingLds,
     /// A wave that is alone cannot race.
     races: Option<Races<'a>>,
+    /// This workgroup's first load that raced, if that only counts once its value is used.
+    doubtful_load: Option<Stop>,
     hazards: Hazards<'a>,
     /// One for each wave.
     waits: Vec<Waits>,
@@ -44,8 +53,25 @@ impl<'a> Checks<'a> {
             shadow: Shadow::new(dispatch, memory),
             pending_lds: PendingLds::new(0, 0),
             races: (dispatch.waves() > 1).then(|| Races::new(memory)),
+            doubtful_load: None,
             waits: Vec::new(),
             hazards: Hazards::new(dispatch.code.machine, dispatch.code.slots.len()),
+        }
+    }
+
+    /// Triton gives a small tensor to several waves. All load it, and one stores the result, so in
+    /// place the others race for a value that they drop.
+    #[cold]
+    fn note_race(&mut self, event: &Event<'_, '_>, race: Stop, findings: &mut Findings) {
+        let is_load = matches!(event.instruction.action, Action::Access(_))
+            && event.located.lds == 0
+            && self.footprint.global_use == Use::Read;
+        if !(is_load && self.dispatch.program.is_tritons) {
+            findings.stops.push(race);
+        } else if !self.dispatch.skipped.contains(&FaultKind::Race) {
+            self.shadow.spoil_results(event);
+            self.doubtful_load
+                .get_or_insert(Stop { place: Some((event.wave, event.index)), ..race });
         }
     }
 }
@@ -55,6 +81,7 @@ impl<'a> Observer<'a> for Checks<'a> {
         self.shadow.start_group();
         self.pending_lds = PendingLds::new(self.dispatch.lds_bytes, self.dispatch.waves());
         self.races.iter_mut().for_each(Races::start_group);
+        self.doubtful_load = None;
         self.waits.clear();
         self.hazards.start_group();
     }
@@ -75,11 +102,17 @@ impl<'a> Observer<'a> for Checks<'a> {
             findings.note(self.pending_lds.check(event, &self.footprint, &self.waits));
             self.races.iter_mut().for_each(|races| races.prepare(event, &self.footprint));
         }
-        findings.note(self.shadow.before(event, &self.footprint));
+        let outcome = self.shadow.before(event, &self.footprint);
+        // Garbage that is used after a load has raced is taken to be that load's.
+        findings.note(outcome.map_err(|stop| self.doubtful_load.clone().map_or(stop, Box::new)));
     }
 
     fn after(&mut self, event: &Event<'a, '_>, findings: &mut Findings) {
-        findings.note(self.shadow.after(event, &self.footprint));
+        let masks_lanes = self.shadow.after(event, &self.footprint);
+        // Functions such as `tanh` mask lanes by a value, even if their result is then dropped.
+        if self.doubtful_load.is_none() {
+            findings.note(masks_lanes);
+        }
         let waits = &mut self.waits[event.wave];
         waits.record(event);
         match &event.instruction.action {
@@ -110,7 +143,8 @@ impl<'a> Observer<'a> for Checks<'a> {
             }
             Action::Access(_) => {}
         }
-        self.races.iter_mut().for_each(|races| races.record(event, &self.footprint, findings));
+        let race = self.races.as_mut().and_then(|races| races.record(event, &self.footprint));
+        race.into_iter().for_each(|race| self.note_race(event, *race, findings));
     }
 
     fn barrier(&mut self, findings: &mut Findings) {

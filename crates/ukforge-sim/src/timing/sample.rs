@@ -89,6 +89,9 @@ impl Sample {
             {
                 return Err(Error::Fault(fault.into()));
             }
+            if dispatch.interrupt.is_set() {
+                return Err(dispatch.interrupted());
+            }
             let mut group = std::mem::take(&mut log.borrow_mut().group);
             if index == 0 {
                 is_small = group.instructions.saturating_mul(grid) <= SMALL_LAUNCH;

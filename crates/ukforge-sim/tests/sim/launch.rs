@@ -134,7 +134,10 @@ fn a_wrong_launch_says_what_is_wrong() {
     let launch = || program.launch("fill").arg(&out);
     for (launch, message) in [
         (program.launch("fil"), "did you mean `fill`?"),
-        (launch(), "it takes 2 arguments (a buffer, a value of 4 bytes), and was given 1"),
+        (
+            launch(),
+            "it takes 2 arguments, and was given 1; missing:\n  2. `value`, a value of 4 bytes",
+        ),
         (launch().arg(1_i64), "argument 2 must be a value of 4 bytes, and is a value of 8 bytes"),
         (launch().arg(1).threads([u32::MAX; 3]), "may have 1 to"),
         (launch().arg(1).threads([0, 1, 1]), "has 0 threads"),

@@ -77,6 +77,24 @@ impl Suite {
     /// The time that `ukforge test` allows a reference unless it is given another.
     pub const DEFAULT_REFERENCE_SECONDS: NonZero<u32> = NonZero::new(10).unwrap();
 
+    /// All of a manifest's tests, with every check, on each core.
+    pub fn new(manifest: PathBuf) -> Self {
+        Self {
+            manifest,
+            archs: Vec::new(),
+            names: Vec::new(),
+            declaration: None,
+            case: Vec::new(),
+            reader: None,
+            seed: 0,
+            jobs: std::thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN),
+            reference_seconds: Self::DEFAULT_REFERENCE_SECONDS,
+            skipped: Vec::new(),
+            keeps_going: false,
+            save: None,
+        }
+    }
+
     /// Builds the ukernels, of which `observe` is told, and tests them. `warn` hears of each
     /// declaration that tests nothing, or too little.
     pub fn run(

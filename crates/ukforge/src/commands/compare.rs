@@ -102,18 +102,11 @@ pub(crate) fn run(arguments: &Arguments) -> Outcome {
 
 fn suite(Arguments { declared, arch, .. }: &Arguments) -> Suite {
     Suite {
-        manifest: declared.manifest.clone(),
         archs: arch.iter().map(|target| target.arch()).collect(),
         names: declared.ukernel.clone(),
-        declaration: None,
         case: declared.case.clone(),
-        reader: None,
-        seed: 0,
         jobs: declared.jobs.unwrap_or_else(cores),
-        reference_seconds: Suite::DEFAULT_REFERENCE_SECONDS,
-        skipped: Vec::new(),
-        keeps_going: false,
-        save: None,
+        ..Suite::new(declared.manifest.clone())
     }
 }
 

@@ -16,7 +16,7 @@ use ukforge_toc::Target;
 use crate::{
     arguments::CheckArguments,
     failure::{Failure, Outcome},
-    launch::{LaunchArguments, load_operands, operand_parser, parse_group, unusable},
+    launch::{LaunchArguments, LoadedKernel, load_operands, operand_parser, parse_group, unusable},
     output,
     table::{row, table},
     timing,
@@ -108,7 +108,7 @@ pub(crate) fn run(arguments: &Arguments) -> Outcome {
     refuse_overwrites(path, &arguments.operands)?;
     let operands = load_operands(&arguments.operands, given.raw)?;
     let loaded = given.load(path, arguments.arch)?;
-    let (kernel, estimate) = (&loaded.name, estimate(arguments)?);
+    let (kernel, estimate) = (&loaded.name, estimate(arguments, &loaded)?);
     let mut files = timing_files(arguments, kernel, estimate.as_ref())?;
     if let Some(large) = estimate.as_ref().filter(|own| own.instructions > MAX_TIMED_INSTRUCTIONS) {
         output::note(
@@ -157,13 +157,12 @@ pub(crate) fn run(arguments: &Arguments) -> Outcome {
 }
 
 /// There is none unless it is asked for, or if the kernel has a fault, which the full run then reports.
-fn estimate(arguments: &Arguments) -> Outcome<Option<Estimate>> {
+fn estimate(arguments: &Arguments, kernel: &LoadedKernel) -> Outcome<Option<Estimate>> {
     let Arguments { launch: given, timing, timing_page, timing_trace, .. } = arguments;
     if !timing && timing_page.is_none() && timing_trace.is_none() && given.product.is_none() {
         return Ok(None);
     }
-    // A sample writes to buffers and global variables, so it gets its own of both.
-    let kernel = &given.load(&arguments.code_object, arguments.arch)?;
+    // A sample writes to its buffers, so it gets its own.
     let (product, operands) =
         (kernel.product(given.product.as_ref())?, load_operands(&arguments.operands, given.raw)?);
     let launch = arguments

@@ -5,7 +5,7 @@ use std::{
     num::NonZeroUsize,
     os::unix::process::{CommandExt, ExitStatusExt},
     path::{Path, PathBuf},
-    process::{Command, ExitCode, Stdio},
+    process::{Command, Stdio},
     sync::atomic::{AtomicBool, Ordering::Relaxed},
     thread,
     time::Duration,
@@ -70,14 +70,14 @@ const UNCHANGED: u8 = 125;
 static IS_ABANDONED: AtomicBool = AtomicBool::new(false);
 
 /// The command line that this process stands for, if it was started under a compiler's name.
-pub(crate) fn in_disguise() -> Option<Vec<OsString>> {
-    let mut words = env::args_os();
+pub(crate) fn in_disguise(words: &[OsString], own: &Path) -> Option<Vec<OsString>> {
+    let mut words = words.iter().cloned();
     let name = Path::new(&words.next()?).file_name()?.to_owned();
     DISGUISES.iter().find(|start| name.as_encoded_bytes().starts_with(start.as_bytes()))?;
-    let own = env::current_exe().ok();
     let candidates = env::var_os("PATH").unwrap_or_default();
     let mut candidates = env::split_paths(&candidates).map(|folder| folder.join(&name));
-    let compiler = candidates.find(|path| path.is_file() && path.canonicalize().ok() != own);
+    let compiler =
+        candidates.find(|path| path.is_file() && path.canonicalize().ok().as_deref() != Some(own));
     // With none, the error names a path that does not exist, where a bare name would be this link.
     let compiler = compiler.unwrap_or_else(|| Path::new("/no other on PATH").join(&name));
     let flags = env::var("UKFORGE_WRAP_FLAGS").unwrap_or_default();
@@ -101,7 +101,7 @@ pub(crate) fn foreground(budget: &BudgetArguments, cache: Cache) -> Wrapper<'sta
     }
 }
 
-pub(crate) fn run(arguments: &Arguments) -> ExitCode {
+pub(crate) fn run(arguments: &Arguments, words: &[OsString], own: &Path) -> u8 {
     let outcome = match (&arguments.report, arguments.command.split_first()) {
         (None, Some((program, rest))) => match invocation(program, rest)
             .filter(Invocation::may_compile)
@@ -112,7 +112,7 @@ pub(crate) fn run(arguments: &Arguments) -> ExitCode {
             {
                 Ok(work(arguments, &invocation))
             }
-            Some(_) => delegate().map_or_else(|| run_unchanged(program, rest), Ok),
+            Some(_) => delegate(words, own).map_or_else(|| run_unchanged(program, rest), Ok),
             None => run_unchanged(program, rest),
         },
         (folder, _) => report(arguments, folder.as_deref().unwrap_or(".".as_ref())),
@@ -126,7 +126,7 @@ fn invocation(program: &OsStr, arguments: &[OsString]) -> Option<Invocation> {
     Some(Invocation { program: text(program)?, arguments, directory: env::current_dir().ok()? })
 }
 
-fn run_unchanged(program: &OsStr, arguments: &[OsString]) -> Outcome<ExitCode> {
+fn run_unchanged(program: &OsStr, arguments: &[OsString]) -> Outcome<u8> {
     let error = Command::new(program).args(arguments).exec();
     Err(Failure::Broken(format!("cannot run {}: {error}", program.display())))
 }
@@ -134,18 +134,17 @@ fn run_unchanged(program: &OsStr, arguments: &[OsString]) -> Outcome<ExitCode> {
 /// The work is done by a child outside this process's group, which sees its input close when this
 /// process ends. So whatever signal comes, the child ends the compilers, returns the jobserver's
 /// tokens and removes its files. There is no status if the command has to run unchanged.
-fn delegate() -> Option<ExitCode> {
-    let mut words = env::args_os();
-    let mut command = Command::new(env::current_exe().ok()?);
-    command.arg0(words.next()?).args(words).env(AS_CHILD, std::process::id().to_string());
+fn delegate(words: &[OsString], own: &Path) -> Option<u8> {
+    let mut command = Command::new(own);
+    command.arg0("ukforge").args(words.get(1..)?).env(AS_CHILD, std::process::id().to_string());
     let mut child = command.process_group(0).stdin(Stdio::piped()).spawn().ok()?;
     let _lifeline = child.stdin.take();
     let status = child.wait().ok()?;
     let code = status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default()) as u8;
-    (code != UNCHANGED).then_some(code.into())
+    (code != UNCHANGED).then_some(code)
 }
 
-fn work(arguments: &Arguments, invocation: &Invocation) -> ExitCode {
+fn work(arguments: &Arguments, invocation: &Invocation) -> u8 {
     let parallelism = Parallelism::inherited(arguments.jobs);
     // Without the thread, a killed wrapper's work runs to its end.
     let _ = thread::Builder::new().spawn(|| {
@@ -171,7 +170,7 @@ fn work(arguments: &Arguments, invocation: &Invocation) -> ExitCode {
     match wrapper.run(invocation) {
         Wrapped::Unchanged { reason } => {
             observe(Event::Done(&format!("the command runs unchanged, since {reason}")));
-            UNCHANGED.into()
+            UNCHANGED
         }
         Wrapped::Ran { log, failure, .. } => {
             // There is nowhere left to report a failure.
@@ -179,7 +178,7 @@ fn work(arguments: &Arguments, invocation: &Invocation) -> ExitCode {
             if let Some(message) = failure.as_ref().filter(|message| !message.is_empty()) {
                 output::note(&format!("ukforge: error: {message}"));
             }
-            u8::from(failure.is_some()).into()
+            failure.is_some().into()
         }
     }
 }
@@ -193,8 +192,8 @@ fn tell(event: Event<'_>) {
     }
 }
 
-fn report(arguments: &Arguments, folder: &Path) -> Outcome<ExitCode> {
+fn report(arguments: &Arguments, folder: &Path) -> Outcome<u8> {
     let cannot_read = |error| Failure::Broken(format!("cannot read {}: {error}", folder.display()));
     let ranking = Ranking::below(&folder.canonicalize().map_err(cannot_read)?);
-    ranking::print(&ranking, arguments.json, arguments.top).map(|()| ExitCode::SUCCESS)
+    ranking::print(&ranking, arguments.json, arguments.top).map(|()| 0)
 }

@@ -70,13 +70,12 @@ impl<'a> Races<'a> {
         snapshot(footprint, event.lds, self.memory, &mut self.old);
     }
 
-    /// Call it after the access.
+    /// Call it after the access. Gives its first race.
     pub(super) fn record(
         &mut self,
         event: &Event<'_, '_>,
         footprint: &Footprint,
-        findings: &mut Findings,
-    ) {
+    ) -> Option<Box<Stop>> {
         snapshot(footprint, event.lds, self.memory, &mut self.new);
         let (record, wave) = (&event.instruction.record, event.wave);
         let mut position = 0;
@@ -95,8 +94,6 @@ impl<'a> Races<'a> {
                 self.add(event, Space::Global, span, how, &mut position, &mut first);
             }
         }
-        findings.stops.extend(first.map(|(place, race)| *self.report(place, &race)));
-
         let is_atomic =
             record.is(Kinds::COHERENT) || !matches!(footprint.lds_use, Use::Read | Use::Write);
         if is_atomic && !record.writes.is_empty() {
@@ -105,6 +102,7 @@ impl<'a> Races<'a> {
         if is_atomic && footprint.global_use != Use::Read {
             self.released |= 1 << wave;
         }
+        first.map(|(place, race)| self.report(place, &race))
     }
 
     /// `position` is that of the span in the snapshots. The first race goes to `first`.

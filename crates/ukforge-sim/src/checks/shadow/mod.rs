@@ -113,6 +113,11 @@ impl<'a> Shadow<'a> {
         Err(uninitialised("a branch", None, origin).in_lane(lanes.trailing_zeros() as usize))
     }
 
+    /// Treats what a load has just given as never written.
+    pub(super) fn spoil_results(&mut self, event: &Event<'_, '_>) {
+        self.waves[event.wave].spoil_results(&event.instruction.record, event.state);
+    }
+
     fn access(&mut self, event: &Event<'_, '_>, access: &Access, footprint: &Footprint) -> Outcome {
         let (state, record, located) = (event.state, &event.instruction.record, event.located);
         let (wave, lanes) = (&mut self.waves[event.wave], located.lanes());

@@ -1,6 +1,6 @@
 //! The twins of a wave's registers and scratch.
 
-use super::{Origin, Twins, uninitialised};
+use super::{Origin, TWIN_BYTES, Twins, uninitialised};
 use crate::{
     error::Outcome,
     isa::record::Record,
@@ -87,6 +87,23 @@ impl WaveTwins {
                     (false, _) => {}
                 }
             }
+        }
+    }
+
+    /// Makes garbage of what an instruction has just given.
+    pub(super) fn spoil_results(&mut self, record: &Record, state: &State) {
+        self.update(record, state);
+        for (twin, byte) in self.twins.iter_mut().zip(TWIN_BYTES) {
+            let garbage = u32::from_le_bytes([byte; 4]);
+            for &register in &record.writes {
+                match register.is_vector() {
+                    true => blend(twin.vector_mut(register), &[garbage; LANES], state.exec()),
+                    false => twin.set_scalar(register, garbage),
+                }
+            }
+        }
+        if let Some(&first) = record.writes.first() {
+            self.compare_results(record, state, Origin::Register(first));
         }
     }
 
