@@ -26,6 +26,17 @@ def test_threads_get_their_own_results():
         assert list(pool.map(scaled, [*range(8)] * 8)) == [2016 * it for it in range(8)] * 8
 
 
+def test_threads_may_write_parts_of_one_array():
+    source = """#include <ukforge/device.h>
+        UK_KERNEL void k(UK_GLOBAL volatile int *x, int at) {
+          for (int i = 0; i <= 20000; ++i) x[at] = i;
+        }"""
+    code, x = ukforge.compile(source, arch="gfx942"), np.zeros(8, np.int32)
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda at: ukforge.run(code, threads=1, args=[x, np.int32(at)]), range(8)))
+    assert (x == 20000).all()
+
+
 @pytest.mark.parametrize("method", ["fork", "spawn"])
 def test_processes_do_too(method):
     assert scaled(20) == 40320

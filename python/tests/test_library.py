@@ -102,6 +102,7 @@ def test_hip_ir_and_headers_are_linked():
         (EMPTY, {"arch": "gfx94"}, ValueError, "gfx94"),
         (EMPTY, {"language": "rust"}, ValueError, "c, hip, ir"),
         (EMPTY, {"flags": "-O1"}, TypeError, "list of strings"),
+        ("k.c", {}, TypeError, "pathlib.Path"),
         (EMPTY, {"flag": []}, TypeError, "no option 'flag'"),
         (EMPTY, {"timeout": float("nan")}, ValueError, "above 0"),
     ],

@@ -101,3 +101,21 @@ def arch(request): return request.config.getoption("arch")""")
     pytester.makepyfile("def test_it(arch): assert arch == 'x86'")
     pytester.makefile(".test.toml", other="not ukforge's")
     pytester.runpytest_subprocess("--arch", "x86").assert_outcomes(passed=1)
+
+
+def test_names_that_come_late_or_from_a_plugin_are_kept_too(pytester):
+    pytester.makepyfile(
+        theirs="import pytest\n@pytest.fixture\ndef arch(): return 'x86'",
+        **{
+            "sub/conftest": "def pytest_addoption(parser): parser.addoption('--arch')",
+            "sub/test_it": "def test_it(arch): assert arch == 'x86'",
+        },
+    )
+    pytester.runpytest_subprocess("-p", "theirs").assert_outcomes(passed=1)
+
+
+def test_a_manifest_without_the_default_arch_is_not_passed_over(project):
+    project.makefile(".toml", arch="[arch.gfx1100]")
+    result = project.runpytest_subprocess()
+    result.assert_outcomes(passed=1, failed=1)
+    result.stdout.fnmatch_lines(["*give `--arch`*"])

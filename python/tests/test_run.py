@@ -144,7 +144,7 @@ def test_a_fault_has_the_reports_fields_and_changes_nothing(code):
     fault = pickle.loads(pickle.dumps(raised.value))
     assert (fault.kind, fault.kernel, fault.group) == ("out-of-bounds", "negate", (0, 0, 0))
     assert (fault.wave, fault.lane, fault.at.file, fault.at.line) == (1, 6, "kernel.c", 5)
-    assert (x == 1).all()
+    assert (x == 1).all() and "source UK_KERNEL void negate" in str(fault)
     ukforge.run(code, "negate", threads=128, args=[x, np.int64(1)], skip_checks=["out-of-bounds"])
     assert (x == -1).all()
 
@@ -171,6 +171,6 @@ def test_an_estimate_is_the_command_lines(code, command, tmp_path):
     words = "run k --kernel negate --product MI325X out=x:256 i64=1"
     assert f"MI325X: {timing.cycles} cycles" in command(*words.split(), cwd=tmp_path).stdout
     shown = timing._repr_html_()
-    assert shown.count("<") == 2 and "global_load_dword" in shown
+    assert shown.count("<") == 2 and "global_load_dword" in shown and "void negate" in shown
     with pytest.raises(ukforge.LaunchError, match="no model of gfx1250"):
         ukforge.estimate(ukforge.compile(SOURCE, arch="gfx1250"), "count", args=[x])

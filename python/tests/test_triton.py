@@ -127,7 +127,30 @@ def test_an_autotuner_chooses_by_the_model_and_runs_once():
 
     run(tuned, grid, x, len(x), arch="gfx942", checks=False)
     assert blocks == [4, 2048, 2048] and (x == 1).all()
-    assert tuned.cache == {}
+    assert tuned.cache == {} and tuned.best_config.kwargs == {"BLOCK": 2048}
+
+
+def test_an_autotuner_serves_threads_empty_grids_and_estimates():
+    configs = [triton.Config({"BLOCK": block}) for block in (256, 512)]
+    tuned = triton.autotune(configs, ["n"], reset_to_zero=["x"])(kernels.increment)
+
+    def total(n):
+        x = np.zeros(n, "i4")
+        run(tuned, (triton.cdiv(n, 256),), x, n, arch="gfx942")
+        return x.sum()
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(total, range(0, 800, 100))) == list(range(0, 800, 100))
+    sevens = np.full(256, 7, "i4")
+    assert ukforge.triton.estimate(tuned, (1,), sevens, 256, arch="MI308X").product == "MI308X"
+    assert (sevens == 7).all()
+
+
+def test_each_narrow_float_is_its_own_type():
+    for name in ("float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz"):
+        y = np.zeros(4, "f4")
+        run(kernels.widen, (1,), y, np.array([1, 2, 3, 4], name), arch="gfx950")
+        assert y.tolist() == [1, 2, 3, 4], name
 
 
 def test_an_estimate_names_lines_of_python():

@@ -103,6 +103,11 @@ def count_and_broadcast(counter, y):
 
 
 @triton.jit
+def widen(y, x):
+    tl.store(y + tl.arange(0, 4), tl.load(x + tl.arange(0, 4)).to(tl.float32))
+
+
+@triton.jit
 def increment_tile(tiles):
     tiles.store([0, 16], tiles.load([0, 16]) + 1)
 

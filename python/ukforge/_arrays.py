@@ -69,10 +69,8 @@ class _Memory:
         new = np.frombuffer(content, _BYTE)
         if self.bits < 8:
             self.bytes[:] = _unpack(new, self.bits, len(self.bytes))
-        elif all(pointer.array.flags.forc for pointer in self.pointers):
-            self.bytes[:] = new
         else:
-            # Between a view's elements lie others, which another thread may be changing.
+            # Another thread may be changing the bytes that this kernel has left alone.
             np.copyto(self.bytes, new, where=new != np.frombuffer(self.content, _BYTE))
 
 

@@ -65,6 +65,7 @@ _DEFAULTS: Options = {
     "max_memory": None,
 }
 _EXTENSIONS = {"c": "c", "hip": "hip", "ir": "ll"}
+_SUFFIXES = (".c", ".hip", ".cpp", ".cu", ".ll", ".bc")
 File: TypeAlias = os.PathLike[str]
 
 
@@ -75,7 +76,9 @@ def compile(
     language: Language = "c",
     **options: "Unpack[Options]",
 ) -> Code:
-    """Compiles a text in `language`, or a `pathlib.Path`, with the ukernels that it calls.
+    """Compiles a text in `language`, or a `pathlib.Path` in that of its extension.
+
+    The ukernels that it calls are linked in.
 
     `arch` is an arch, a target id or a product. The options are:
 
@@ -97,7 +100,11 @@ def link(sources: Sequence[Source | File], *, arch: str, **options: "Unpack[Opti
     compiler, request = _request(sources, arch, options)
     fields = compiler.link(request)
     code = Code(fields.pop("bytes"))
-    vars(code).update(fields)
+    named = zip(map(_name, range(len(sources)), sources), sources, strict=True)
+    texts = {name: own.text for name, own in named if isinstance(own, Source)}
+    # Faults and the timing's page quote these.
+    quoted = {name: text for name, text in texts.items() if isinstance(text, str)}
+    vars(code).update(fields, _sources=quoted | dict(options.get("headers", {})))
     return code
 
 
@@ -130,7 +137,17 @@ def read(code: bytes | File) -> bytes:
 
 
 def _source(source: str | bytes | Source | File, language: Language) -> Source | File:
+    if isinstance(source, str) and source.endswith(_SUFFIXES) and "\n" not in source:
+        raise TypeError(f"a str is the source's text; for the file, give pathlib.Path({source!r})")
+    if isinstance(source, bytes) and source.startswith(b"BC\xc0\xde"):
+        return Source(source, "ir")
     return Source(source, language) if isinstance(source, str | bytes) else source
+
+
+def _name(place: int, source: Source | File) -> str:
+    if not isinstance(source, Source):
+        return os.fspath(source)
+    return source.name or f"kernel{place or ''}.{_EXTENSIONS.get(source.language)}"
 
 
 def _request(
@@ -144,13 +161,16 @@ def _request(
     inputs: list[object] = []
     for place, source in enumerate(sources):
         if isinstance(source, Source):
-            name = source.name or f"kernel{place or ''}.{_EXTENSIONS.get(source.language)}"
             text = source.text.encode() if isinstance(source.text, str) else source.text
-            inputs.append((name, source.language, text))
+            inputs.append((_name(place, source), source.language, text))
         elif isinstance(source, os.PathLike):
             inputs.append(source)
         else:
             raise TypeError(f"a source is a Source or a pathlib.Path, not {type(source).__name__}")
+    if not all(isinstance(toc, Toc) for toc in options.get("tocs", ())):
+        raise TypeError("tocs is a list of ukforge.Toc, which `build` and `Toc(folder)` give")
     tocs = tuple(toc._native for toc in (*options.get("tocs", ()), BUILT_IN))
     request = {**_DEFAULTS, **options, "sources": inputs, "arch": arch}
-    return _tools.compiler(tocs), request | {"headers": dict(options.get("headers", {}))}
+    request["headers"] = dict(options.get("headers", {}))
+    request["flags"] = [os.fspath(flag) for flag in options.get("flags", ())]
+    return _tools.compiler(tocs), request

@@ -2,7 +2,7 @@
 
 import linecache
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -103,9 +103,11 @@ class Fault(Error):
     """With `keep_going`, the other distinct faults."""
 
 
-def fault(kernel: str, report: dict[str, Any], text: str | None = None) -> Fault:
+def fault(kernel: str, report: dict[str, Any], text: str, sources: Mapping[str, str]) -> Fault:
     at = Location(**report["at"])
-    source = linecache.getline(at.file, at.line).strip() if at.file and at.line else ""
+    file = at.file or ""
+    lines = sources[file].splitlines() if file in sources else linecache.getlines(file)
+    source = "".join(lines[at.line - 1 : at.line]).strip() if at.line else ""
     text = text or f"{report['kind']}: {report['message']}"
     error = Fault(f"{text}\n  source {source}" if source and not report.get("later") else text)
     vars(error).update(
@@ -114,7 +116,7 @@ def fault(kernel: str, report: dict[str, Any], text: str | None = None) -> Fault
         group=tuple(report["group"]),
         at=at,
         earlier=report["earlier"] and Location(**report["earlier"]),
-        later=[fault(kernel, other) for other in report.get("later", [])],
+        later=[fault(kernel, other, "", sources) for other in report.get("later", [])],
     )
     return error
 

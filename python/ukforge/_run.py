@@ -3,8 +3,8 @@
 import json
 import operator
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, SupportsIndex, TypeAlias
 
 from ukforge import _errors, _native, _tools
@@ -53,26 +53,39 @@ class Launch:
     dynamic_lds: int
     arguments: Arguments
     checks: Checks
+    sources: Mapping[str, str] = field(default_factory=dict)
+    """The texts that it was compiled from, where they are in no file."""
+
+    def has_work(self) -> bool:
+        return all(sides("groups", self.groups))
 
     def run(self) -> Run:
         __tracebackhide__ = True
         ran = self.program.run(self._request(), self.checks.is_on)
         sys.stdout.write(ran["printed"])
-        report = _report(ran)
+        report = self._report(ran)
         self.arguments.write_back(ran["contents"])
         keys = ("kernel", "instructions", "classes", "bank_conflicts")
         return Run(**{key: report[key] for key in keys}, printed=ran["printed"])
 
-    def estimate(self, product: str | None) -> Timing:
+    def estimate(self, product: str | None, arch: str | None) -> Timing:
         __tracebackhide__ = True
-        ran = self.program.estimate(self._request(), product)
-        return timing(_report(ran)["timing"], ran["page"], ran["trace"])
+        ran = self.program.estimate(self._request(), product, arch)
+        return timing(self._report(ran)["timing"], ran["page"], ran["trace"])
+
+    def _report(self, ran: dict[str, Any]) -> dict[str, Any]:
+        __tracebackhide__ = True
+        report: dict[str, Any] = json.loads(ran["report"])
+        if report["fault"]:
+            raise _errors.fault(report["kernel"], report["fault"], ran["text"], self.sources)
+        return report
 
     def _request(self) -> dict[str, object]:
         if isinstance(self.checks.skipped, str):
             raise TypeError("skip_checks is a list of strings, and not one string")
         return {
             "kernel": self.kernel,
+            "sources": self.sources,
             "groups": sides("groups", self.groups),
             "threads": None if self.threads is None else sides("threads", self.threads),
             "dynamic_lds": self.dynamic_lds,
@@ -122,6 +135,7 @@ def run(
             keep_going=keep_going,
             instruction_limit=instruction_limit,
         ),
+        sources=getattr(code, "_sources", {}),
     ).run()
 
 
@@ -140,7 +154,7 @@ def estimate(
 ) -> Timing:
     """Estimates the time of what `run` would launch, from a sample of it. No array changes.
 
-    `product` is a GPU, such as `MI300X`; by default, the arch's best known.
+    `product` is a GPU, such as `MI300X`; by default the one that `arch` names, or the best known.
     """
     __tracebackhide__ = True
     return Launch(
@@ -151,7 +165,8 @@ def estimate(
         dynamic_lds=dynamic_lds,
         arguments=Arguments(_listed(args), (), strided),
         checks=Checks(skipped=skip_checks),
-    ).estimate(product)
+        sources=getattr(code, "_sources", {}),
+    ).estimate(product, arch)
 
 
 def sides(what: str, given: Sides) -> list[int]:
@@ -166,11 +181,3 @@ def _listed(args: Sequence[object]) -> Sequence[object]:
     if not isinstance(args, list | tuple):
         raise TypeError(f"args is a list of the kernel's arguments, not {type(args).__name__}")
     return args
-
-
-def _report(ran: dict[str, Any]) -> dict[str, Any]:
-    __tracebackhide__ = True
-    report: dict[str, Any] = json.loads(ran["report"])
-    if report["fault"]:
-        raise _errors.fault(report["kernel"], report["fault"], ran["text"])
-    return report

@@ -14,7 +14,7 @@ import ukforge
 from ukforge import _native
 
 DEFAULT_ARCH = "gfx942"
-_HELP = "an arch for ukforge's tests, or several with commas between; may be repeated"
+_HELP = "an arch for ukforge's tests, or several with commas between; `--arch` does the same"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -23,10 +23,14 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_load_initial_conftests(parser: pytest.Parser) -> Generator[None, None, None]:
+def pytest_load_initial_conftests(
+    parser: pytest.Parser, args: list[str]
+) -> Generator[None, None, None]:
     yield
-    # Every project of an environment gets this plugin, so one with its own `--arch` keeps that.
-    if parser.parse_known_and_unknown_args(["--arch=x"])[1]:
+    # Every project of an environment gets this plugin, so `--arch` is only taken if it is given
+    # and nobody else has it.
+    is_given = any(word.partition("=")[0] == "--arch" for word in args)
+    if is_given and parser.parse_known_and_unknown_args(["--arch=x"])[1]:
         parser.addoption("--arch", action="append", dest="ukforge_arch", metavar="ARCH", help=_HELP)
 
 
@@ -35,7 +39,7 @@ def _chosen_archs(config: pytest.Config) -> list[str]:
     given = config.getoption("ukforge_arch") or config.getini("ukforge_archs")
     try:
         names = (name for names in given for name in names.split(",") if name)
-        return list(dict.fromkeys(_native.describe_target(name)[0] for name in names))
+        return list(dict.fromkeys(_native.describe_target(name)["arch"] for name in names))
     except ValueError as error:
         raise pytest.UsageError(str(error)) from None
 
@@ -47,7 +51,10 @@ def pytest_configure(config: pytest.Config) -> None:
             """Each arch of `--arch`, or of `ukforge_archs` in the configuration, or gfx942."""
             return str(request.param)
 
-    config.pluginmanager.register(Fixtures(), "ukforge-arch")
+    # A fixture in a conftest.py overrides this one, but that of an earlier plugin would not.
+    plugins = config.pluginmanager.list_name_plugin()
+    if not any(hasattr(own, "arch") for name, own in plugins if not name.endswith("conftest.py")):
+        config.pluginmanager.register(Fixtures(), "ukforge-arch")
 
 
 def _manifest_above(path: Path) -> Path | None:
@@ -67,7 +74,7 @@ def ukernel(
 ) -> Callable[[str], ukforge.Ukernel]:
     """Looks up a ukernel for `arch`, in the nearest `arch.toml` and then among the built-in ones.
 
-    The test is skipped if only other archs have it.
+    On a chosen arch that lacks it, the test is skipped.
     """
     manifest = _manifest_above(request.path)
 
@@ -80,7 +87,15 @@ def ukernel(
             # A name that nobody has is wrong on any arch, and must not be skipped.
             return toc.lookup(arch, name) if toc else tocs[0].lookup(tocs[0].archs[0], name)
         except (ukforge.NotOnArch, ukforge.ArchNotEmbedded) as refusal:
+            if not _chosen_archs(request.config):
+                # The test would otherwise never run, and nobody would have asked for that.
+                pytest.fail(
+                    f"{name}: {refusal}; give `--arch`, or `ukforge_archs` in the configuration"
+                )
             pytest.skip(f"{name}: {refusal}")
+        except ukforge.UnknownUkernel as refusal:
+            missing = "" if manifest else "; there is no arch.toml in or above this test's folder"
+            pytest.fail(f"{name}: {refusal}{missing}")
 
     return find
 

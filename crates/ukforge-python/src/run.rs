@@ -1,6 +1,6 @@
 //! Launches on the simulator, with arrays as bytes.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use pyo3::{prelude::*, pybacked::PyBackedBytes};
 use ukforge_run::{
@@ -43,6 +43,7 @@ enum Operand {
 #[pyo3(from_item_all)]
 struct Request {
     kernel: Option<String>,
+    sources: BTreeMap<String, String>,
     groups: [u32; 3],
     threads: Option<[u32; 3]>,
     dynamic_lds: u32,
@@ -106,9 +107,16 @@ impl Program {
         })
     }
 
-    fn estimate(&self, python: Python<'_>, request: Request, name: Option<&str>) -> PyResult<Ran> {
+    fn estimate(
+        &self,
+        python: Python<'_>,
+        request: Request,
+        name: Option<&str>,
+        arch: Option<&str>,
+    ) -> PyResult<Ran> {
         let unknown = || Failure::Value(format!("product must be one of: {}", products()));
         let named = name.map(|name| Product::named(name).ok_or_else(unknown)).transpose()?;
+        let named = named.or_else(|| Product::named(arch?));
         let product = product_for(&self.0, named.as_ref()).map_err(cannot_launch)?;
         let program = Arc::clone(&self.0);
         interruptibly(python, move || {
@@ -119,7 +127,8 @@ impl Program {
             let (mut page, mut trace) = Default::default();
             match Estimate::of(launch, &product) {
                 Ok(own) => {
-                    (page, trace, report.timing) = (own.to_page(kernel), own.to_trace(), Some(own))
+                    (page, trace, report.timing) =
+                        (own.to_page(kernel, &request.sources), own.to_trace(), Some(own))
                 }
                 Err(ukforge_sim::Error::Fault(fault)) if fault.kind != FaultKind::Unsupported => {
                     report.fault = Some(FaultReport::from(*fault));

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use ukforge_iree::Attach;
+use ukforge_sim::timing::Product;
 use ukforge_toc::{Arch, LlvmVersion, Target, WaveSize};
 use ukforge_tools::lookup::{self, Lookup, Refused, UkernelInfo};
 
@@ -29,11 +30,33 @@ pub(crate) fn archs(names: &[String]) -> Outcome<Vec<Arch>> {
     names.iter().map(|name| Ok(target(name, None)?.arch())).collect()
 }
 
-/// The arch's own name, its wave size, and the LDS of a workgroup.
+/// A GPU's properties, under the names that Triton's driver has for them.
+#[derive(IntoPyObject)]
+pub(crate) struct Properties {
+    arch: &'static str,
+    #[pyo3(item("warpSize"))]
+    wave_size: u32,
+    max_shared_mem: u32,
+    max_num_regs: u32,
+    max_threads_per_sm: u32,
+    multiprocessor_count: u64,
+}
+
 #[pyfunction]
-pub(crate) fn describe_target(arch: &str) -> Outcome<(&'static str, u32, u32)> {
+pub(crate) fn describe_target(arch: &str) -> Outcome<Properties> {
+    const SIMDS: u32 = 4;
     let target = target(arch, None)?;
-    Ok((target.arch().name(), target.wave_size().lanes(), target.arch().hardware().lds_bytes))
+    let (hardware, wave_size) = (target.arch().hardware(), target.wave_size().lanes());
+    let product = Product::named(arch).or_else(|| Product::for_arch(target.arch()));
+    Ok(Properties {
+        arch: target.arch().name(),
+        wave_size,
+        max_shared_mem: hardware.lds_bytes,
+        max_num_regs: SIMDS * hardware.vgprs_per_simd * wave_size,
+        max_threads_per_sm: SIMDS * hardware.max_waves_per_simd * wave_size,
+        // Any number will do for a persistent kernel to be right.
+        multiprocessor_count: product.map_or(64, |own| own.compute_units()),
+    })
 }
 
 #[pymethods]

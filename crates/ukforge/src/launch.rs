@@ -3,6 +3,7 @@
 use std::{
     fmt::Display,
     path::{Path, PathBuf},
+    str::FromStr,
 };
 
 use clap::{
@@ -11,7 +12,7 @@ use clap::{
 };
 use ukforge_run::{Loaded, Operand, only_kernel, timing};
 use ukforge_sim::{Launch, Program, Simulator, Toolchain, timing::Product};
-use ukforge_toc::Target;
+use ukforge_toc::{Target, TargetError};
 
 use crate::failure::{Failure, Outcome};
 
@@ -40,6 +41,21 @@ pub(crate) struct LaunchArguments {
     pub(crate) product: Option<Product>,
 }
 
+/// An arch, which may have been named by one of its products.
+#[derive(Clone)]
+pub(crate) struct NamedTarget {
+    pub(crate) target: Target,
+    product: Option<Product>,
+}
+
+impl FromStr for NamedTarget {
+    type Err = TargetError;
+
+    fn from_str(name: &str) -> Result<Self, TargetError> {
+        Ok(Self { target: name.parse()?, product: Product::named(name) })
+    }
+}
+
 /// A code object, and the kernel of it that is meant.
 pub(crate) struct LoadedKernel {
     path: PathBuf,
@@ -48,12 +64,17 @@ pub(crate) struct LoadedKernel {
 }
 
 impl LaunchArguments {
+    /// The product that `--product` names, or else `--arch`.
+    pub(crate) fn named_product(&self, arch: Option<&NamedTarget>) -> Option<Product> {
+        self.product.clone().or_else(|| arch?.product.clone())
+    }
+
     /// `arch` chooses from an offload bundle.
-    pub(crate) fn load(&self, path: &Path, arch: Option<Target>) -> Outcome<LoadedKernel> {
+    pub(crate) fn load(&self, path: &Path, arch: Option<&NamedTarget>) -> Outcome<LoadedKernel> {
         let (code_object, simulator) =
             (ukforge_run::read_file(path)?, Simulator::new(Toolchain::find()?));
         let program = match arch {
-            Some(target) => simulator.load_for(&code_object, target),
+            Some(named) => simulator.load_for(&code_object, named.target),
             None => simulator.load(&code_object),
         };
         let program = program.map_err(|error| unusable(path, error))?;

@@ -24,6 +24,7 @@ from ukforge.triton._ukernel import ukernel
 __all__ = ["Tensor", "estimate", "run", "simulate", "ukernel"]
 
 Grid: TypeAlias = Sequence[int] | Callable[[Mapping[str, Any]], Sequence[int]]
+_OPTIONS = {"arch", "checks", "skip_checks", "keep_going", "instruction_limit", "product"}
 
 
 def run(
@@ -52,7 +53,7 @@ def run(
         keep_going=keep_going,
         instruction_limit=instruction_limit,
     ) as runs:
-        _launch(kernel, arch, grid, args, meta)
+        _launch(kernel, arch, grid, args, meta, may_write=True)
     return runs[-1]
 
 
@@ -69,9 +70,9 @@ def estimate(
     """Estimates the time of what `run` would launch, as `ukforge.estimate` does."""
     __tracebackhide__ = True
     launches: list[Launch] = []
-    with activate(Device(arch, Checks(skipped=skip_checks), launches.append)):
-        _launch(kernel, arch, grid, args, meta)
-    return launches[-1].estimate(product)
+    with activate(Device(arch, Checks(skipped=skip_checks), launches.append, product)):
+        _launch(kernel, product or arch, grid, args, meta, may_write=False)
+    return launches[-1].estimate(product, arch)
 
 
 @contextmanager
@@ -104,30 +105,46 @@ def simulate(
 
 
 def _launch(
-    kernel: KernelInterface, arch: str, grid: Grid, args: Sequence[object], meta: dict[str, object]
+    kernel: KernelInterface,
+    arch: str,
+    grid: Grid,
+    args: Sequence[object],
+    meta: dict[str, object],
+    may_write: bool,
 ) -> None:
     __tracebackhide__ = True
-    own = _for_arch(kernel, arch)
+    own, tuners = _copy(kernel, arch, may_write)
+    if taken := _OPTIONS.intersection(own.arg_names[len(args) :]):
+        raise LaunchError(f"`{min(taken)}` is ukforge's keyword too; give the kernel's by position")
     own[grid](*map(wrap, args), **{name: wrap(value) for name, value in meta.items()})
+    for original, tuner in tuners:
+        original.best_config = tuner.best_config
 
 
-def _for_arch(kernel: KernelInterface, arch: str) -> KernelInterface:
-    if isinstance(kernel, Autotuner | Heuristics):
-        return _copy_for_arch(kernel, arch)
-    if not isinstance(kernel, JITFunction):
+def _copy(
+    kernel: KernelInterface, arch: str, may_write: bool
+) -> tuple[KernelInterface, list[tuple[Autotuner, Autotuner]]]:
+    """An autotuner holds a launch's arguments, and one choice for all GPUs. So each gets a copy."""
+    if isinstance(kernel, JITFunction):
+        return kernel, []
+    if not isinstance(kernel, Autotuner | Heuristics):
         raise LaunchError(
             f"a {type(kernel).__name__} is no compiled kernel; it takes `@triton.jit` or"
             " `@gluon.jit`, and TRITON_INTERPRET must not be set"
         )
-    return kernel
+    own = copy.copy(kernel)
+    own.fn, tuners = _copy(kernel.fn, arch, may_write)
+    if isinstance(own, Autotuner):
+        own.cache, own.cache_results, own._do_bench = _choices(kernel, arch), False, None
+        vars(own).pop("do_bench", None)
+        # A trial writes nothing, so only the zeroing before the real launch is left to do.
+        zero = kernel.pre_hook if may_write else lambda *_, **__: None
+        own.pre_hook = lambda args, reset_only=False: reset_only and zero(args, reset_only=True)
+        own.post_hook = lambda *_, **__: None
+        tuners.append((kernel, own))
+    return own, tuners
 
 
 @lru_cache(maxsize=256)
-def _copy_for_arch(kernel: KernelInterface, arch: str) -> KernelInterface:
-    """An autotuner remembers one choice for all GPUs, so each arch gets a copy of it."""
-    own = copy.copy(kernel)
-    own.fn = _for_arch(kernel.fn, arch)
-    if isinstance(own, Autotuner):
-        own.cache, own.cache_results, own._do_bench = {}, False, None
-        vars(own).pop("do_bench", None)
-    return own
+def _choices(_tuner: Autotuner, _arch: str) -> dict[object, object]:
+    return {}

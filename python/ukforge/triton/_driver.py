@@ -24,8 +24,15 @@ _MAX_THREADS = 1024
 class Device:
     """The driver for one arch. It gives each launch to `execute`."""
 
-    def __init__(self, arch: str, checks: Checks, execute: Callable[[Launch], None]) -> None:
-        self.arch, self.wave_size, self.lds_bytes = _native.describe_target(arch)
+    def __init__(
+        self,
+        arch: str,
+        checks: Checks,
+        execute: Callable[[Launch], None],
+        product: str | None = None,
+    ) -> None:
+        self.properties = _native.describe_target(arch)
+        self.arch, self.named, self.product = self.properties["arch"], arch, product
         self.checks, self.execute = checks, execute
         self.utils, self.launcher_cls = self, _Launcher
 
@@ -37,7 +44,7 @@ class Device:
         return 0
 
     def get_current_target(self) -> GPUTarget:
-        return GPUTarget("hip", self.arch, self.wave_size)
+        return GPUTarget("hip", self.arch, self.properties["warpSize"])
 
     def get_active_torch_device(self) -> object:
         import torch
@@ -45,7 +52,10 @@ class Device:
         return torch.device("cpu")
 
     def get_device_properties(self, _device: object) -> dict[str, object]:
-        return {"arch": self.arch, "warpSize": self.wave_size, "max_shared_mem": self.lds_bytes}
+        return self.properties
+
+    def get_device_interface(self) -> object:
+        raise LaunchError("the simulator has no clock to time with; use `ukforge.triton.estimate`")
 
     def load_binary(self, _name: str, code: bytes, *_: object) -> tuple[object, ...]:
         """With no module, Triton has none to unload once this driver is gone."""
@@ -63,10 +73,10 @@ def _estimate_milliseconds(
     device, launches = _current.get(), list[Launch]()
     if device is None:
         raise LaunchError("this autotuner was first used on the simulator; make a new one")
-    with activate(Device(device.arch, device.checks, launches.append)):
+    with activate(Device(device.named, device.checks, launches.append)):
         launch_all()
-    modelled = (own for own in launches if own.program.has_timing_model())
-    time = 1e3 * sum(launch.estimate(None).seconds for launch in modelled)
+    modelled = (own for own in launches if own.program.has_timing_model() and own.has_work())
+    time = 1e3 * sum(own.estimate(device.product, device.named).seconds for own in modelled)
     return time if quantiles is None else [time] * len(quantiles)
 
 

@@ -1,6 +1,6 @@
 """Shows an array to Triton as a tensor."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,6 +9,17 @@ from ukforge._errors import LaunchError
 
 # Triton takes these as plain bytes.
 _AS_BYTES = ("float4_e2m1fn", "float8_e8m0fnu")
+
+
+@dataclass(frozen=True)
+class _Dtype:
+    """Triton tells types apart by their hashes, and NumPy gives its narrow floats the same one."""
+
+    name: str
+    itemsize: int
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class Tensor:
@@ -23,9 +34,8 @@ class Tensor:
             raise TypeError(f"a {type(array).__name__} is no array or tensor")
         self.array: Array = found
         self.shape: tuple[int, ...] = found.shape
-        self.dtype: np.dtype[Any] = (
-            np.dtype(np.uint8) if found.dtype.name in _AS_BYTES else found.dtype
-        )
+        name = found.dtype.name
+        self.dtype = _Dtype("uint8" if name in _AS_BYTES else name, found.itemsize)
 
     def data_ptr(self) -> int:
         """The address of its first element."""

@@ -9,8 +9,9 @@ use super::{Estimate, name_of};
 const MAX_SOURCE_BYTES: u64 = 4 << 20;
 
 impl Estimate {
-    /// It holds the text of each source file that the code names and that can be read.
-    pub fn to_page(&self, kernel: &str) -> String {
+    /// It holds the text of each source file that the code names and that can be read, or that is
+    /// among those `in_memory`.
+    pub fn to_page(&self, kernel: &str, in_memory: &BTreeMap<String, String>) -> String {
         let read = |path: &str| {
             let size = Path::new(path).metadata().ok().filter(fs::Metadata::is_file)?.len();
             let bytes = fs::read(path).ok().filter(|_| size <= MAX_SOURCE_BYTES)?;
@@ -18,7 +19,9 @@ impl Estimate {
         };
         let mut sources = BTreeMap::new();
         for line in &self.lines {
-            sources.entry(&line.file).or_insert_with(|| read(&line.file));
+            sources
+                .entry(&line.file)
+                .or_insert_with(|| in_memory.get(&line.file).cloned().or_else(|| read(&line.file)));
         }
         let waves = self.timelines.iter().map(|wave| {
             let spans = wave.spans.iter().map(|own| json!([own.start, own.end, name_of(own.activity), own.address]));

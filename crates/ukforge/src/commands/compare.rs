@@ -7,13 +7,12 @@ use ukforge_run::{
     timing::{Comparison, Estimate, Variant},
 };
 use ukforge_test::{Baseline, Suite};
-use ukforge_toc::Target;
 
 use super::test::parse_parameter;
 use crate::{
     arguments::cores,
     failure::{Failure, Outcome},
-    launch::{LaunchArguments, load_operands, operand_parser},
+    launch::{LaunchArguments, NamedTarget, load_operands, operand_parser},
     output,
     table::{row, table},
 };
@@ -35,7 +34,7 @@ pub(crate) struct Arguments {
     launch: LaunchArguments,
     /// The arch to take from a bundle, or the only one of the manifest to compare on
     #[arg(long, value_name = "ARCH")]
-    arch: Option<Target>,
+    arch: Option<NamedTarget>,
     #[command(flatten)]
     declared: Declared,
     /// Print an array with an object for each ranking
@@ -78,7 +77,7 @@ pub(crate) fn run(arguments: &Arguments) -> Outcome {
     save.iter().try_for_each(|path| output::protect(path, std::slice::from_ref(manifest)))?;
     let comparisons = match arguments.code_objects.is_empty() {
         true => suite(arguments).compare(
-            arguments.launch.product.as_ref(),
+            arguments.launch.named_product(arguments.arch.as_ref()).as_ref(),
             progress(true),
             output::warn,
         )?,
@@ -102,7 +101,7 @@ pub(crate) fn run(arguments: &Arguments) -> Outcome {
 
 fn suite(Arguments { declared, arch, .. }: &Arguments) -> Suite {
     Suite {
-        archs: arch.iter().map(|target| target.arch()).collect(),
+        archs: arch.iter().map(|named| named.target.arch()).collect(),
         names: declared.ukernel.clone(),
         case: declared.case.clone(),
         jobs: declared.jobs.unwrap_or_else(cores),
@@ -112,9 +111,16 @@ fn suite(Arguments { declared, arch, .. }: &Arguments) -> Suite {
 
 fn of_code_objects(arguments: &Arguments) -> Outcome<Comparison> {
     let (given, mut estimates, mut product) =
-        (&arguments.launch, Vec::new(), arguments.launch.product.clone());
+        (&arguments.launch, Vec::new(), arguments.launch.named_product(arguments.arch.as_ref()));
+    let is_operand = |path: &&PathBuf| !path.exists() && path.to_string_lossy().contains('=');
+    if let Some(operand) = arguments.code_objects.iter().find(is_operand) {
+        let usage =
+            format!("put `--` before the kernels' arguments, such as {}", operand.display());
+        return Err(Failure::Broken(usage));
+    }
     for path in &arguments.code_objects {
-        let (name, loaded) = (path.display().to_string(), given.load(path, arguments.arch)?);
+        let (name, loaded) =
+            (path.display().to_string(), given.load(path, arguments.arch.as_ref())?);
         // All run on the first one's product, and each on buffers of its own.
         let own = loaded.product(product.as_ref())?;
         let product = product.insert(own);

@@ -11,12 +11,14 @@ use ukforge_run::{
     timing::Estimate,
 };
 use ukforge_sim::{Class, Launch, Step};
-use ukforge_toc::Target;
 
 use crate::{
     arguments::CheckArguments,
     failure::{Failure, Outcome},
-    launch::{LaunchArguments, LoadedKernel, load_operands, operand_parser, parse_group, unusable},
+    launch::{
+        LaunchArguments, LoadedKernel, NamedTarget, load_operands, operand_parser, parse_group,
+        unusable,
+    },
     output,
     table::{row, table},
     timing,
@@ -55,7 +57,7 @@ pub(crate) struct Arguments {
     launch: LaunchArguments,
     /// The arch to take from an offload bundle [default: the only one]
     #[arg(long, value_name = "ARCH")]
-    arch: Option<Target>,
+    arch: Option<NamedTarget>,
     /// Estimate its time on a GPU. Of a large launch, only a sample then runs
     #[arg(long)]
     timing: bool,
@@ -107,7 +109,7 @@ pub(crate) fn run(arguments: &Arguments) -> Outcome {
     let (path, given) = (&arguments.code_object, &arguments.launch);
     refuse_overwrites(path, &arguments.operands)?;
     let operands = load_operands(&arguments.operands, given.raw)?;
-    let loaded = given.load(path, arguments.arch)?;
+    let loaded = given.load(path, arguments.arch.as_ref())?;
     let (kernel, estimate) = (&loaded.name, estimate(arguments, &loaded)?);
     let mut files = timing_files(arguments, kernel, estimate.as_ref())?;
     if let Some(large) = estimate.as_ref().filter(|own| own.instructions > MAX_TIMED_INSTRUCTIONS) {
@@ -163,8 +165,10 @@ fn estimate(arguments: &Arguments, kernel: &LoadedKernel) -> Outcome<Option<Esti
         return Ok(None);
     }
     // A sample writes to its buffers, so it gets its own.
-    let (product, operands) =
-        (kernel.product(given.product.as_ref())?, load_operands(&arguments.operands, given.raw)?);
+    let (product, operands) = (
+        kernel.product(given.named_product(arguments.arch.as_ref()).as_ref())?,
+        load_operands(&arguments.operands, given.raw)?,
+    );
     let launch = arguments
         .checks
         .skipped
@@ -190,7 +194,10 @@ fn timing_files<'a>(
     estimate: Option<&Estimate>,
 ) -> Outcome<Vec<(&'a Path, Vec<u8>)>> {
     let Some(estimate) = estimate else { return Ok(Vec::new()) };
-    let page = arguments.timing_page.as_deref().map(|path| (path, estimate.to_page(kernel).into()));
+    let page = arguments
+        .timing_page
+        .as_deref()
+        .map(|path| (path, estimate.to_page(kernel, &Default::default()).into()));
     let trace = arguments.timing_trace.as_deref().map(|path| (path, estimate.to_trace().into()));
     let read =
         arguments.operands.iter().flat_map(Operand::fields).filter_map(|operand| match operand {
