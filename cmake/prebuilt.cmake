@@ -1,12 +1,15 @@
 # Libraries of the committed bitcode, which need only CMake and the project's compiler.
 
 # Reads the variables of `targets.cmake`, which is in the folder `generated`.
-function(_ukforge_add_prebuilt generated picked work)
+function(_ukforge_add_prebuilt generated picked without work)
   set(script "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/list_bytes.cmake")
   foreach(arch IN LISTS UKFORGE_PREBUILT_ARCHS)
     set(table ukforge_prebuilt_${arch})
     _ukforge_compile_table(${table} "${generated}/${UKFORGE_PREBUILT_${arch}_SOURCES}"
                            "${generated}/include" "${work}")
+    foreach(family IN LISTS without)
+      target_compile_definitions(${table} PRIVATE ${UKFORGE_PREBUILT_WITHOUT_${family}})
+    endforeach()
     foreach(file IN LISTS UKFORGE_PREBUILT_${arch}_BITCODE)
       add_custom_command(
         OUTPUT "${work}/${file}.inc"

@@ -76,10 +76,14 @@ function(_ukforge_plan_from_description plan_archs)
 endfunction()
 
 # Defines the targets of the caller's plan. One command builds all its archs, since the program
-# keeps LLVM loaded between sources and compiles only the stale ones.
+# keeps LLVM loaded between sources and compiles only the stale ones. Any more arguments are
+# families to leave out.
 function(_ukforge_add_from_source group arch_prefix manifest wanted out)
   string(MAKE_C_IDENTIFIER "${group}" stem)
   _ukforge_command(command build "${manifest}" "${wanted}")
+  foreach(family IN LISTS ARGN)
+    list(APPEND command --without ${family})
+  endforeach()
   # For any other platform, only the project's own compiler knows the ABI.
   if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SIZEOF_VOID_P EQUAL 8
      AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|aarch64)$")

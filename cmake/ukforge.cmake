@@ -7,6 +7,7 @@ cmake_policy(VERSION 3.25)
 
 set(UKFORGE_ARCHS "" CACHE STRING
     "The archs to embed, which arch.toml need not list; empty for those that it does")
+set(UKFORGE_WITHOUT "" CACHE STRING "The families of built-in ukernels to leave out")
 set(UKFORGE_CLANG "" CACHE STRING "The clang that builds ukernels; empty to let ukforge choose")
 set(UKFORGE_CLI "" CACHE FILEPATH "A ukforge program that is already built")
 
@@ -34,6 +35,14 @@ function(_ukforge_add_targets installed_cli)
   _ukforge_add_cli("${root}" "${installed_cli}" "${work}/cli")
 
   string(REPLACE "," ";" wanted "${UKFORGE_ARCHS}")
+  string(REPLACE "," ";" without "${UKFORGE_WITHOUT}")
+  string(TOLOWER "${without}" without)
+  foreach(family IN LISTS without)
+    if(NOT family IN_LIST UKFORGE_PREBUILT_FAMILIES)
+      list(JOIN UKFORGE_PREBUILT_FAMILIES ", " known)
+      message(FATAL_ERROR "UKFORGE_WITHOUT names ${family}, but the families are ${known}")
+    endif()
+  endforeach()
   # Planning takes cargo and clang, which a project that links only prebuilt targets may lack.
   _ukforge_is_described(is_described "${manifest}" "${wanted}")
   if(is_described)
@@ -41,13 +50,14 @@ function(_ukforge_add_targets installed_cli)
   else()
     _ukforge_plan("${manifest}" "${wanted}")
   endif()
-  _ukforge_add_from_source(ukforge::embedded ukforge:: "${manifest}" "${wanted}" "${work}/embedded")
+  _ukforge_add_from_source(ukforge::embedded ukforge:: "${manifest}" "${wanted}" "${work}/embedded"
+                           ${without})
 
   set(picked ${UKFORGE_PREBUILT_ARCHS})
   if(wanted)
     set(picked ${plan_archs})
   endif()
-  _ukforge_add_prebuilt("${generated}" "${picked}" "${work}/prebuilt")
+  _ukforge_add_prebuilt("${generated}" "${picked}" "${without}" "${work}/prebuilt")
 endfunction()
 
 # Sets `variable` to whether `targets.cmake` has the wanted archs, or else exactly the manifest's.

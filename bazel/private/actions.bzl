@@ -1,5 +1,7 @@
 """The rules that run the CLI."""
 
+load(":families.bzl", "WithoutInfo")
+
 _PartsInfo = provider("An arch, and the folder that each of its sources gave.", fields = ["arch", "folders"])
 
 _COMMON_ATTRS = {
@@ -18,7 +20,13 @@ def _run(ctx, command, out, arguments, inputs, **kwargs):
 
 def _compile_impl(ctx):
     arch, folders = ctx.attr.arch, []
+
+    # A user's own source may well have the name of the family that it replaces.
+    is_built_in = ctx.file.manifest.owner == Label("//:arch.toml")
     for target, source in ctx.attr.sources.items():
+        if is_built_in and source.rpartition("/")[2].partition(".")[0] in ctx.attr._without[WithoutInfo].families:
+            continue
+
         # A folder, because the functions in a source are not known before it is compiled.
         folder = ctx.actions.declare_directory("{}/{}".format(ctx.label.name, target.label.name))
         _run(
@@ -44,6 +52,7 @@ compile_arch = rule(
         "includes": attr.label_list(allow_files = True),
         "sources": attr.label_keyed_string_dict(doc = "Files, with the manifest's names for them.", allow_files = True),
         "toolchain_identity": attr.label(allow_single_file = True, mandatory = True),
+        "_without": attr.label(default = "//:without"),
     },
 )
 

@@ -2,6 +2,7 @@
 
 load("@rules_cc//cc:defs.bzl", "cc_library")
 load(":archs.bzl", "arch_settings", "if_picked")
+load(":families.bzl", "left_out_defines")
 
 def _byte_lists_impl(ctx):
     lists = []
@@ -26,7 +27,7 @@ _byte_lists = rule(
     attrs = {"files": attr.label_keyed_string_dict(allow_files = True)},
 )
 
-def prebuilt_targets(name, folder, header, libraries):
+def prebuilt_targets(name, folder, header, libraries, families):
     """Declares `NAME_ARCH` for each arch, and `NAME` for the picked ones.
 
     Args:
@@ -34,7 +35,9 @@ def prebuilt_targets(name, folder, header, libraries):
       folder: The folder that holds `targets.bzl`.
       header: Its `HEADER`.
       libraries: Its `LIBRARIES`.
+      families: Its `FAMILIES`.
     """
+    left_out = left_out_defines(name, families)
     for arch, library in libraries.items():
         target = "{}_{}".format(name, arch)
         _byte_lists(
@@ -49,6 +52,7 @@ def prebuilt_targets(name, folder, header, libraries):
             defines = library.defines,
             includes = ["{}/{}".format(folder, header.rpartition("/")[0]), target + ".bytes"],
             linkstatic = True,
+            local_defines = left_out,
             textual_hdrs = [target + ".bytes"],
         )
     arch_settings(name, libraries.keys())

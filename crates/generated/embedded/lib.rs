@@ -18,27 +18,37 @@
 
 /// The table of contents of all archs.
 pub static TOC: ukforge_toc::Toc = ukforge_toc::Toc::embedded(&[
-    #[cfg(feature = "gfx908")]
+    #[cfg(feature = "arch-gfx908")]
     &ukforge_gfx908::TOC,
-    #[cfg(feature = "gfx90a")]
+    #[cfg(feature = "arch-gfx90a")]
     &ukforge_gfx90a::TOC,
-    #[cfg(feature = "gfx942")]
+    #[cfg(feature = "arch-gfx942")]
     &ukforge_gfx942::TOC,
-    #[cfg(feature = "gfx950")]
+    #[cfg(feature = "arch-gfx950")]
     &ukforge_gfx950::TOC,
-    #[cfg(feature = "gfx1030")]
+    #[cfg(feature = "arch-gfx1030")]
     &ukforge_gfx1030::TOC,
-    #[cfg(feature = "gfx1100")]
+    #[cfg(feature = "arch-gfx1100")]
     &ukforge_gfx1100::TOC,
-    #[cfg(feature = "gfx1201")]
+    #[cfg(feature = "arch-gfx1201")]
     &ukforge_gfx1201::TOC,
+    #[cfg(feature = "arch-gfx1250")]
+    &ukforge_gfx1250::TOC,
 ]);
 
 /// The names and contents of the sources, to build for other targets on demand.
 pub static SOURCES: &[(&str, &[u8])] = &[
     ("argmax.c", include_bytes!("sources/argmax.c")),
+    ("direct_multi_mma.c", include_bytes!("sources/direct_multi_mma.c")),
     ("multi_mma.c", include_bytes!("sources/multi_mma.c")),
+    ("norm.c", include_bytes!("sources/norm.c")),
+    ("quantize.c", include_bytes!("sources/quantize.c")),
+    ("scaled_multi_mma.c", include_bytes!("sources/scaled_multi_mma.c")),
+    ("softmax.c", include_bytes!("sources/softmax.c")),
+    ("top_k.c", include_bytes!("sources/top_k.c")),
     ("wave_sum.c", include_bytes!("sources/wave_sum.c")),
+    ("dense_multi_mma.h", include_bytes!("sources/dense_multi_mma.h")),
+    ("direct_loop.h", include_bytes!("sources/direct_loop.h")),
     ("multi_mma.h", include_bytes!("sources/multi_mma.h")),
-    ("multi_mma_gfx942.h", include_bytes!("sources/multi_mma_gfx942.h")),
+    ("row.h", include_bytes!("sources/row.h")),
 ];

@@ -2,50 +2,440 @@
 
 #include "ukforge_embedded_gfx1030.h"
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8660]; uint64_t aligned; } bitcode_0 = {{
 #include "gfx1030/uk_amdgpu_argmax_bf16i32.bc.inc"
 }};
+#endif
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8680]; uint64_t aligned; } bitcode_1 = {{
 #include "gfx1030/uk_amdgpu_argmax_bf16i64.bc.inc"
 }};
+#endif
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8660]; uint64_t aligned; } bitcode_2 = {{
 #include "gfx1030/uk_amdgpu_argmax_f16i32.bc.inc"
 }};
+#endif
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8680]; uint64_t aligned; } bitcode_3 = {{
 #include "gfx1030/uk_amdgpu_argmax_f16i64.bc.inc"
 }};
+#endif
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8400]; uint64_t aligned; } bitcode_4 = {{
 #include "gfx1030/uk_amdgpu_argmax_f32i32.bc.inc"
 }};
+#endif
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8420]; uint64_t aligned; } bitcode_5 = {{
 #include "gfx1030/uk_amdgpu_argmax_f32i64.bc.inc"
 }};
+#endif
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4300]; uint64_t aligned; } bitcode_6 = {{
+#include "gfx1030/uk_amdgpu_dequantize_f8e4m3fn_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4296]; uint64_t aligned; } bitcode_7 = {{
+#include "gfx1030/uk_amdgpu_dequantize_f8e4m3fn_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4228]; uint64_t aligned; } bitcode_8 = {{
+#include "gfx1030/uk_amdgpu_dequantize_f8e4m3fn_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4324]; uint64_t aligned; } bitcode_9 = {{
+#include "gfx1030/uk_amdgpu_dequantize_f8e4m3fnuz_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4316]; uint64_t aligned; } bitcode_10 = {{
+#include "gfx1030/uk_amdgpu_dequantize_f8e4m3fnuz_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4248]; uint64_t aligned; } bitcode_11 = {{
+#include "gfx1030/uk_amdgpu_dequantize_f8e4m3fnuz_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4364]; uint64_t aligned; } bitcode_12 = {{
+#include "gfx1030/uk_amdgpu_dequantize_mxfp4_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4360]; uint64_t aligned; } bitcode_13 = {{
+#include "gfx1030/uk_amdgpu_dequantize_mxfp4_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4320]; uint64_t aligned; } bitcode_14 = {{
+#include "gfx1030/uk_amdgpu_dequantize_mxfp4_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[9240]; uint64_t aligned; } bitcode_15 = {{
+#include "gfx1030/uk_amdgpu_layer_norm_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[9224]; uint64_t aligned; } bitcode_16 = {{
+#include "gfx1030/uk_amdgpu_layer_norm_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[9016]; uint64_t aligned; } bitcode_17 = {{
+#include "gfx1030/uk_amdgpu_layer_norm_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[6544]; uint64_t aligned; } bitcode_18 = {{
+#include "gfx1030/uk_amdgpu_logsumexp_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[6536]; uint64_t aligned; } bitcode_19 = {{
+#include "gfx1030/uk_amdgpu_logsumexp_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[6480]; uint64_t aligned; } bitcode_20 = {{
+#include "gfx1030/uk_amdgpu_logsumexp_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6580]; uint64_t aligned; } bitcode_21 = {{
+#include "gfx1030/uk_amdgpu_quantize_bf16_f8e4m3fn.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6620]; uint64_t aligned; } bitcode_22 = {{
+#include "gfx1030/uk_amdgpu_quantize_bf16_f8e4m3fnuz.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[5792]; uint64_t aligned; } bitcode_23 = {{
+#include "gfx1030/uk_amdgpu_quantize_bf16_mxfp4.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6628]; uint64_t aligned; } bitcode_24 = {{
+#include "gfx1030/uk_amdgpu_quantize_f16_f8e4m3fn.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6668]; uint64_t aligned; } bitcode_25 = {{
+#include "gfx1030/uk_amdgpu_quantize_f16_f8e4m3fnuz.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[5840]; uint64_t aligned; } bitcode_26 = {{
+#include "gfx1030/uk_amdgpu_quantize_f16_mxfp4.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6432]; uint64_t aligned; } bitcode_27 = {{
+#include "gfx1030/uk_amdgpu_quantize_f32_f8e4m3fn.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6472]; uint64_t aligned; } bitcode_28 = {{
+#include "gfx1030/uk_amdgpu_quantize_f32_f8e4m3fnuz.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[5708]; uint64_t aligned; } bitcode_29 = {{
+#include "gfx1030/uk_amdgpu_quantize_f32_mxfp4.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[7476]; uint64_t aligned; } bitcode_30 = {{
+#include "gfx1030/uk_amdgpu_rms_norm_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[7464]; uint64_t aligned; } bitcode_31 = {{
+#include "gfx1030/uk_amdgpu_rms_norm_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[7304]; uint64_t aligned; } bitcode_32 = {{
+#include "gfx1030/uk_amdgpu_rms_norm_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[7696]; uint64_t aligned; } bitcode_33 = {{
+#include "gfx1030/uk_amdgpu_softmax_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[7696]; uint64_t aligned; } bitcode_34 = {{
+#include "gfx1030/uk_amdgpu_softmax_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[7540]; uint64_t aligned; } bitcode_35 = {{
+#include "gfx1030/uk_amdgpu_softmax_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+static const union { uint8_t bytes[7120]; uint64_t aligned; } bitcode_36 = {{
+#include "gfx1030/uk_amdgpu_top_k_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+static const union { uint8_t bytes[7112]; uint64_t aligned; } bitcode_37 = {{
+#include "gfx1030/uk_amdgpu_top_k_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+static const union { uint8_t bytes[7044]; uint64_t aligned; } bitcode_38 = {{
+#include "gfx1030/uk_amdgpu_top_k_f32.bc.inc"
+}};
+#endif
+
+/* The last row is not counted. It is there since C has no empty arrays. */
 static const ukforge_archive_entry entries[] = {
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_bf16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_0.bytes, 8660, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
    {142,110,4,155,189,199,152,129,142,71,35,153,90,255,254,192,125,58,92,11,54,239,53,184,94,105,191,198,160,121,70,12}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_bf16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_1.bytes, 8680, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
    {209,238,9,241,79,94,237,11,102,103,164,231,128,105,45,128,90,198,43,64,124,247,166,113,70,236,102,14,29,181,124,189}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_f16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_2.bytes, 8660, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
    {47,60,95,112,17,168,51,119,18,125,80,137,7,11,175,43,186,210,63,57,83,37,212,154,92,182,84,60,181,20,240,48}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_f16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_3.bytes, 8680, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
    {183,83,144,49,79,205,76,25,12,155,154,211,26,159,9,142,194,170,191,100,205,136,0,76,71,47,157,87,255,196,66,108}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_f32i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_4.bytes, 8400, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
    {43,152,88,244,213,17,23,92,0,207,253,163,108,10,161,41,105,100,93,170,52,52,47,98,209,89,228,74,254,46,166,188}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_f32i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_5.bytes, 8420, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
    {113,183,15,131,15,119,152,209,189,19,21,138,126,40,217,115,74,155,214,57,71,23,77,107,17,214,12,98,196,249,249,66}},
-};
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fn_bf16", "void (ptr, ptr, float, i32, i32)",
+   bitcode_6.bytes, 4300, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {208,237,24,237,241,2,197,220,95,117,103,230,202,62,8,210,108,97,10,74,130,175,206,125,253,16,34,65,148,31,107,120}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fn_f16", "void (ptr, ptr, float, i32, i32)",
+   bitcode_7.bytes, 4296, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {72,158,121,238,137,135,216,195,4,133,192,254,180,255,174,90,112,239,9,105,234,225,175,164,231,193,123,88,62,177,93,100}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fn_f32", "void (ptr, ptr, float, i32, i32)",
+   bitcode_8.bytes, 4228, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {38,254,126,147,46,87,181,84,207,48,116,234,113,102,228,192,142,223,149,254,62,206,213,146,163,218,175,0,110,6,40,169}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fnuz_bf16", "void (ptr, ptr, float, i32, i32)",
+   bitcode_9.bytes, 4324, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {245,33,252,65,41,93,210,205,181,217,200,10,32,126,249,77,235,127,97,39,172,136,250,95,236,122,43,147,66,71,160,172}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fnuz_f16", "void (ptr, ptr, float, i32, i32)",
+   bitcode_10.bytes, 4316, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {121,36,208,95,219,221,74,243,212,78,178,78,119,175,16,226,167,157,229,87,251,192,45,27,89,43,167,89,164,143,214,194}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fnuz_f32", "void (ptr, ptr, float, i32, i32)",
+   bitcode_11.bytes, 4248, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {169,93,47,17,209,147,173,2,99,188,25,245,203,125,55,42,142,153,138,248,71,101,36,179,219,15,36,224,149,236,51,172}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_mxfp4_bf16", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_12.bytes, 4364, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {206,65,191,200,129,160,206,213,122,174,59,247,178,12,145,140,3,96,1,63,113,165,150,167,183,204,254,165,196,30,34,91}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_mxfp4_f16", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_13.bytes, 4360, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {224,240,136,19,255,229,18,120,122,97,164,36,61,167,187,46,180,108,77,62,225,79,210,219,90,204,35,164,85,32,111,95}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_mxfp4_f32", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_14.bytes, 4320, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {80,171,228,76,156,112,244,225,154,173,55,93,229,17,144,35,181,34,138,91,108,235,233,152,107,226,243,212,158,10,76,158}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_layer_norm_bf16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
+   bitcode_15.bytes, 9240, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {162,105,156,253,245,212,96,223,215,161,133,188,153,127,231,28,55,193,224,179,131,252,147,99,161,223,39,178,248,140,151,147}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_layer_norm_f16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
+   bitcode_16.bytes, 9224, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {113,89,44,223,93,235,221,28,179,57,61,192,97,185,117,204,197,55,106,15,215,143,160,173,164,179,2,179,225,47,23,255}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_layer_norm_f32", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
+   bitcode_17.bytes, 9016, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {126,91,114,16,229,62,224,139,233,65,163,113,202,25,148,65,90,52,78,253,80,129,6,71,26,32,86,45,119,65,204,53}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_logsumexp_bf16", "float (ptr, i32, i32)",
+   bitcode_18.bytes, 6544, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {224,140,225,170,178,113,72,173,1,49,77,76,7,130,208,21,174,191,122,16,226,143,68,118,223,154,186,0,133,229,29,133}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_logsumexp_f16", "float (ptr, i32, i32)",
+   bitcode_19.bytes, 6536, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {63,250,7,241,191,131,31,199,102,70,20,129,1,229,34,24,163,97,228,244,127,1,209,70,104,26,204,123,169,174,45,180}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_logsumexp_f32", "float (ptr, i32, i32)",
+   bitcode_20.bytes, 6480, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {1,8,156,142,124,40,79,66,38,224,17,94,107,3,233,11,152,84,67,214,229,106,235,68,151,112,203,76,88,206,115,213}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_bf16_f8e4m3fn", "float (ptr, ptr, i32, i32)",
+   bitcode_21.bytes, 6580, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {200,144,254,205,240,201,211,116,104,97,184,146,38,87,86,141,40,110,68,242,187,240,238,20,109,17,214,56,247,159,201,126}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_bf16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
+   bitcode_22.bytes, 6620, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {206,26,86,56,29,57,14,250,206,244,219,215,121,35,130,46,249,98,100,53,222,218,22,97,51,231,89,235,184,198,176,208}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_bf16_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_23.bytes, 5792, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {104,180,65,78,253,159,32,102,134,126,46,196,45,161,191,85,86,124,105,57,14,161,218,164,70,214,120,4,86,139,74,87}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f16_f8e4m3fn", "float (ptr, ptr, i32, i32)",
+   bitcode_24.bytes, 6628, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {214,90,199,181,207,233,33,41,108,54,11,189,162,43,22,221,105,30,57,207,74,228,164,3,59,227,124,153,2,198,74,143}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
+   bitcode_25.bytes, 6668, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {25,212,242,152,251,197,13,129,151,101,163,62,135,89,196,45,145,138,242,205,255,45,131,17,171,65,98,227,226,203,68,230}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f16_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_26.bytes, 5840, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {237,45,130,129,21,4,150,250,25,246,4,13,228,8,238,160,82,206,66,61,122,62,39,198,8,208,89,107,71,104,225,71}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f32_f8e4m3fn", "float (ptr, ptr, i32, i32)",
+   bitcode_27.bytes, 6432, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {200,60,56,45,227,106,69,225,139,193,67,27,89,189,112,123,120,50,34,104,223,222,136,60,40,239,67,163,132,211,183,13}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f32_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
+   bitcode_28.bytes, 6472, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {139,247,120,231,116,151,22,241,197,147,239,210,96,152,93,182,254,163,44,92,209,24,32,95,159,117,153,157,100,178,41,137}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f32_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_29.bytes, 5708, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {137,209,74,204,2,134,251,3,18,2,103,144,195,223,131,217,150,82,208,5,138,63,205,178,6,174,62,152,2,238,69,117}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_rms_norm_bf16", "void (ptr, ptr, ptr, float, i32, i32)",
+   bitcode_30.bytes, 7476, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {140,215,199,70,187,231,23,6,152,21,193,118,83,228,179,187,216,42,125,28,92,67,134,198,44,216,3,3,217,84,12,15}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_rms_norm_f16", "void (ptr, ptr, ptr, float, i32, i32)",
+   bitcode_31.bytes, 7464, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {173,111,23,160,14,188,49,111,95,83,153,155,51,152,85,229,238,125,132,90,159,56,22,14,222,245,65,130,34,245,100,212}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_rms_norm_f32", "void (ptr, ptr, ptr, float, i32, i32)",
+   bitcode_32.bytes, 7304, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {23,198,148,130,137,28,134,62,35,195,248,135,14,191,37,147,61,172,109,32,232,160,152,198,213,51,210,198,50,117,43,115}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_softmax_bf16", "void (ptr, ptr, i32, i32)",
+   bitcode_33.bytes, 7696, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {143,44,160,75,70,86,162,125,16,195,126,47,114,53,172,98,45,202,113,119,25,42,114,148,29,232,182,115,157,90,25,33}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_softmax_f16", "void (ptr, ptr, i32, i32)",
+   bitcode_34.bytes, 7696, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {28,119,36,75,46,80,55,249,96,151,96,156,79,161,231,206,44,9,236,18,93,211,71,38,145,18,32,27,82,77,32,55}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_softmax_f32", "void (ptr, ptr, i32, i32)",
+   bitcode_35.bytes, 7540, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {135,41,105,118,133,51,60,152,50,74,101,250,11,157,26,1,176,63,207,237,226,52,158,230,25,154,90,68,227,135,30,6}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+  {"uk_amdgpu_top_k_bf16", "void (ptr, ptr, ptr, i32, i32, i32)",
+   bitcode_36.bytes, 7120, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {224,116,87,134,243,75,184,168,3,253,50,158,126,61,202,137,97,117,191,234,14,94,151,67,92,247,90,143,77,37,102,237}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+  {"uk_amdgpu_top_k_f16", "void (ptr, ptr, ptr, i32, i32, i32)",
+   bitcode_37.bytes, 7112, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {28,180,192,243,106,40,79,97,224,168,240,254,191,187,190,185,215,190,124,103,114,114,5,195,5,120,191,251,190,59,53,182}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+  {"uk_amdgpu_top_k_f32", "void (ptr, ptr, ptr, i32, i32, i32)",
+   bitcode_38.bytes, 7044, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {38,122,35,254,4,23,183,245,226,181,179,118,216,28,123,129,183,168,17,173,242,30,5,78,149,179,26,31,54,76,214,243}},
+#endif
+  {UKFORGE_ARCHIVE_NULL, UKFORGE_ARCHIVE_NULL,
+   UKFORGE_ARCHIVE_NULL, 0, UKFORGE_ARCHIVE_NULL, 0, 0, 0, 0, 0, {0}}};
 
 const ukforge_archive ukforge_embedded_gfx1030 = {
-  1, 32, 0, 6, "gfx1030", "gfx1030", "", entries};
+  1, 32, 0, sizeof entries / sizeof *entries - 1,
+  "gfx1030", "gfx1030", "", sizeof entries > sizeof *entries ? entries : UKFORGE_ARCHIVE_NULL};

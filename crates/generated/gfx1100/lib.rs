@@ -19,11 +19,18 @@
 use ukforge_toc::*;
 
 /// The table of contents for gfx1100.
-pub static TOC: ArchToc = ArchToc::generated(TARGET, None, &UKERNELS, &POSITIONS);
+pub static TOC: ArchToc = {
+    #[cfg(all(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))]
+    let toc = ArchToc::generated(TARGET, None, UKERNELS, &POSITIONS);
+    #[cfg(not(all(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum")))]
+    let toc = ArchToc::generated_part(TARGET, None, UKERNELS);
+    toc
+};
 
 const TARGET: Target = Target::generated("gfx1100", WaveSize::Wave32, None, None);
 
-static UKERNELS: [Ukernel; 9] = [
+static UKERNELS: &[Ukernel] = &[
+    #[cfg(any(feature = "family-argmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_argmax_bf16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)"),
         const { &[] },
@@ -32,6 +39,7 @@ static UKERNELS: [Ukernel; 9] = [
         generated::hash(b"2a28fc766452acfe36f92fa93d193275b757faa21b20d6bb774a33c94582571f"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_bf16i32.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-argmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_argmax_bf16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)"),
         const { &[] },
@@ -40,6 +48,7 @@ static UKERNELS: [Ukernel; 9] = [
         generated::hash(b"c6319f7946de7792bdc320f4ade02e7890e3170b312e4005913d225eef92793b"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_bf16i64.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-argmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_argmax_f16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)"),
         const { &[] },
@@ -48,6 +57,7 @@ static UKERNELS: [Ukernel; 9] = [
         generated::hash(b"6b527c64dc8ff453832fc98c5c3f0467435bd560ba5f678b576aea4a0e21c3d5"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_f16i32.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-argmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_argmax_f16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)"),
         const { &[] },
@@ -56,6 +66,7 @@ static UKERNELS: [Ukernel; 9] = [
         generated::hash(b"157cf3a174a06d947e82d4df1ff39e549b74df7ef776d93960878b33a4a305be"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_f16i64.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-argmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_argmax_f32i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)"),
         const { &[] },
@@ -64,6 +75,7 @@ static UKERNELS: [Ukernel; 9] = [
         generated::hash(b"07665b419591d07634806a0d8bc4b07a9bf74ecf83ec6af07707407b13fd5a50"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_f32i32.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-argmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_argmax_f32i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)"),
         const { &[] },
@@ -72,48 +84,393 @@ static UKERNELS: [Ukernel; 9] = [
         generated::hash(b"f7f177dbd02f5efdb53aa27c198a37b66b57f055a02531a2e5f3f5bcff93d0d8"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_f32i64.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_f8e4m3fn_bf16", "void (ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"975581acde01aa1fbdeff6b0230fc2c866dec07ca1cdf45b61ee6359d6fc019a"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fn_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_f8e4m3fn_f16", "void (ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"e28a6f100f918b0f80e1049104f9d0b1cdc09d7761aa645d297ca33a6d355824"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fn_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_f8e4m3fn_f32", "void (ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"259ffbadd30b4e61569701d919093fff334e2737cbd1a8589d555efb5d8c234e"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fn_f32.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_f8e4m3fnuz_bf16", "void (ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"f81085a9d6d5834da46c1c190003d37c1f7d59d44bcdeba1dbca8f8a7ea0f053"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fnuz_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_f8e4m3fnuz_f16", "void (ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"685797a6916f4981eb53503875d0ae40dd4f8facba4aa1f4c28aa3306dd79429"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fnuz_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_f8e4m3fnuz_f32", "void (ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"22e587560061426232fc79ce18a3fae75a36d3e80557661fb682877ed16a854f"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fnuz_f32.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_mxfp4_bf16", "void (ptr, ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"503cf29c8a2191424f8a6fb36bb96633c1ebd62176fd1d43d75b6083cc6f5eed"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_mxfp4_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_mxfp4_f16", "void (ptr, ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"69a9500f2ff9930ea69f268c440708028e7540d44a6551fafd1949cee8d92f96"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_mxfp4_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_mxfp4_f32", "void (ptr, ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"6676f77d0bded649dcce0170e88f8cab246662e0ef0241eb0b727126462b988c"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_mxfp4_f32.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_layer_norm_bf16", "void (ptr, ptr, ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"5b48124058a7abd48dce71efac7ad18095dd2a085347ff99284ea857b4dbe879"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_layer_norm_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_layer_norm_f16", "void (ptr, ptr, ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"2e3550cb12e91c87a12620527d1bfacc78d9b6c32357a3330822a4c4cadd9761"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_layer_norm_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_layer_norm_f32", "void (ptr, ptr, ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"cbb2004327120a2872c838da71ae6210b80f7f57164affc86ab7b7bfa446485e"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_layer_norm_f32.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_logsumexp_bf16", "float (ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"473d967fb1f73ce59e90a3e84752ea308a9c5a14dd26d5e61b39fd3e179588a0"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_logsumexp_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_logsumexp_f16", "float (ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"209aa7155e60ea86ffac736f6595b14556cd9e0fb6384d22ad504e7e39228350"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_logsumexp_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_logsumexp_f32", "float (ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"213a0f66f18d90dbc64df80b4b3bf528307ff657224e0a394584a297c9170966"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_logsumexp_f32.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"5166ee268222f6477a2e5bf96279cd8ff22bd71904b0bc334ef33032c9031aa2"),
+        generated::hash(b"c1e2214568d01c89127beafdceee549fb0cdcc74b4985919b495b8a273b05040"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_bf16.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"9b623cf9e8662323e29e21b9397b4c317d6bc4fca05ef8932a67d1f7e70da3c3"),
+        generated::hash(b"3a8c654ea5e09f7623a266d15109c2ec2ae7e9bb54398c73b904142a2d73aee0"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_f16.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_wmmar3_i32_16x16x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar3_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"730abc764a83e906ccfc098731b875d2e1d987c67cbdafa020fb1c49f4609f27"),
+        generated::hash(b"de7c16468fea2a317716aee4b1585fb91665da1b61d1ea2be924ff977b74e3e0"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar3_i32_16x16x16_i8.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_bf16_f8e4m3fn", "float (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"f67bbcde27873268559436a5c218977ea62a03454046211f76beaa4de3e02bd8"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_bf16_f8e4m3fn.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_bf16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"493c8a9b2ca403ede255cd6980b29646113ad0b9d4fb949e98f26388c4984411"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_bf16_f8e4m3fnuz.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_bf16_mxfp4", "void (ptr, ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"4574f7483d260b21d9e02da2c5f82bf18caca7c6670568281724110484870886"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_bf16_mxfp4.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_f16_f8e4m3fn", "float (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"e181ed7cc2cee1ab025c043ac20281c05f82b8508bf65fd7160cb22030b48acc"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f16_f8e4m3fn.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_f16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"06517530816ae6565c21eb935c87dae2c7a6b6a0f949389ad2a4f6e0430c4d06"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f16_f8e4m3fnuz.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_f16_mxfp4", "void (ptr, ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"b6e0149afbe28f61445d25f03c8cdca85c3734a2bcfc16addceba4230de63b98"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f16_mxfp4.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_f32_f8e4m3fn", "float (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"293426e1d2b2c0cb94155b43b20ac264f2cc596c32cdd5048c671a4a0166fb4e"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f32_f8e4m3fn.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_f32_f8e4m3fnuz", "float (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"8df777d6e195812f9366b06123ef436d85451df10f98e8c4597707ec3a65443e"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f32_f8e4m3fnuz.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_f32_mxfp4", "void (ptr, ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"c6261fa23e886fb68a796313615975f16848599afe2cd1c01fd2963a61dcd1a0"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f32_mxfp4.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_rms_norm_bf16", "void (ptr, ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"b6bbba78daf0ca373e759a4cc9145e423e7541a708d037334df80bf727f35805"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_rms_norm_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_rms_norm_f16", "void (ptr, ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"fcaa8d8abec57a0beffa9d7b7a19dcf189f47af5551c20ab6b63bcee0e0e2768"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_rms_norm_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_rms_norm_f32", "void (ptr, ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"c97a3a48707a09698229cf8f332595e992e1540137b59d5c3475cb8995d79021"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_rms_norm_f32.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_softmax_bf16", "void (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"e06ad74217a946f304bfc039738086898e583bf5633e0ebff475c56959b5182d"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_softmax_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_softmax_f16", "void (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"f649d27c4b1680a947873f9b7da903c5eb69774c578bf5dd4f0a7dbeed7f9a8d"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_softmax_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_softmax_f32", "void (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"e965a0bc046c42fc0455eda1bcd77c461b97e4e73be949424406ea05c8be3b40"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_softmax_f32.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-top_k", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_top_k_bf16", "void (ptr, ptr, ptr, i32, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"b62667592eac818fd1571fa26a74430a0b9dda262d4a575fde51b0dbae2b1bb1"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_top_k_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-top_k", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_top_k_f16", "void (ptr, ptr, ptr, i32, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"53bc6203416128dd227b10eaeecf0346820e2afdca8ba902cbf0fa815d1cee47"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_top_k_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-top_k", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_top_k_f32", "void (ptr, ptr, ptr, i32, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"273caa498a88407f75871f3ae1acde956ae418c16c81a48728758d55d8a4f79b"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_top_k_f32.bc")) }.0,
     ),
 ];
 
+#[cfg(all(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))]
 static POSITIONS: generated::phf::Map<&str, u32> = generated::phf::Map {
-    key: 16263683158343804936,
+    key: 16287231350648472473,
     disps: &[
-        (7, 0),
-        (0, 2),
-        (3, 1),
+        (0, 6),
+        (0, 41),
+        (0, 4),
+        (0, 0),
+        (1, 0),
+        (0, 7),
+        (1, 37),
+        (0, 13),
+        (1, 27),
+        (3, 37),
+        (0, 3),
+        (1, 2),
+        (0, 3),
+        (1, 0),
     ],
     entries: &[
-        ("uk_amdgpu_argmax_bf16i64", 1),
-        ("uk_amdgpu_argmax_f32i32", 4),
-        ("uk_amdgpu_multi_mma_wmmar3_i32_16x16x16_i8", 8),
-        ("uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_bf16", 6),
-        ("uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_f16", 7),
-        ("uk_amdgpu_argmax_bf16i32", 0),
-        ("uk_amdgpu_argmax_f16i64", 3),
+        ("uk_amdgpu_quantize_f16_f8e4m3fn", 27),
+        ("uk_amdgpu_quantize_bf16_f8e4m3fnuz", 25),
+        ("uk_amdgpu_dequantize_mxfp4_f16", 13),
+        ("uk_amdgpu_dequantize_mxfp4_f32", 14),
+        ("uk_amdgpu_dequantize_f8e4m3fnuz_bf16", 9),
+        ("uk_amdgpu_quantize_f32_f8e4m3fn", 30),
         ("uk_amdgpu_argmax_f32i64", 5),
+        ("uk_amdgpu_logsumexp_f16", 19),
+        ("uk_amdgpu_rms_norm_f32", 35),
+        ("uk_amdgpu_dequantize_mxfp4_bf16", 12),
+        ("uk_amdgpu_dequantize_f8e4m3fn_bf16", 6),
+        ("uk_amdgpu_multi_mma_wmmar3_i32_16x16x16_i8", 23),
+        ("uk_amdgpu_softmax_bf16", 36),
+        ("uk_amdgpu_quantize_bf16_mxfp4", 26),
+        ("uk_amdgpu_softmax_f32", 38),
+        ("uk_amdgpu_quantize_f32_mxfp4", 32),
+        ("uk_amdgpu_quantize_f32_f8e4m3fnuz", 31),
+        ("uk_amdgpu_softmax_f16", 37),
+        ("uk_amdgpu_dequantize_f8e4m3fn_f16", 7),
+        ("uk_amdgpu_layer_norm_f16", 16),
+        ("uk_amdgpu_logsumexp_f32", 20),
+        ("uk_amdgpu_layer_norm_f32", 17),
+        ("uk_amdgpu_top_k_f16", 40),
+        ("uk_amdgpu_quantize_bf16_f8e4m3fn", 24),
+        ("uk_amdgpu_quantize_f16_f8e4m3fnuz", 28),
+        ("uk_amdgpu_argmax_f16i64", 3),
+        ("uk_amdgpu_quantize_f16_mxfp4", 29),
+        ("uk_amdgpu_logsumexp_bf16", 18),
+        ("uk_amdgpu_dequantize_f8e4m3fnuz_f32", 11),
+        ("uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_bf16", 21),
+        ("uk_amdgpu_top_k_bf16", 39),
+        ("uk_amdgpu_dequantize_f8e4m3fnuz_f16", 10),
+        ("uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_f16", 22),
+        ("uk_amdgpu_argmax_f32i32", 4),
+        ("uk_amdgpu_argmax_bf16i64", 1),
+        ("uk_amdgpu_dequantize_f8e4m3fn_f32", 8),
+        ("uk_amdgpu_argmax_bf16i32", 0),
+        ("uk_amdgpu_top_k_f32", 41),
+        ("uk_amdgpu_rms_norm_f16", 34),
         ("uk_amdgpu_argmax_f16i32", 2),
+        ("uk_amdgpu_rms_norm_bf16", 33),
+        ("uk_amdgpu_layer_norm_bf16", 15),
     ],
 };

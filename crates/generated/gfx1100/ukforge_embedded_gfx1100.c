@@ -2,80 +2,482 @@
 
 #include "ukforge_embedded_gfx1100.h"
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8660]; uint64_t aligned; } bitcode_0 = {{
 #include "gfx1100/uk_amdgpu_argmax_bf16i32.bc.inc"
 }};
+#endif
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8680]; uint64_t aligned; } bitcode_1 = {{
 #include "gfx1100/uk_amdgpu_argmax_bf16i64.bc.inc"
 }};
+#endif
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8660]; uint64_t aligned; } bitcode_2 = {{
 #include "gfx1100/uk_amdgpu_argmax_f16i32.bc.inc"
 }};
+#endif
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8680]; uint64_t aligned; } bitcode_3 = {{
 #include "gfx1100/uk_amdgpu_argmax_f16i64.bc.inc"
 }};
+#endif
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8400]; uint64_t aligned; } bitcode_4 = {{
 #include "gfx1100/uk_amdgpu_argmax_f32i32.bc.inc"
 }};
+#endif
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8420]; uint64_t aligned; } bitcode_5 = {{
 #include "gfx1100/uk_amdgpu_argmax_f32i64.bc.inc"
 }};
+#endif
 
-static const union { uint8_t bytes[9808]; uint64_t aligned; } bitcode_6 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4300]; uint64_t aligned; } bitcode_6 = {{
+#include "gfx1100/uk_amdgpu_dequantize_f8e4m3fn_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4296]; uint64_t aligned; } bitcode_7 = {{
+#include "gfx1100/uk_amdgpu_dequantize_f8e4m3fn_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4228]; uint64_t aligned; } bitcode_8 = {{
+#include "gfx1100/uk_amdgpu_dequantize_f8e4m3fn_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4324]; uint64_t aligned; } bitcode_9 = {{
+#include "gfx1100/uk_amdgpu_dequantize_f8e4m3fnuz_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4316]; uint64_t aligned; } bitcode_10 = {{
+#include "gfx1100/uk_amdgpu_dequantize_f8e4m3fnuz_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4248]; uint64_t aligned; } bitcode_11 = {{
+#include "gfx1100/uk_amdgpu_dequantize_f8e4m3fnuz_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4364]; uint64_t aligned; } bitcode_12 = {{
+#include "gfx1100/uk_amdgpu_dequantize_mxfp4_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4360]; uint64_t aligned; } bitcode_13 = {{
+#include "gfx1100/uk_amdgpu_dequantize_mxfp4_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4320]; uint64_t aligned; } bitcode_14 = {{
+#include "gfx1100/uk_amdgpu_dequantize_mxfp4_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[9240]; uint64_t aligned; } bitcode_15 = {{
+#include "gfx1100/uk_amdgpu_layer_norm_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[9224]; uint64_t aligned; } bitcode_16 = {{
+#include "gfx1100/uk_amdgpu_layer_norm_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[9016]; uint64_t aligned; } bitcode_17 = {{
+#include "gfx1100/uk_amdgpu_layer_norm_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[6544]; uint64_t aligned; } bitcode_18 = {{
+#include "gfx1100/uk_amdgpu_logsumexp_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[6536]; uint64_t aligned; } bitcode_19 = {{
+#include "gfx1100/uk_amdgpu_logsumexp_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[6480]; uint64_t aligned; } bitcode_20 = {{
+#include "gfx1100/uk_amdgpu_logsumexp_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13244]; uint64_t aligned; } bitcode_21 = {{
 #include "gfx1100/uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_bf16.bc.inc"
 }};
-static const ukforge_archive_query queries_6[] = {
+static const ukforge_archive_query queries_21[] = {
   {"uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9752]; uint64_t aligned; } bitcode_7 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13188]; uint64_t aligned; } bitcode_22 = {{
 #include "gfx1100/uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_f16.bc.inc"
 }};
-static const ukforge_archive_query queries_7[] = {
+static const ukforge_archive_query queries_22[] = {
   {"uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9828]; uint64_t aligned; } bitcode_8 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13260]; uint64_t aligned; } bitcode_23 = {{
 #include "gfx1100/uk_amdgpu_multi_mma_wmmar3_i32_16x16x16_i8.bc.inc"
 }};
-static const ukforge_archive_query queries_8[] = {
+static const ukforge_archive_query queries_23[] = {
   {"uk_amdgpu_multi_mma_wmmar3_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6580]; uint64_t aligned; } bitcode_24 = {{
+#include "gfx1100/uk_amdgpu_quantize_bf16_f8e4m3fn.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6620]; uint64_t aligned; } bitcode_25 = {{
+#include "gfx1100/uk_amdgpu_quantize_bf16_f8e4m3fnuz.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[5792]; uint64_t aligned; } bitcode_26 = {{
+#include "gfx1100/uk_amdgpu_quantize_bf16_mxfp4.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6628]; uint64_t aligned; } bitcode_27 = {{
+#include "gfx1100/uk_amdgpu_quantize_f16_f8e4m3fn.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6668]; uint64_t aligned; } bitcode_28 = {{
+#include "gfx1100/uk_amdgpu_quantize_f16_f8e4m3fnuz.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[5840]; uint64_t aligned; } bitcode_29 = {{
+#include "gfx1100/uk_amdgpu_quantize_f16_mxfp4.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6432]; uint64_t aligned; } bitcode_30 = {{
+#include "gfx1100/uk_amdgpu_quantize_f32_f8e4m3fn.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6472]; uint64_t aligned; } bitcode_31 = {{
+#include "gfx1100/uk_amdgpu_quantize_f32_f8e4m3fnuz.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[5708]; uint64_t aligned; } bitcode_32 = {{
+#include "gfx1100/uk_amdgpu_quantize_f32_mxfp4.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[7476]; uint64_t aligned; } bitcode_33 = {{
+#include "gfx1100/uk_amdgpu_rms_norm_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[7464]; uint64_t aligned; } bitcode_34 = {{
+#include "gfx1100/uk_amdgpu_rms_norm_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[7304]; uint64_t aligned; } bitcode_35 = {{
+#include "gfx1100/uk_amdgpu_rms_norm_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[7696]; uint64_t aligned; } bitcode_36 = {{
+#include "gfx1100/uk_amdgpu_softmax_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[7696]; uint64_t aligned; } bitcode_37 = {{
+#include "gfx1100/uk_amdgpu_softmax_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[7540]; uint64_t aligned; } bitcode_38 = {{
+#include "gfx1100/uk_amdgpu_softmax_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+static const union { uint8_t bytes[7120]; uint64_t aligned; } bitcode_39 = {{
+#include "gfx1100/uk_amdgpu_top_k_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+static const union { uint8_t bytes[7112]; uint64_t aligned; } bitcode_40 = {{
+#include "gfx1100/uk_amdgpu_top_k_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+static const union { uint8_t bytes[7044]; uint64_t aligned; } bitcode_41 = {{
+#include "gfx1100/uk_amdgpu_top_k_f32.bc.inc"
+}};
+#endif
+
+/* The last row is not counted. It is there since C has no empty arrays. */
 static const ukforge_archive_entry entries[] = {
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_bf16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_0.bytes, 8660, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
    {42,40,252,118,100,82,172,254,54,249,47,169,61,25,50,117,183,87,250,162,27,32,214,187,119,74,51,201,69,130,87,31}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_bf16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_1.bytes, 8680, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
    {198,49,159,121,70,222,119,146,189,195,32,244,173,224,46,120,144,227,23,11,49,46,64,5,145,61,34,94,239,146,121,59}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_f16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_2.bytes, 8660, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
    {107,82,124,100,220,143,244,83,131,47,201,140,92,63,4,103,67,91,213,96,186,95,103,139,87,106,234,74,14,33,195,213}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_f16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_3.bytes, 8680, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
    {21,124,243,161,116,160,109,148,126,130,212,223,31,243,158,84,155,116,223,126,247,118,217,57,96,135,139,51,164,163,5,190}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_f32i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_4.bytes, 8400, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
    {7,102,91,65,149,145,208,118,52,128,106,13,139,196,176,122,155,247,78,207,131,236,106,240,119,7,64,123,19,253,90,80}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_f32i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_5.bytes, 8420, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
    {247,241,119,219,208,47,94,253,181,58,162,124,25,138,55,182,107,87,240,85,160,37,49,162,229,243,245,188,255,147,208,216}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fn_bf16", "void (ptr, ptr, float, i32, i32)",
+   bitcode_6.bytes, 4300, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {151,85,129,172,222,1,170,31,189,239,246,176,35,15,194,200,102,222,192,124,161,205,244,91,97,238,99,89,214,252,1,154}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fn_f16", "void (ptr, ptr, float, i32, i32)",
+   bitcode_7.bytes, 4296, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {226,138,111,16,15,145,139,15,128,225,4,145,4,249,208,177,205,192,157,119,97,170,100,93,41,124,163,58,109,53,88,36}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fn_f32", "void (ptr, ptr, float, i32, i32)",
+   bitcode_8.bytes, 4228, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {37,159,251,173,211,11,78,97,86,151,1,217,25,9,63,255,51,78,39,55,203,209,168,88,157,85,94,251,93,140,35,78}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fnuz_bf16", "void (ptr, ptr, float, i32, i32)",
+   bitcode_9.bytes, 4324, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {248,16,133,169,214,213,131,77,164,108,28,25,0,3,211,124,31,125,89,212,75,205,235,161,219,202,143,138,126,160,240,83}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fnuz_f16", "void (ptr, ptr, float, i32, i32)",
+   bitcode_10.bytes, 4316, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {104,87,151,166,145,111,73,129,235,83,80,56,117,208,174,64,221,79,143,172,186,74,161,244,194,138,163,48,109,215,148,41}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fnuz_f32", "void (ptr, ptr, float, i32, i32)",
+   bitcode_11.bytes, 4248, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {34,229,135,86,0,97,66,98,50,252,121,206,24,163,250,231,90,54,211,232,5,87,102,31,182,130,135,126,209,106,133,79}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_mxfp4_bf16", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_12.bytes, 4364, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {80,60,242,156,138,33,145,66,79,138,111,179,107,185,102,51,193,235,214,33,118,253,29,67,215,91,96,131,204,111,94,237}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_mxfp4_f16", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_13.bytes, 4360, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {105,169,80,15,47,249,147,14,166,159,38,140,68,7,8,2,142,117,64,212,74,101,81,250,253,25,73,206,232,217,47,150}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_mxfp4_f32", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_14.bytes, 4320, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {102,118,247,125,11,222,214,73,220,206,1,112,232,143,140,171,36,102,98,224,239,2,65,235,11,114,113,38,70,43,152,140}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_layer_norm_bf16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
+   bitcode_15.bytes, 9240, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {91,72,18,64,88,167,171,212,141,206,113,239,172,122,209,128,149,221,42,8,83,71,255,153,40,78,168,87,180,219,232,121}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_layer_norm_f16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
+   bitcode_16.bytes, 9224, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {46,53,80,203,18,233,28,135,161,38,32,82,125,27,250,204,120,217,182,195,35,87,163,51,8,34,164,196,202,221,151,97}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_layer_norm_f32", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
+   bitcode_17.bytes, 9016, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {203,178,0,67,39,18,10,40,114,200,56,218,113,174,98,16,184,15,127,87,22,74,255,200,106,183,183,191,164,70,72,94}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_logsumexp_bf16", "float (ptr, i32, i32)",
+   bitcode_18.bytes, 6544, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {71,61,150,127,177,247,60,229,158,144,163,232,71,82,234,48,138,156,90,20,221,38,213,230,27,57,253,62,23,149,136,160}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_logsumexp_f16", "float (ptr, i32, i32)",
+   bitcode_19.bytes, 6536, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {32,154,167,21,94,96,234,134,255,172,115,111,101,149,177,69,86,205,158,15,182,56,77,34,173,80,78,126,57,34,131,80}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_logsumexp_f32", "float (ptr, i32, i32)",
+   bitcode_20.bytes, 6480, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {33,58,15,102,241,141,144,219,198,77,248,11,75,59,245,40,48,127,246,87,34,78,10,57,69,132,162,151,201,23,9,102}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_6.bytes, 9808, queries_6, 1, 32, 19, 1, 0,
-   {81,102,238,38,130,34,246,71,122,46,91,249,98,121,205,143,242,43,215,25,4,176,188,51,78,243,48,50,201,3,26,162}},
+   bitcode_21.bytes, 13244, queries_21, 1, 32, 19, 1, 0,
+   {193,226,33,69,104,208,28,137,18,123,234,253,206,238,84,159,176,205,204,116,180,152,89,25,180,149,184,162,115,176,80,64}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_7.bytes, 9752, queries_7, 1, 32, 19, 1, 0,
-   {155,98,60,249,232,102,35,35,226,158,33,185,57,123,76,49,125,107,196,252,160,94,248,147,42,103,209,247,231,13,163,195}},
+   bitcode_22.bytes, 13188, queries_22, 1, 32, 19, 1, 0,
+   {58,140,101,78,165,224,159,118,35,162,102,209,81,9,194,236,42,231,233,187,84,57,140,115,185,4,20,42,45,115,174,224}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_wmmar3_i32_16x16x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_8.bytes, 9828, queries_8, 1, 32, 19, 1, 0,
-   {115,10,188,118,74,131,233,6,204,252,9,135,49,184,117,210,225,217,135,198,124,189,175,160,32,251,28,73,244,96,159,39}},
-};
+   bitcode_23.bytes, 13260, queries_23, 1, 32, 19, 1, 0,
+   {222,124,22,70,143,234,42,49,119,22,174,228,177,88,95,185,22,101,218,27,97,209,234,43,233,36,255,151,123,116,227,224}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_bf16_f8e4m3fn", "float (ptr, ptr, i32, i32)",
+   bitcode_24.bytes, 6580, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {246,123,188,222,39,135,50,104,85,148,54,165,194,24,151,126,166,42,3,69,64,70,33,31,118,190,170,77,227,224,43,216}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_bf16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
+   bitcode_25.bytes, 6620, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {73,60,138,155,44,164,3,237,226,85,205,105,128,178,150,70,17,58,208,185,212,251,148,158,152,242,99,136,196,152,68,17}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_bf16_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_26.bytes, 5792, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {69,116,247,72,61,38,11,33,217,224,45,162,197,248,43,241,140,172,167,198,103,5,104,40,23,36,17,4,132,135,8,134}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f16_f8e4m3fn", "float (ptr, ptr, i32, i32)",
+   bitcode_27.bytes, 6628, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {225,129,237,124,194,206,225,171,2,92,4,58,194,2,129,192,95,130,184,80,139,246,95,215,22,12,178,32,48,180,138,204}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
+   bitcode_28.bytes, 6668, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {6,81,117,48,129,106,230,86,92,33,235,147,92,135,218,226,199,166,182,160,249,73,56,154,210,164,246,224,67,12,77,6}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f16_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_29.bytes, 5840, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {182,224,20,154,251,226,143,97,68,93,37,240,60,140,220,168,92,55,52,162,188,252,22,173,220,235,164,35,13,230,59,152}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f32_f8e4m3fn", "float (ptr, ptr, i32, i32)",
+   bitcode_30.bytes, 6432, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {41,52,38,225,210,178,192,203,148,21,91,67,178,10,194,100,242,204,89,108,50,205,213,4,140,103,26,74,1,102,251,78}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f32_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
+   bitcode_31.bytes, 6472, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {141,247,119,214,225,149,129,47,147,102,176,97,35,239,67,109,133,69,29,241,15,152,232,196,89,119,7,236,58,101,68,62}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f32_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_32.bytes, 5708, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {198,38,31,162,62,136,111,182,138,121,99,19,97,89,117,241,104,72,89,154,254,44,209,192,31,210,150,58,97,220,209,160}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_rms_norm_bf16", "void (ptr, ptr, ptr, float, i32, i32)",
+   bitcode_33.bytes, 7476, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {182,187,186,120,218,240,202,55,62,117,154,76,201,20,94,66,62,117,65,167,8,208,55,51,77,248,11,247,39,243,88,5}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_rms_norm_f16", "void (ptr, ptr, ptr, float, i32, i32)",
+   bitcode_34.bytes, 7464, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {252,170,141,138,190,197,122,11,239,250,157,123,122,25,220,241,137,244,122,245,85,28,32,171,107,99,188,238,14,14,39,104}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_rms_norm_f32", "void (ptr, ptr, ptr, float, i32, i32)",
+   bitcode_35.bytes, 7304, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {201,122,58,72,112,122,9,105,130,41,207,143,51,37,149,233,146,225,84,1,55,181,157,92,52,117,203,137,149,215,144,33}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_softmax_bf16", "void (ptr, ptr, i32, i32)",
+   bitcode_36.bytes, 7696, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {224,106,215,66,23,169,70,243,4,191,192,57,115,128,134,137,142,88,59,245,99,62,14,191,244,117,197,105,89,181,24,45}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_softmax_f16", "void (ptr, ptr, i32, i32)",
+   bitcode_37.bytes, 7696, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {246,73,210,124,75,22,128,169,71,135,63,155,125,169,3,197,235,105,119,76,87,139,245,221,79,10,125,190,237,127,154,141}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_softmax_f32", "void (ptr, ptr, i32, i32)",
+   bitcode_38.bytes, 7540, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {233,101,160,188,4,108,66,252,4,85,237,161,188,215,124,70,27,151,228,231,59,233,73,66,68,6,234,5,200,190,59,64}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+  {"uk_amdgpu_top_k_bf16", "void (ptr, ptr, ptr, i32, i32, i32)",
+   bitcode_39.bytes, 7120, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {182,38,103,89,46,172,129,143,209,87,31,162,106,116,67,10,11,157,218,38,45,74,87,95,222,81,176,219,174,43,27,177}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+  {"uk_amdgpu_top_k_f16", "void (ptr, ptr, ptr, i32, i32, i32)",
+   bitcode_40.bytes, 7112, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {83,188,98,3,65,97,40,221,34,123,16,234,238,207,3,70,130,14,42,253,202,139,169,2,203,240,250,129,93,28,238,71}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+  {"uk_amdgpu_top_k_f32", "void (ptr, ptr, ptr, i32, i32, i32)",
+   bitcode_41.bytes, 7044, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {39,60,170,73,138,136,64,127,117,135,31,58,225,172,222,149,106,228,24,193,108,129,164,135,40,117,141,85,216,164,247,155}},
+#endif
+  {UKFORGE_ARCHIVE_NULL, UKFORGE_ARCHIVE_NULL,
+   UKFORGE_ARCHIVE_NULL, 0, UKFORGE_ARCHIVE_NULL, 0, 0, 0, 0, 0, {0}}};
 
 const ukforge_archive ukforge_embedded_gfx1100 = {
-  1, 32, 0, 9, "gfx1100", "gfx1100", "", entries};
+  1, 32, 0, sizeof entries / sizeof *entries - 1,
+  "gfx1100", "gfx1100", "", sizeof entries > sizeof *entries ? entries : UKFORGE_ARCHIVE_NULL};

@@ -19,11 +19,18 @@
 use ukforge_toc::*;
 
 /// The table of contents for gfx1201.
-pub static TOC: ArchToc = ArchToc::generated(TARGET, None, &UKERNELS, &POSITIONS);
+pub static TOC: ArchToc = {
+    #[cfg(all(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))]
+    let toc = ArchToc::generated(TARGET, None, UKERNELS, &POSITIONS);
+    #[cfg(not(all(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum")))]
+    let toc = ArchToc::generated_part(TARGET, None, UKERNELS);
+    toc
+};
 
 const TARGET: Target = Target::generated("gfx1201", WaveSize::Wave32, None, None);
 
-static UKERNELS: [Ukernel; 13] = [
+static UKERNELS: &[Ukernel] = &[
+    #[cfg(any(feature = "family-argmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_argmax_bf16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)"),
         const { &[] },
@@ -32,6 +39,7 @@ static UKERNELS: [Ukernel; 13] = [
         generated::hash(b"ce1152da549a3c3f160830170fabaebc7cf27f71d463ba07061a379466cd16a8"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_bf16i32.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-argmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_argmax_bf16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)"),
         const { &[] },
@@ -40,6 +48,7 @@ static UKERNELS: [Ukernel; 13] = [
         generated::hash(b"e0895ede584cbba655a17433f5767bd18e6fb7ffcd335411dddf03857915a323"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_bf16i64.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-argmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_argmax_f16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)"),
         const { &[] },
@@ -48,6 +57,7 @@ static UKERNELS: [Ukernel; 13] = [
         generated::hash(b"a212efd3602f15f7c833b1fe3ea2f7a6d8bb33da4736485ec4f185d2658d95e9"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_f16i32.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-argmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_argmax_f16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)"),
         const { &[] },
@@ -56,6 +66,7 @@ static UKERNELS: [Ukernel; 13] = [
         generated::hash(b"c09010d6ac3eee47a84bd98a3ce531aeb10648711ffbba7276edbe77c4f318e7"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_f16i64.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-argmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_argmax_f32i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)"),
         const { &[] },
@@ -64,6 +75,7 @@ static UKERNELS: [Ukernel; 13] = [
         generated::hash(b"8685a393c9e82ea987490197e554ee8c6b5d449dde2c6749c80401a514843e94"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_f32i32.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-argmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_argmax_f32i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)"),
         const { &[] },
@@ -72,86 +84,435 @@ static UKERNELS: [Ukernel; 13] = [
         generated::hash(b"aa9fab4a6cd76093c312431b226a49c09bc8a14d506aacec414df7de60095104"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_f32i64.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_f8e4m3fn_bf16", "void (ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"342d0e591ddcd7b0a576ba7296d6963b96b93886f5de6427e94d5350b8209ba9"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fn_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_f8e4m3fn_f16", "void (ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"6ab92322fab1fd1036ff1a4266a8fb5ea0779b067bc6f4bc9d0e01c26b846605"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fn_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_f8e4m3fn_f32", "void (ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"d1841b68ebca6457c39ad36d4fc3c854ea3cbd8d11638daf8ae1634e35e128ea"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fn_f32.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_f8e4m3fnuz_bf16", "void (ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"297f5d8349fe9a60c3c770916143ec070419ff2d3ac40c5134742e2c99b60923"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fnuz_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_f8e4m3fnuz_f16", "void (ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"63597d83255844ec7d0c89b83ad11dfd222994d3fcce2a35518ebd5250bb9c2c"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fnuz_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_f8e4m3fnuz_f32", "void (ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"6a000c9645e2ce3070b7643b5217c470504cc99298c54ed4ee7924579ad2fc19"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fnuz_f32.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_mxfp4_bf16", "void (ptr, ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"2e50c416c88ed4436da097de625f58ba0cb608925974702ba128d7c481d6ec54"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_mxfp4_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_mxfp4_f16", "void (ptr, ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"43a85f660ffbad96283f48edac38449fa40d305ad20d3fb4d8f09b0767d64b78"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_mxfp4_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_mxfp4_f32", "void (ptr, ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"d452ba87bced8f1e7c7664d93a8efac96cb6ac33f29ff2619d35db224ef1832c"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_mxfp4_f32.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_layer_norm_bf16", "void (ptr, ptr, ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"d17cfe830aa48cf8210f4ff354ce20a6f5e845126a62820193fd8c935d41d0e1"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_layer_norm_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_layer_norm_f16", "void (ptr, ptr, ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"28744f6499dff45c8c0168ad1006c12326df2bda08b2e0138c01d6f9d99c4581"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_layer_norm_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_layer_norm_f32", "void (ptr, ptr, ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"5355c61bd3a7abe407d58e2b9c3cc5a5abf02338fa101309f0764a658da3186b"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_layer_norm_f32.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_logsumexp_bf16", "float (ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"297f76887c90df795a94b3aa206c507fae29f186d277e37ac9e6d87c8ab22357"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_logsumexp_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_logsumexp_f16", "float (ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"c7b8785ac79f9e1026b45eca7944d9d0b612c072c8545617adc9eeeef3364c29"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_logsumexp_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_logsumexp_f32", "float (ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"44e3d38000f55289521d2386ebed2faf13c42725fa1afabe4a72bd77c360a08b"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_logsumexp_f32.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"f24b69531e9197515d8bb83d58174003d898043dcedac25d4a56c654e33575ae"),
+        generated::hash(b"b7b3b11f6c36db078f689bfdb04eef54d84007578f440c23ab204de9234352ef"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"e230aa16b34e0ee3c52a08d0f02db0e5512fdb31809b7e9f0d2bea11d6adc9da"),
+        generated::hash(b"6a9c0a1d881bcacd26b75c34ae6fff546800e839e6b2095c3f72da62c174d6f0"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"5b823709fde309277d40f7249dcb812dbb5820f5d3c8f52c051e1a0531df7af3"),
+        generated::hash(b"211dc48f12d80fbd05a6bb44fd6b13c90dab98857638fb507be10ada9cceddc3"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"6b4d99e3f641fc51fc73cbf38a914796efa6a30fb1af50d8d2fe2fac4f6cb042"),
+        generated::hash(b"5c935fde9f498f263070abf63330e159d3943224707e66a0166b11736d7b718d"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"ee3c8eed703a6faf06deb30d21a4c5695f5cf56e604bd5109e4b924d96067626"),
+        generated::hash(b"3ad17ce34dbe6d811ca824ad710421ff85304bf28bbfd66ebb555f49e74eb021"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"3afecf493fbb520d2e4f3a0e489e7b7d01c9f3db2a021e5e1f0b3ddcd60cf9d0"),
+        generated::hash(b"533922ef8f28f5e683278c60ed090801b64e7de1fa97ec20772b289f6bb1261c"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_wmmar4_i32_16x16x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"191da943f08cee65444330cf208d7f0be47abdff7013b1865f839aa24867bf61"),
+        generated::hash(b"974b57059ca9d9709f6081dbeecb787f43de3f3e291a3bd8f73cbb1c6ecc5581"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_i32_16x16x16_i8.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_bf16_f8e4m3fn", "float (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"950861cff911825cba337c2599b584af6c1249d84df0b33ab114faec7144d081"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_bf16_f8e4m3fn.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_bf16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"61014e6fadba05f45306e05367620238dd5953251472b045085fb004c034af9a"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_bf16_f8e4m3fnuz.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_bf16_mxfp4", "void (ptr, ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"1ea05f7fc04067e9d8e29dfd293b2a80b71b1d9f367e29dc5c525a0b86c40413"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_bf16_mxfp4.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_f16_f8e4m3fn", "float (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"7d6deaf0943c8f89a84c96ec0213e2966cac875465ae58d0f3baefdea8048c9f"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f16_f8e4m3fn.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_f16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"4bb0fa53318baf0671a682eeca72a5bda7fc738bde100d503e7ddd4cbf9b17e7"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f16_f8e4m3fnuz.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_f16_mxfp4", "void (ptr, ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"9cee86250a9c870cb2b78a531eaa57fca3123a774f2a7f4cf7687a8d38d38f93"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f16_mxfp4.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_f32_f8e4m3fn", "float (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"f1b7e3bd3d9be908252a9dff3157ebb1b03ddee0adb49ad82654fefc20aab65e"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f32_f8e4m3fn.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_f32_f8e4m3fnuz", "float (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"d6fc546a4cea1d283e6f12f7879c3d32ddb09c664c6e6c89a0e2ff6fbb7c4f88"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f32_f8e4m3fnuz.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_f32_mxfp4", "void (ptr, ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"4ae9a115df0fcee3b5bfb0f08f444e153e8fa204d7c3c2c554726a3fab56c4d4"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f32_mxfp4.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_rms_norm_bf16", "void (ptr, ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"7643a756b7a348978e4016062483fbb57f7964d6c8db090285c480cf0256e7c2"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_rms_norm_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_rms_norm_f16", "void (ptr, ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"da4d128c744af6de47755f8f8315aa2d313aa2de76c68462a09f96ba62e078e3"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_rms_norm_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_rms_norm_f32", "void (ptr, ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"59f2ea9ee280e5c4801946ae8a4347a8bf215f622f8e1aed43ae6b1458b6670d"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_rms_norm_f32.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_softmax_bf16", "void (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"7f692d60f6219b5e6892477727ff52a155d855870a7af99de18791d06f409691"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_softmax_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_softmax_f16", "void (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"ecb15faf6bf17c57e57ed453a5b9ebea4cd556bba2e192400345f939f04c6fcf"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_softmax_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_softmax_f32", "void (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"dd4cda362c0418fc8e21fc73f24d4765eebe80486947e66c3133d9abe5176226"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_softmax_f32.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-top_k", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_top_k_bf16", "void (ptr, ptr, ptr, i32, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"410575247c6f82cccdc99e798c3678d92d58492d5d037ec9935a39e396dca3a0"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_top_k_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-top_k", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_top_k_f16", "void (ptr, ptr, ptr, i32, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"8e64626e3e4f1466d739cbe4b0e8ee909e4c4ae6b4c5954382fd8b1e6bd4ee54"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_top_k_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-top_k", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_top_k_f32", "void (ptr, ptr, ptr, i32, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"469b0d381a8d46dcc1f6075bc662b4c0fe839b791d09f511be7552f755e77b45"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_top_k_f32.bc")) }.0,
     ),
 ];
 
+#[cfg(all(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))]
 static POSITIONS: generated::phf::Map<&str, u32> = generated::phf::Map {
     key: 16287231350648472473,
     disps: &[
         (0, 3),
-        (4, 8),
-        (0, 4),
+        (0, 8),
         (0, 0),
         (0, 0),
+        (0, 6),
+        (0, 7),
+        (0, 30),
+        (0, 16),
+        (0, 34),
+        (0, 12),
+        (1, 12),
+        (0, 3),
+        (0, 9),
+        (1, 1),
+        (0, 26),
+        (1, 43),
     ],
     entries: &[
-        ("uk_amdgpu_argmax_f32i32", 4),
-        ("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16", 7),
+        ("uk_amdgpu_softmax_f16", 41),
+        ("uk_amdgpu_rms_norm_f16", 38),
+        ("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16", 21),
+        ("uk_amdgpu_layer_norm_f16", 16),
+        ("uk_amdgpu_dequantize_f8e4m3fnuz_f16", 10),
+        ("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2", 24),
+        ("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn", 23),
+        ("uk_amdgpu_top_k_bf16", 43),
+        ("uk_amdgpu_logsumexp_f16", 19),
         ("uk_amdgpu_argmax_f32i64", 5),
-        ("uk_amdgpu_argmax_f16i64", 3),
-        ("uk_amdgpu_argmax_bf16i64", 1),
-        ("uk_amdgpu_multi_mma_wmmar4_i32_16x16x16_i8", 12),
-        ("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn", 8),
         ("uk_amdgpu_argmax_f16i32", 2),
-        ("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16", 6),
-        ("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2", 9),
-        ("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2", 10),
-        ("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn", 11),
+        ("uk_amdgpu_dequantize_f8e4m3fnuz_f32", 11),
+        ("uk_amdgpu_argmax_f16i64", 3),
+        ("uk_amdgpu_layer_norm_f32", 17),
+        ("uk_amdgpu_argmax_f32i32", 4),
+        ("uk_amdgpu_dequantize_mxfp4_bf16", 12),
+        ("uk_amdgpu_softmax_f32", 42),
+        ("uk_amdgpu_softmax_bf16", 40),
+        ("uk_amdgpu_logsumexp_bf16", 18),
+        ("uk_amdgpu_logsumexp_f32", 20),
+        ("uk_amdgpu_quantize_f16_mxfp4", 33),
         ("uk_amdgpu_argmax_bf16i32", 0),
+        ("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn", 26),
+        ("uk_amdgpu_top_k_f16", 44),
+        ("uk_amdgpu_quantize_f16_f8e4m3fnuz", 32),
+        ("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2", 25),
+        ("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16", 22),
+        ("uk_amdgpu_dequantize_f8e4m3fnuz_bf16", 9),
+        ("uk_amdgpu_argmax_bf16i64", 1),
+        ("uk_amdgpu_rms_norm_bf16", 37),
+        ("uk_amdgpu_quantize_f32_f8e4m3fn", 34),
+        ("uk_amdgpu_multi_mma_wmmar4_i32_16x16x16_i8", 27),
+        ("uk_amdgpu_dequantize_f8e4m3fn_f16", 7),
+        ("uk_amdgpu_dequantize_f8e4m3fn_f32", 8),
+        ("uk_amdgpu_quantize_bf16_f8e4m3fn", 28),
+        ("uk_amdgpu_quantize_f32_mxfp4", 36),
+        ("uk_amdgpu_top_k_f32", 45),
+        ("uk_amdgpu_quantize_bf16_mxfp4", 30),
+        ("uk_amdgpu_quantize_bf16_f8e4m3fnuz", 29),
+        ("uk_amdgpu_quantize_f16_f8e4m3fn", 31),
+        ("uk_amdgpu_layer_norm_bf16", 15),
+        ("uk_amdgpu_quantize_f32_f8e4m3fnuz", 35),
+        ("uk_amdgpu_dequantize_f8e4m3fn_bf16", 6),
+        ("uk_amdgpu_dequantize_mxfp4_f16", 13),
+        ("uk_amdgpu_rms_norm_f32", 39),
+        ("uk_amdgpu_dequantize_mxfp4_f32", 14),
     ],
 };

@@ -2,120 +2,538 @@
 
 #include "ukforge_embedded_gfx1201.h"
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8660]; uint64_t aligned; } bitcode_0 = {{
 #include "gfx1201/uk_amdgpu_argmax_bf16i32.bc.inc"
 }};
+#endif
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8680]; uint64_t aligned; } bitcode_1 = {{
 #include "gfx1201/uk_amdgpu_argmax_bf16i64.bc.inc"
 }};
+#endif
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8660]; uint64_t aligned; } bitcode_2 = {{
 #include "gfx1201/uk_amdgpu_argmax_f16i32.bc.inc"
 }};
+#endif
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8680]; uint64_t aligned; } bitcode_3 = {{
 #include "gfx1201/uk_amdgpu_argmax_f16i64.bc.inc"
 }};
+#endif
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8400]; uint64_t aligned; } bitcode_4 = {{
 #include "gfx1201/uk_amdgpu_argmax_f32i32.bc.inc"
 }};
+#endif
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8420]; uint64_t aligned; } bitcode_5 = {{
 #include "gfx1201/uk_amdgpu_argmax_f32i64.bc.inc"
 }};
+#endif
 
-static const union { uint8_t bytes[9808]; uint64_t aligned; } bitcode_6 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4140]; uint64_t aligned; } bitcode_6 = {{
+#include "gfx1201/uk_amdgpu_dequantize_f8e4m3fn_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4136]; uint64_t aligned; } bitcode_7 = {{
+#include "gfx1201/uk_amdgpu_dequantize_f8e4m3fn_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4060]; uint64_t aligned; } bitcode_8 = {{
+#include "gfx1201/uk_amdgpu_dequantize_f8e4m3fn_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4316]; uint64_t aligned; } bitcode_9 = {{
+#include "gfx1201/uk_amdgpu_dequantize_f8e4m3fnuz_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4308]; uint64_t aligned; } bitcode_10 = {{
+#include "gfx1201/uk_amdgpu_dequantize_f8e4m3fnuz_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4244]; uint64_t aligned; } bitcode_11 = {{
+#include "gfx1201/uk_amdgpu_dequantize_f8e4m3fnuz_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4364]; uint64_t aligned; } bitcode_12 = {{
+#include "gfx1201/uk_amdgpu_dequantize_mxfp4_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4360]; uint64_t aligned; } bitcode_13 = {{
+#include "gfx1201/uk_amdgpu_dequantize_mxfp4_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4320]; uint64_t aligned; } bitcode_14 = {{
+#include "gfx1201/uk_amdgpu_dequantize_mxfp4_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[9240]; uint64_t aligned; } bitcode_15 = {{
+#include "gfx1201/uk_amdgpu_layer_norm_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[9224]; uint64_t aligned; } bitcode_16 = {{
+#include "gfx1201/uk_amdgpu_layer_norm_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[9016]; uint64_t aligned; } bitcode_17 = {{
+#include "gfx1201/uk_amdgpu_layer_norm_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[6544]; uint64_t aligned; } bitcode_18 = {{
+#include "gfx1201/uk_amdgpu_logsumexp_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[6536]; uint64_t aligned; } bitcode_19 = {{
+#include "gfx1201/uk_amdgpu_logsumexp_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[6480]; uint64_t aligned; } bitcode_20 = {{
+#include "gfx1201/uk_amdgpu_logsumexp_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13244]; uint64_t aligned; } bitcode_21 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16.bc.inc"
 }};
-static const ukforge_archive_query queries_6[] = {
+static const ukforge_archive_query queries_21[] = {
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9756]; uint64_t aligned; } bitcode_7 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13188]; uint64_t aligned; } bitcode_22 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16.bc.inc"
 }};
-static const ukforge_archive_query queries_7[] = {
+static const ukforge_archive_query queries_22[] = {
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9868]; uint64_t aligned; } bitcode_8 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13308]; uint64_t aligned; } bitcode_23 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn.bc.inc"
 }};
-static const ukforge_archive_query queries_8[] = {
+static const ukforge_archive_query queries_23[] = {
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9896]; uint64_t aligned; } bitcode_9 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13336]; uint64_t aligned; } bitcode_24 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2.bc.inc"
 }};
-static const ukforge_archive_query queries_9[] = {
+static const ukforge_archive_query queries_24[] = {
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9860]; uint64_t aligned; } bitcode_10 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13300]; uint64_t aligned; } bitcode_25 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2.bc.inc"
 }};
-static const ukforge_archive_query queries_10[] = {
+static const ukforge_archive_query queries_25[] = {
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9896]; uint64_t aligned; } bitcode_11 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13336]; uint64_t aligned; } bitcode_26 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn.bc.inc"
 }};
-static const ukforge_archive_query queries_11[] = {
+static const ukforge_archive_query queries_26[] = {
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9884]; uint64_t aligned; } bitcode_12 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13320]; uint64_t aligned; } bitcode_27 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_i32_16x16x16_i8.bc.inc"
 }};
-static const ukforge_archive_query queries_12[] = {
+static const ukforge_archive_query queries_27[] = {
   {"uk_amdgpu_multi_mma_wmmar4_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6548]; uint64_t aligned; } bitcode_28 = {{
+#include "gfx1201/uk_amdgpu_quantize_bf16_f8e4m3fn.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6612]; uint64_t aligned; } bitcode_29 = {{
+#include "gfx1201/uk_amdgpu_quantize_bf16_f8e4m3fnuz.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[5792]; uint64_t aligned; } bitcode_30 = {{
+#include "gfx1201/uk_amdgpu_quantize_bf16_mxfp4.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6596]; uint64_t aligned; } bitcode_31 = {{
+#include "gfx1201/uk_amdgpu_quantize_f16_f8e4m3fn.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6660]; uint64_t aligned; } bitcode_32 = {{
+#include "gfx1201/uk_amdgpu_quantize_f16_f8e4m3fnuz.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[5840]; uint64_t aligned; } bitcode_33 = {{
+#include "gfx1201/uk_amdgpu_quantize_f16_mxfp4.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6400]; uint64_t aligned; } bitcode_34 = {{
+#include "gfx1201/uk_amdgpu_quantize_f32_f8e4m3fn.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6468]; uint64_t aligned; } bitcode_35 = {{
+#include "gfx1201/uk_amdgpu_quantize_f32_f8e4m3fnuz.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[5708]; uint64_t aligned; } bitcode_36 = {{
+#include "gfx1201/uk_amdgpu_quantize_f32_mxfp4.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[7476]; uint64_t aligned; } bitcode_37 = {{
+#include "gfx1201/uk_amdgpu_rms_norm_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[7464]; uint64_t aligned; } bitcode_38 = {{
+#include "gfx1201/uk_amdgpu_rms_norm_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[7304]; uint64_t aligned; } bitcode_39 = {{
+#include "gfx1201/uk_amdgpu_rms_norm_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[7696]; uint64_t aligned; } bitcode_40 = {{
+#include "gfx1201/uk_amdgpu_softmax_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[7696]; uint64_t aligned; } bitcode_41 = {{
+#include "gfx1201/uk_amdgpu_softmax_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[7540]; uint64_t aligned; } bitcode_42 = {{
+#include "gfx1201/uk_amdgpu_softmax_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+static const union { uint8_t bytes[7120]; uint64_t aligned; } bitcode_43 = {{
+#include "gfx1201/uk_amdgpu_top_k_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+static const union { uint8_t bytes[7112]; uint64_t aligned; } bitcode_44 = {{
+#include "gfx1201/uk_amdgpu_top_k_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+static const union { uint8_t bytes[7044]; uint64_t aligned; } bitcode_45 = {{
+#include "gfx1201/uk_amdgpu_top_k_f32.bc.inc"
+}};
+#endif
+
+/* The last row is not counted. It is there since C has no empty arrays. */
 static const ukforge_archive_entry entries[] = {
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_bf16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_0.bytes, 8660, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
    {206,17,82,218,84,154,60,63,22,8,48,23,15,171,174,188,124,242,127,113,212,99,186,7,6,26,55,148,102,205,22,168}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_bf16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_1.bytes, 8680, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
    {224,137,94,222,88,76,187,166,85,161,116,51,245,118,123,209,142,111,183,255,205,51,84,17,221,223,3,133,121,21,163,35}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_f16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_2.bytes, 8660, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
    {162,18,239,211,96,47,21,247,200,51,177,254,62,162,247,166,216,187,51,218,71,54,72,94,196,241,133,210,101,141,149,233}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_f16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_3.bytes, 8680, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
    {192,144,16,214,172,62,238,71,168,75,217,138,60,229,49,174,177,6,72,113,31,251,186,114,118,237,190,119,196,243,24,231}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_f32i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_4.bytes, 8400, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
    {134,133,163,147,201,232,46,169,135,73,1,151,229,84,238,140,107,93,68,157,222,44,103,73,200,4,1,165,20,132,62,148}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_f32i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_5.bytes, 8420, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
    {170,159,171,74,108,215,96,147,195,18,67,27,34,106,73,192,155,200,161,77,80,106,172,236,65,77,247,222,96,9,81,4}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fn_bf16", "void (ptr, ptr, float, i32, i32)",
+   bitcode_6.bytes, 4140, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {52,45,14,89,29,220,215,176,165,118,186,114,150,214,150,59,150,185,56,134,245,222,100,39,233,77,83,80,184,32,155,169}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fn_f16", "void (ptr, ptr, float, i32, i32)",
+   bitcode_7.bytes, 4136, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {106,185,35,34,250,177,253,16,54,255,26,66,102,168,251,94,160,119,155,6,123,198,244,188,157,14,1,194,107,132,102,5}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fn_f32", "void (ptr, ptr, float, i32, i32)",
+   bitcode_8.bytes, 4060, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {209,132,27,104,235,202,100,87,195,154,211,109,79,195,200,84,234,60,189,141,17,99,141,175,138,225,99,78,53,225,40,234}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fnuz_bf16", "void (ptr, ptr, float, i32, i32)",
+   bitcode_9.bytes, 4316, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {41,127,93,131,73,254,154,96,195,199,112,145,97,67,236,7,4,25,255,45,58,196,12,81,52,116,46,44,153,182,9,35}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fnuz_f16", "void (ptr, ptr, float, i32, i32)",
+   bitcode_10.bytes, 4308, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {99,89,125,131,37,88,68,236,125,12,137,184,58,209,29,253,34,41,148,211,252,206,42,53,81,142,189,82,80,187,156,44}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fnuz_f32", "void (ptr, ptr, float, i32, i32)",
+   bitcode_11.bytes, 4244, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {106,0,12,150,69,226,206,48,112,183,100,59,82,23,196,112,80,76,201,146,152,197,78,212,238,121,36,87,154,210,252,25}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_mxfp4_bf16", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_12.bytes, 4364, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {46,80,196,22,200,142,212,67,109,160,151,222,98,95,88,186,12,182,8,146,89,116,112,43,161,40,215,196,129,214,236,84}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_mxfp4_f16", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_13.bytes, 4360, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {67,168,95,102,15,251,173,150,40,63,72,237,172,56,68,159,164,13,48,90,210,13,63,180,216,240,155,7,103,214,75,120}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_mxfp4_f32", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_14.bytes, 4320, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {212,82,186,135,188,237,143,30,124,118,100,217,58,142,250,201,108,182,172,51,242,159,242,97,157,53,219,34,78,241,131,44}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_layer_norm_bf16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
+   bitcode_15.bytes, 9240, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {209,124,254,131,10,164,140,248,33,15,79,243,84,206,32,166,245,232,69,18,106,98,130,1,147,253,140,147,93,65,208,225}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_layer_norm_f16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
+   bitcode_16.bytes, 9224, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {40,116,79,100,153,223,244,92,140,1,104,173,16,6,193,35,38,223,43,218,8,178,224,19,140,1,214,249,217,156,69,129}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_layer_norm_f32", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
+   bitcode_17.bytes, 9016, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {83,85,198,27,211,167,171,228,7,213,142,43,156,60,197,165,171,240,35,56,250,16,19,9,240,118,74,101,141,163,24,107}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_logsumexp_bf16", "float (ptr, i32, i32)",
+   bitcode_18.bytes, 6544, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {41,127,118,136,124,144,223,121,90,148,179,170,32,108,80,127,174,41,241,134,210,119,227,122,201,230,216,124,138,178,35,87}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_logsumexp_f16", "float (ptr, i32, i32)",
+   bitcode_19.bytes, 6536, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {199,184,120,90,199,159,158,16,38,180,94,202,121,68,217,208,182,18,192,114,200,84,86,23,173,201,238,238,243,54,76,41}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_logsumexp_f32", "float (ptr, i32, i32)",
+   bitcode_20.bytes, 6480, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {68,227,211,128,0,245,82,137,82,29,35,134,235,237,47,175,19,196,39,37,250,26,250,190,74,114,189,119,195,96,160,139}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_6.bytes, 9808, queries_6, 1, 32, 19, 1, 0,
-   {242,75,105,83,30,145,151,81,93,139,184,61,88,23,64,3,216,152,4,61,206,218,194,93,74,86,198,84,227,53,117,174}},
+   bitcode_21.bytes, 13244, queries_21, 1, 32, 19, 1, 0,
+   {183,179,177,31,108,54,219,7,143,104,155,253,176,78,239,84,216,64,7,87,143,68,12,35,171,32,77,233,35,67,82,239}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_7.bytes, 9756, queries_7, 1, 32, 19, 1, 0,
-   {226,48,170,22,179,78,14,227,197,42,8,208,240,45,176,229,81,47,219,49,128,155,126,159,13,43,234,17,214,173,201,218}},
+   bitcode_22.bytes, 13188, queries_22, 1, 32, 19, 1, 0,
+   {106,156,10,29,136,27,202,205,38,183,92,52,174,111,255,84,104,0,232,57,230,178,9,92,63,114,218,98,193,116,214,240}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_8.bytes, 9868, queries_8, 1, 32, 19, 1, 0,
-   {91,130,55,9,253,227,9,39,125,64,247,36,157,203,129,45,187,88,32,245,211,200,245,44,5,30,26,5,49,223,122,243}},
+   bitcode_23.bytes, 13308, queries_23, 1, 32, 19, 1, 0,
+   {33,29,196,143,18,216,15,189,5,166,187,68,253,107,19,201,13,171,152,133,118,56,251,80,123,225,10,218,156,206,221,195}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_9.bytes, 9896, queries_9, 1, 32, 19, 1, 0,
-   {107,77,153,227,246,65,252,81,252,115,203,243,138,145,71,150,239,166,163,15,177,175,80,216,210,254,47,172,79,108,176,66}},
+   bitcode_24.bytes, 13336, queries_24, 1, 32, 19, 1, 0,
+   {92,147,95,222,159,73,143,38,48,112,171,246,51,48,225,89,211,148,50,36,112,126,102,160,22,107,17,115,109,123,113,141}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_10.bytes, 9860, queries_10, 1, 32, 19, 1, 0,
-   {238,60,142,237,112,58,111,175,6,222,179,13,33,164,197,105,95,92,245,110,96,75,213,16,158,75,146,77,150,6,118,38}},
+   bitcode_25.bytes, 13300, queries_25, 1, 32, 19, 1, 0,
+   {58,209,124,227,77,190,109,129,28,168,36,173,113,4,33,255,133,48,75,242,139,191,214,110,187,85,95,73,231,78,176,33}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_11.bytes, 9896, queries_11, 1, 32, 19, 1, 0,
-   {58,254,207,73,63,187,82,13,46,79,58,14,72,158,123,125,1,201,243,219,42,2,30,94,31,11,61,220,214,12,249,208}},
+   bitcode_26.bytes, 13336, queries_26, 1, 32, 19, 1, 0,
+   {83,57,34,239,143,40,245,230,131,39,140,96,237,9,8,1,182,78,125,225,250,151,236,32,119,43,40,159,107,177,38,28}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_wmmar4_i32_16x16x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_12.bytes, 9884, queries_12, 1, 32, 19, 1, 0,
-   {25,29,169,67,240,140,238,101,68,67,48,207,32,141,127,11,228,122,189,255,112,19,177,134,95,131,154,162,72,103,191,97}},
-};
+   bitcode_27.bytes, 13320, queries_27, 1, 32, 19, 1, 0,
+   {151,75,87,5,156,169,217,112,159,96,129,219,238,203,120,127,67,222,63,62,41,26,59,216,247,60,187,28,110,204,85,129}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_bf16_f8e4m3fn", "float (ptr, ptr, i32, i32)",
+   bitcode_28.bytes, 6548, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {149,8,97,207,249,17,130,92,186,51,124,37,153,181,132,175,108,18,73,216,77,240,179,58,177,20,250,236,113,68,208,129}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_bf16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
+   bitcode_29.bytes, 6612, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {97,1,78,111,173,186,5,244,83,6,224,83,103,98,2,56,221,89,83,37,20,114,176,69,8,95,176,4,192,52,175,154}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_bf16_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_30.bytes, 5792, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {30,160,95,127,192,64,103,233,216,226,157,253,41,59,42,128,183,27,29,159,54,126,41,220,92,82,90,11,134,196,4,19}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f16_f8e4m3fn", "float (ptr, ptr, i32, i32)",
+   bitcode_31.bytes, 6596, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {125,109,234,240,148,60,143,137,168,76,150,236,2,19,226,150,108,172,135,84,101,174,88,208,243,186,239,222,168,4,140,159}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
+   bitcode_32.bytes, 6660, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {75,176,250,83,49,139,175,6,113,166,130,238,202,114,165,189,167,252,115,139,222,16,13,80,62,125,221,76,191,155,23,231}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f16_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_33.bytes, 5840, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {156,238,134,37,10,156,135,12,178,183,138,83,30,170,87,252,163,18,58,119,79,42,127,76,247,104,122,141,56,211,143,147}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f32_f8e4m3fn", "float (ptr, ptr, i32, i32)",
+   bitcode_34.bytes, 6400, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {241,183,227,189,61,155,233,8,37,42,157,255,49,87,235,177,176,61,222,224,173,180,154,216,38,84,254,252,32,170,182,94}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f32_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
+   bitcode_35.bytes, 6468, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {214,252,84,106,76,234,29,40,62,111,18,247,135,156,61,50,221,176,156,102,76,110,108,137,160,226,255,111,187,124,79,136}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f32_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_36.bytes, 5708, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {74,233,161,21,223,15,206,227,181,191,176,240,143,68,78,21,62,143,162,4,215,195,194,197,84,114,106,63,171,86,196,212}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_rms_norm_bf16", "void (ptr, ptr, ptr, float, i32, i32)",
+   bitcode_37.bytes, 7476, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {118,67,167,86,183,163,72,151,142,64,22,6,36,131,251,181,127,121,100,214,200,219,9,2,133,196,128,207,2,86,231,194}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_rms_norm_f16", "void (ptr, ptr, ptr, float, i32, i32)",
+   bitcode_38.bytes, 7464, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {218,77,18,140,116,74,246,222,71,117,95,143,131,21,170,45,49,58,162,222,118,198,132,98,160,159,150,186,98,224,120,227}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_rms_norm_f32", "void (ptr, ptr, ptr, float, i32, i32)",
+   bitcode_39.bytes, 7304, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {89,242,234,158,226,128,229,196,128,25,70,174,138,67,71,168,191,33,95,98,47,142,26,237,67,174,107,20,88,182,103,13}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_softmax_bf16", "void (ptr, ptr, i32, i32)",
+   bitcode_40.bytes, 7696, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {127,105,45,96,246,33,155,94,104,146,71,119,39,255,82,161,85,216,85,135,10,122,249,157,225,135,145,208,111,64,150,145}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_softmax_f16", "void (ptr, ptr, i32, i32)",
+   bitcode_41.bytes, 7696, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {236,177,95,175,107,241,124,87,229,126,212,83,165,185,235,234,76,213,86,187,162,225,146,64,3,69,249,57,240,76,111,207}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_softmax_f32", "void (ptr, ptr, i32, i32)",
+   bitcode_42.bytes, 7540, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {221,76,218,54,44,4,24,252,142,33,252,115,242,77,71,101,238,190,128,72,105,71,230,108,49,51,217,171,229,23,98,38}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+  {"uk_amdgpu_top_k_bf16", "void (ptr, ptr, ptr, i32, i32, i32)",
+   bitcode_43.bytes, 7120, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {65,5,117,36,124,111,130,204,205,201,158,121,140,54,120,217,45,88,73,45,93,3,126,201,147,90,57,227,150,220,163,160}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+  {"uk_amdgpu_top_k_f16", "void (ptr, ptr, ptr, i32, i32, i32)",
+   bitcode_44.bytes, 7112, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {142,100,98,110,62,79,20,102,215,57,203,228,176,232,238,144,158,76,74,230,180,197,149,67,130,253,139,30,107,212,238,84}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+  {"uk_amdgpu_top_k_f32", "void (ptr, ptr, ptr, i32, i32, i32)",
+   bitcode_45.bytes, 7044, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {70,155,13,56,26,141,70,220,193,246,7,91,198,98,180,192,254,131,155,121,29,9,245,17,190,117,82,247,85,231,123,69}},
+#endif
+  {UKFORGE_ARCHIVE_NULL, UKFORGE_ARCHIVE_NULL,
+   UKFORGE_ARCHIVE_NULL, 0, UKFORGE_ARCHIVE_NULL, 0, 0, 0, 0, 0, {0}}};
 
 const ukforge_archive ukforge_embedded_gfx1201 = {
-  1, 32, 0, 13, "gfx1201", "gfx1201", "", entries};
+  1, 32, 0, sizeof entries / sizeof *entries - 1,
+  "gfx1201", "gfx1201", "", sizeof entries > sizeof *entries ? entries : UKFORGE_ARCHIVE_NULL};

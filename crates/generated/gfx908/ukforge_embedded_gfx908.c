@@ -2,137 +2,563 @@
 
 #include "ukforge_embedded_gfx908.h"
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8524]; uint64_t aligned; } bitcode_0 = {{
 #include "gfx908/uk_amdgpu_argmax_bf16i32.bc.inc"
 }};
+#endif
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8544]; uint64_t aligned; } bitcode_1 = {{
 #include "gfx908/uk_amdgpu_argmax_bf16i64.bc.inc"
 }};
+#endif
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8520]; uint64_t aligned; } bitcode_2 = {{
 #include "gfx908/uk_amdgpu_argmax_f16i32.bc.inc"
 }};
+#endif
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8540]; uint64_t aligned; } bitcode_3 = {{
 #include "gfx908/uk_amdgpu_argmax_f16i64.bc.inc"
 }};
+#endif
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8432]; uint64_t aligned; } bitcode_4 = {{
 #include "gfx908/uk_amdgpu_argmax_f32i32.bc.inc"
 }};
+#endif
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8452]; uint64_t aligned; } bitcode_5 = {{
 #include "gfx908/uk_amdgpu_argmax_f32i64.bc.inc"
 }};
+#endif
 
-static const union { uint8_t bytes[9852]; uint64_t aligned; } bitcode_6 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4296]; uint64_t aligned; } bitcode_6 = {{
+#include "gfx908/uk_amdgpu_dequantize_f8e4m3fn_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4292]; uint64_t aligned; } bitcode_7 = {{
+#include "gfx908/uk_amdgpu_dequantize_f8e4m3fn_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4224]; uint64_t aligned; } bitcode_8 = {{
+#include "gfx908/uk_amdgpu_dequantize_f8e4m3fn_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4320]; uint64_t aligned; } bitcode_9 = {{
+#include "gfx908/uk_amdgpu_dequantize_f8e4m3fnuz_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4312]; uint64_t aligned; } bitcode_10 = {{
+#include "gfx908/uk_amdgpu_dequantize_f8e4m3fnuz_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4244]; uint64_t aligned; } bitcode_11 = {{
+#include "gfx908/uk_amdgpu_dequantize_f8e4m3fnuz_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4360]; uint64_t aligned; } bitcode_12 = {{
+#include "gfx908/uk_amdgpu_dequantize_mxfp4_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4356]; uint64_t aligned; } bitcode_13 = {{
+#include "gfx908/uk_amdgpu_dequantize_mxfp4_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4316]; uint64_t aligned; } bitcode_14 = {{
+#include "gfx908/uk_amdgpu_dequantize_mxfp4_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[9320]; uint64_t aligned; } bitcode_15 = {{
+#include "gfx908/uk_amdgpu_layer_norm_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[9300]; uint64_t aligned; } bitcode_16 = {{
+#include "gfx908/uk_amdgpu_layer_norm_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[9100]; uint64_t aligned; } bitcode_17 = {{
+#include "gfx908/uk_amdgpu_layer_norm_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[6612]; uint64_t aligned; } bitcode_18 = {{
+#include "gfx908/uk_amdgpu_logsumexp_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[6608]; uint64_t aligned; } bitcode_19 = {{
+#include "gfx908/uk_amdgpu_logsumexp_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[6556]; uint64_t aligned; } bitcode_20 = {{
+#include "gfx908/uk_amdgpu_logsumexp_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13556]; uint64_t aligned; } bitcode_21 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc.inc"
 }};
-static const ukforge_archive_query queries_6[] = {
+static const ukforge_archive_query queries_21[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9836]; uint64_t aligned; } bitcode_7 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13552]; uint64_t aligned; } bitcode_22 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc.inc"
 }};
-static const ukforge_archive_query queries_7[] = {
+static const ukforge_archive_query queries_22[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9844]; uint64_t aligned; } bitcode_8 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13564]; uint64_t aligned; } bitcode_23 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16.bc.inc"
 }};
-static const ukforge_archive_query queries_8[] = {
+static const ukforge_archive_query queries_23[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9912]; uint64_t aligned; } bitcode_9 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13596]; uint64_t aligned; } bitcode_24 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc.inc"
 }};
-static const ukforge_archive_query queries_9[] = {
+static const ukforge_archive_query queries_24[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9916]; uint64_t aligned; } bitcode_10 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13636]; uint64_t aligned; } bitcode_25 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16.bc.inc"
 }};
-static const ukforge_archive_query queries_10[] = {
+static const ukforge_archive_query queries_25[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9892]; uint64_t aligned; } bitcode_11 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13624]; uint64_t aligned; } bitcode_26 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc.inc"
 }};
-static const ukforge_archive_query queries_11[] = {
+static const ukforge_archive_query queries_26[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9824]; uint64_t aligned; } bitcode_12 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13508]; uint64_t aligned; } bitcode_27 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8.bc.inc"
 }};
-static const ukforge_archive_query queries_12[] = {
+static const ukforge_archive_query queries_27[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9900]; uint64_t aligned; } bitcode_13 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13616]; uint64_t aligned; } bitcode_28 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8.bc.inc"
 }};
-static const ukforge_archive_query queries_13[] = {
+static const ukforge_archive_query queries_28[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[3596]; uint64_t aligned; } bitcode_14 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6656]; uint64_t aligned; } bitcode_29 = {{
+#include "gfx908/uk_amdgpu_quantize_bf16_f8e4m3fn.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6696]; uint64_t aligned; } bitcode_30 = {{
+#include "gfx908/uk_amdgpu_quantize_bf16_f8e4m3fnuz.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[5868]; uint64_t aligned; } bitcode_31 = {{
+#include "gfx908/uk_amdgpu_quantize_bf16_mxfp4.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6704]; uint64_t aligned; } bitcode_32 = {{
+#include "gfx908/uk_amdgpu_quantize_f16_f8e4m3fn.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6744]; uint64_t aligned; } bitcode_33 = {{
+#include "gfx908/uk_amdgpu_quantize_f16_f8e4m3fnuz.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[5916]; uint64_t aligned; } bitcode_34 = {{
+#include "gfx908/uk_amdgpu_quantize_f16_mxfp4.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6512]; uint64_t aligned; } bitcode_35 = {{
+#include "gfx908/uk_amdgpu_quantize_f32_f8e4m3fn.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6552]; uint64_t aligned; } bitcode_36 = {{
+#include "gfx908/uk_amdgpu_quantize_f32_f8e4m3fnuz.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[5784]; uint64_t aligned; } bitcode_37 = {{
+#include "gfx908/uk_amdgpu_quantize_f32_mxfp4.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[7548]; uint64_t aligned; } bitcode_38 = {{
+#include "gfx908/uk_amdgpu_rms_norm_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[7536]; uint64_t aligned; } bitcode_39 = {{
+#include "gfx908/uk_amdgpu_rms_norm_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[7380]; uint64_t aligned; } bitcode_40 = {{
+#include "gfx908/uk_amdgpu_rms_norm_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[7768]; uint64_t aligned; } bitcode_41 = {{
+#include "gfx908/uk_amdgpu_softmax_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[7768]; uint64_t aligned; } bitcode_42 = {{
+#include "gfx908/uk_amdgpu_softmax_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[7620]; uint64_t aligned; } bitcode_43 = {{
+#include "gfx908/uk_amdgpu_softmax_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+static const union { uint8_t bytes[7172]; uint64_t aligned; } bitcode_44 = {{
+#include "gfx908/uk_amdgpu_top_k_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+static const union { uint8_t bytes[7160]; uint64_t aligned; } bitcode_45 = {{
+#include "gfx908/uk_amdgpu_top_k_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+static const union { uint8_t bytes[7096]; uint64_t aligned; } bitcode_46 = {{
+#include "gfx908/uk_amdgpu_top_k_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_WAVE_SUM
+static const union { uint8_t bytes[3596]; uint64_t aligned; } bitcode_47 = {{
 #include "gfx908/uk_amdgpu_wave_sum_f32.bc.inc"
 }};
+#endif
 
+/* The last row is not counted. It is there since C has no empty arrays. */
 static const ukforge_archive_entry entries[] = {
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_bf16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_0.bytes, 8524, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
    {114,206,61,206,222,47,50,224,16,71,131,128,203,75,236,90,81,167,109,171,128,245,184,18,119,42,105,23,170,178,194,123}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_bf16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_1.bytes, 8544, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
    {25,109,83,205,104,224,67,200,51,153,207,190,188,72,188,10,81,248,214,131,82,192,73,135,223,5,16,1,149,193,104,55}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_f16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_2.bytes, 8520, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
    {105,101,64,224,170,88,200,112,185,60,127,202,114,174,151,170,142,38,1,90,98,33,68,216,46,185,13,103,187,199,66,53}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_f16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_3.bytes, 8540, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
    {243,125,75,133,155,177,218,36,75,85,69,168,209,225,248,95,221,4,255,102,153,209,43,67,54,214,111,202,176,38,129,43}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_f32i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_4.bytes, 8432, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
    {49,240,215,214,130,62,25,222,206,244,12,236,8,148,73,146,76,182,234,54,226,38,34,118,238,17,102,131,84,210,241,182}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_f32i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_5.bytes, 8452, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
    {188,98,103,253,190,38,240,224,93,152,167,55,69,148,224,1,107,195,27,200,199,195,13,15,214,103,72,121,187,126,101,110}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fn_bf16", "void (ptr, ptr, float, i32, i32)",
+   bitcode_6.bytes, 4296, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {86,106,230,143,172,201,172,32,193,215,112,172,194,24,2,194,26,183,156,33,117,97,237,93,161,53,116,214,226,63,97,241}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fn_f16", "void (ptr, ptr, float, i32, i32)",
+   bitcode_7.bytes, 4292, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {228,93,1,15,206,15,161,96,208,238,172,63,188,102,17,229,130,61,247,254,148,208,122,47,88,167,188,220,90,103,85,119}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fn_f32", "void (ptr, ptr, float, i32, i32)",
+   bitcode_8.bytes, 4224, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {217,146,165,31,63,14,35,179,42,114,215,55,241,116,133,13,216,129,71,240,22,232,60,206,78,225,22,67,248,198,6,170}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fnuz_bf16", "void (ptr, ptr, float, i32, i32)",
+   bitcode_9.bytes, 4320, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {42,66,135,237,7,222,197,28,163,163,156,69,150,181,197,46,250,36,58,22,162,224,239,23,108,201,29,188,152,89,49,199}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fnuz_f16", "void (ptr, ptr, float, i32, i32)",
+   bitcode_10.bytes, 4312, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {233,55,107,36,98,229,82,200,35,201,120,140,171,77,34,148,50,96,223,186,196,43,117,181,69,35,50,122,39,102,117,1}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fnuz_f32", "void (ptr, ptr, float, i32, i32)",
+   bitcode_11.bytes, 4244, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {190,239,213,102,127,236,245,212,115,22,10,230,34,36,96,55,77,164,197,79,99,163,19,124,26,252,114,52,131,97,150,165}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_mxfp4_bf16", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_12.bytes, 4360, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {165,205,174,87,8,9,204,207,74,30,70,22,7,78,33,198,231,207,162,150,48,166,155,189,183,108,129,215,98,114,0,193}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_mxfp4_f16", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_13.bytes, 4356, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {177,80,217,57,193,253,119,115,251,17,155,25,69,217,28,86,190,20,76,230,112,108,1,241,110,48,4,30,98,108,15,191}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_mxfp4_f32", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_14.bytes, 4316, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {91,173,86,4,84,65,26,81,173,107,37,92,59,228,99,240,88,255,88,86,173,106,185,88,38,5,172,173,204,15,180,250}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_layer_norm_bf16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
+   bitcode_15.bytes, 9320, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {227,130,92,125,133,43,86,182,62,138,71,76,247,236,137,57,51,233,30,240,246,159,58,114,57,241,119,69,161,84,173,27}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_layer_norm_f16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
+   bitcode_16.bytes, 9300, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {61,47,72,252,130,234,201,238,117,243,225,15,132,148,220,133,71,218,220,52,194,52,30,249,252,5,163,176,156,200,166,33}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_layer_norm_f32", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
+   bitcode_17.bytes, 9100, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {234,44,78,95,206,248,228,211,70,151,1,239,74,165,219,53,191,51,90,248,61,81,41,172,122,234,103,106,89,27,157,156}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_logsumexp_bf16", "float (ptr, i32, i32)",
+   bitcode_18.bytes, 6612, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {209,89,245,69,103,242,21,242,163,202,46,207,234,164,201,44,216,193,191,21,189,240,6,206,67,242,23,178,82,109,187,82}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_logsumexp_f16", "float (ptr, i32, i32)",
+   bitcode_19.bytes, 6608, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {132,136,252,241,78,11,73,186,47,232,153,102,64,147,214,139,240,98,22,162,253,17,201,149,243,202,7,42,163,165,136,201}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_logsumexp_f32", "float (ptr, i32, i32)",
+   bitcode_20.bytes, 6556, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {207,226,134,27,62,28,93,160,227,15,33,16,215,196,1,242,214,80,12,17,195,90,145,198,206,139,6,169,105,227,201,92}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_6.bytes, 9852, queries_6, 1, 64, 20, 1, 0,
-   {16,95,169,139,172,142,208,212,104,178,175,207,178,215,121,122,187,31,253,50,58,174,15,75,182,197,183,45,197,2,132,194}},
+   bitcode_21.bytes, 13556, queries_21, 1, 64, 20, 1, 0,
+   {45,78,126,69,189,177,116,207,184,80,161,183,183,236,104,64,66,96,120,86,236,130,118,244,17,184,66,227,140,193,235,212}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_7.bytes, 9836, queries_7, 1, 64, 20, 1, 0,
-   {222,183,101,183,185,73,162,56,209,52,223,54,51,123,105,51,131,117,184,215,184,103,254,120,159,14,204,74,47,147,92,226}},
+   bitcode_22.bytes, 13552, queries_22, 1, 64, 20, 1, 0,
+   {147,238,87,44,65,255,101,196,126,204,61,190,53,27,95,153,16,68,148,18,5,125,229,11,11,221,144,40,189,18,101,222}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_8.bytes, 9844, queries_8, 1, 64, 20, 1, 0,
-   {117,246,188,136,21,255,22,208,199,205,117,138,221,246,253,86,150,91,127,112,124,63,210,188,36,166,2,136,217,169,244,195}},
+   bitcode_23.bytes, 13564, queries_23, 1, 64, 20, 1, 0,
+   {139,22,12,179,76,58,212,126,249,43,212,115,129,222,37,70,127,146,99,71,9,249,154,153,254,137,17,70,99,175,19,63}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_9.bytes, 9912, queries_9, 1, 64, 20, 1, 0,
-   {63,72,224,189,251,161,3,98,64,121,23,54,12,99,97,167,64,191,29,33,78,118,27,50,84,150,149,186,106,198,59,95}},
+   bitcode_24.bytes, 13596, queries_24, 1, 64, 20, 1, 0,
+   {223,23,35,217,226,190,209,161,204,72,64,252,200,88,195,163,211,153,178,34,181,111,12,13,40,14,96,69,151,71,138,213}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_10.bytes, 9916, queries_10, 1, 64, 20, 1, 0,
-   {51,204,122,114,82,139,94,218,125,193,193,112,7,23,63,163,186,75,221,238,201,244,140,74,229,209,221,126,31,26,25,12}},
+   bitcode_25.bytes, 13636, queries_25, 1, 64, 20, 1, 0,
+   {125,4,135,111,8,90,180,101,42,27,39,252,115,74,79,6,17,251,22,123,242,27,225,230,109,148,218,146,249,48,234,175}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_11.bytes, 9892, queries_11, 1, 64, 20, 1, 0,
-   {249,134,150,112,251,145,174,51,170,47,89,254,118,52,218,17,147,15,251,65,178,124,32,40,204,252,153,222,198,183,253,126}},
+   bitcode_26.bytes, 13624, queries_26, 1, 64, 20, 1, 0,
+   {217,123,205,54,113,71,12,192,70,61,193,138,123,31,207,69,82,18,200,165,15,218,83,206,242,218,43,48,189,90,78,23}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_12.bytes, 9824, queries_12, 1, 64, 20, 1, 0,
-   {86,64,96,161,239,91,184,213,161,138,16,240,61,88,136,195,74,99,213,109,1,35,25,147,157,238,142,207,168,164,196,163}},
+   bitcode_27.bytes, 13508, queries_27, 1, 64, 20, 1, 0,
+   {242,36,85,179,157,27,138,49,88,61,26,241,235,240,55,83,205,255,85,98,71,65,62,220,93,240,214,73,182,90,94,247}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_13.bytes, 9900, queries_13, 1, 64, 20, 1, 0,
-   {96,188,99,171,126,231,152,104,221,163,147,2,154,210,61,68,109,158,248,195,147,88,75,189,90,243,151,133,176,77,154,251}},
+   bitcode_28.bytes, 13616, queries_28, 1, 64, 20, 1, 0,
+   {253,158,152,195,217,132,11,35,173,225,211,164,94,22,192,117,78,228,205,79,114,185,208,40,29,141,158,200,1,219,98,255}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_bf16_f8e4m3fn", "float (ptr, ptr, i32, i32)",
+   bitcode_29.bytes, 6656, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {212,151,58,122,136,108,85,194,182,58,176,2,46,46,24,240,247,244,118,139,154,69,152,26,238,254,106,69,43,47,94,123}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_bf16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
+   bitcode_30.bytes, 6696, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {225,227,9,114,154,58,88,38,34,202,49,39,31,94,70,235,187,211,253,24,185,249,60,75,167,156,193,191,237,26,65,197}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_bf16_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_31.bytes, 5868, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {10,112,204,46,155,134,121,206,172,69,11,30,152,207,15,25,8,79,131,174,181,171,150,194,132,224,157,1,224,6,66,200}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f16_f8e4m3fn", "float (ptr, ptr, i32, i32)",
+   bitcode_32.bytes, 6704, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {247,23,37,226,44,170,46,109,246,190,106,3,107,207,23,211,5,2,158,57,15,205,234,52,44,178,93,89,203,155,228,172}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
+   bitcode_33.bytes, 6744, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {16,167,156,22,145,209,186,58,249,176,235,143,114,59,72,153,93,254,238,97,28,64,42,218,164,244,140,108,206,209,106,228}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f16_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_34.bytes, 5916, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {200,86,35,65,160,145,69,148,214,223,138,101,184,199,47,130,223,42,63,138,162,17,73,71,237,70,196,103,121,208,203,169}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f32_f8e4m3fn", "float (ptr, ptr, i32, i32)",
+   bitcode_35.bytes, 6512, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {205,118,204,197,237,187,148,66,135,195,53,83,17,149,132,33,92,1,163,208,69,118,8,167,96,239,138,96,136,80,201,142}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f32_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
+   bitcode_36.bytes, 6552, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {168,236,190,20,57,91,103,35,20,209,4,59,208,3,98,163,156,213,71,77,96,24,11,231,172,91,139,22,157,126,146,101}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f32_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_37.bytes, 5784, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {7,172,121,242,118,39,45,196,229,24,50,28,64,156,73,184,242,38,177,56,160,198,98,69,133,204,197,122,138,95,20,71}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_rms_norm_bf16", "void (ptr, ptr, ptr, float, i32, i32)",
+   bitcode_38.bytes, 7548, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {177,82,157,160,229,66,186,190,77,160,176,176,18,29,248,89,253,215,21,225,200,174,37,62,67,77,214,9,244,241,106,25}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_rms_norm_f16", "void (ptr, ptr, ptr, float, i32, i32)",
+   bitcode_39.bytes, 7536, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {191,78,153,145,101,31,26,104,207,4,70,35,221,93,145,70,22,208,110,80,90,127,154,131,101,149,92,110,54,177,146,82}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_rms_norm_f32", "void (ptr, ptr, ptr, float, i32, i32)",
+   bitcode_40.bytes, 7380, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {176,229,165,202,11,54,77,79,150,66,108,167,135,64,3,119,5,126,159,169,111,209,129,154,85,181,187,121,118,66,105,73}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_softmax_bf16", "void (ptr, ptr, i32, i32)",
+   bitcode_41.bytes, 7768, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {156,126,22,18,64,53,126,239,3,111,124,22,153,211,27,79,237,130,46,218,3,198,216,223,63,85,141,57,101,28,150,214}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_softmax_f16", "void (ptr, ptr, i32, i32)",
+   bitcode_42.bytes, 7768, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {223,45,232,222,213,62,99,213,15,117,49,201,139,113,56,218,182,110,253,131,180,136,194,92,139,78,233,39,243,152,172,13}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_softmax_f32", "void (ptr, ptr, i32, i32)",
+   bitcode_43.bytes, 7620, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {247,109,131,13,147,26,95,41,6,60,18,193,86,90,92,138,11,14,243,168,249,77,194,4,136,133,128,34,30,255,119,45}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+  {"uk_amdgpu_top_k_bf16", "void (ptr, ptr, ptr, i32, i32, i32)",
+   bitcode_44.bytes, 7172, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {157,68,71,247,138,255,117,103,241,124,166,220,116,237,239,166,254,162,168,161,219,102,55,67,210,59,196,126,183,51,233,77}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+  {"uk_amdgpu_top_k_f16", "void (ptr, ptr, ptr, i32, i32, i32)",
+   bitcode_45.bytes, 7160, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {65,53,223,139,176,138,148,12,44,191,221,6,79,152,176,98,45,28,143,71,181,244,116,47,216,197,145,71,116,74,204,53}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+  {"uk_amdgpu_top_k_f32", "void (ptr, ptr, ptr, i32, i32, i32)",
+   bitcode_46.bytes, 7096, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {66,205,82,94,116,203,233,162,140,195,124,51,75,106,41,104,176,85,117,222,137,169,186,243,87,217,228,6,104,66,210,193}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_WAVE_SUM
   {"uk_amdgpu_wave_sum_f32", "float (float)",
-   bitcode_14.bytes, 3596, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   bitcode_47.bytes, 3596, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
    {86,128,41,109,214,156,196,237,196,41,162,134,218,81,91,193,222,98,26,251,164,100,85,130,158,227,239,170,244,237,160,113}},
-};
+#endif
+  {UKFORGE_ARCHIVE_NULL, UKFORGE_ARCHIVE_NULL,
+   UKFORGE_ARCHIVE_NULL, 0, UKFORGE_ARCHIVE_NULL, 0, 0, 0, 0, 0, {0}}};
 
 const ukforge_archive ukforge_embedded_gfx908 = {
-  1, 64, 0, 15, "gfx908", "gfx908", "", entries};
+  1, 64, 0, sizeof entries / sizeof *entries - 1,
+  "gfx908", "gfx908", "", sizeof entries > sizeof *entries ? entries : UKFORGE_ARCHIVE_NULL};

@@ -19,11 +19,18 @@
 use ukforge_toc::*;
 
 /// The table of contents for gfx90a.
-pub static TOC: ArchToc = ArchToc::generated(TARGET, None, &UKERNELS, &POSITIONS);
+pub static TOC: ArchToc = {
+    #[cfg(all(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))]
+    let toc = ArchToc::generated(TARGET, None, UKERNELS, &POSITIONS);
+    #[cfg(not(all(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum")))]
+    let toc = ArchToc::generated_part(TARGET, None, UKERNELS);
+    toc
+};
 
 const TARGET: Target = Target::generated("gfx90a", WaveSize::Wave64, None, None);
 
-static UKERNELS: [Ukernel; 18] = [
+static UKERNELS: &[Ukernel] = &[
+    #[cfg(any(feature = "family-argmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_argmax_bf16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)"),
         const { &[] },
@@ -32,6 +39,7 @@ static UKERNELS: [Ukernel; 18] = [
         generated::hash(b"6ae05f19e984f8507245a6a84cc8b099b0b67e365df72d9b79addd223720a31d"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_bf16i32.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-argmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_argmax_bf16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)"),
         const { &[] },
@@ -40,6 +48,7 @@ static UKERNELS: [Ukernel; 18] = [
         generated::hash(b"35e0e0673534f6dc5d7b80dccb71401950de6d609cfa44a53b64f51c79559e6c"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_bf16i64.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-argmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_argmax_f16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)"),
         const { &[] },
@@ -48,6 +57,7 @@ static UKERNELS: [Ukernel; 18] = [
         generated::hash(b"583127596969e5ccfaf919e3677e3356b05d03401640d906ea8d7a6cae6992d8"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_f16i32.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-argmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_argmax_f16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)"),
         const { &[] },
@@ -56,6 +66,7 @@ static UKERNELS: [Ukernel; 18] = [
         generated::hash(b"9669aa134ac2dfb2b13cf099ffe8e54ddceecd100d2e1198a84521a49c1814dc"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_f16i64.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-argmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_argmax_f32i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)"),
         const { &[] },
@@ -64,6 +75,7 @@ static UKERNELS: [Ukernel; 18] = [
         generated::hash(b"40e797cab07c8dadee4bc64e8faee9c89de877ea0f5cb657e273c2a89e7c887d"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_f32i32.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-argmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_argmax_f32i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)"),
         const { &[] },
@@ -72,94 +84,403 @@ static UKERNELS: [Ukernel; 18] = [
         generated::hash(b"4a47b9d55518d3ad0c18ce26822f1953cc22e705f2f756967d233ee0d5f500ea"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_f32i64.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_f8e4m3fn_bf16", "void (ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"e5314c41d066b629736755f7c7fa690bc6942d68b5e5d20efbde10641dadbe59"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fn_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_f8e4m3fn_f16", "void (ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"db7bf647449ac7e794d4b2f9fd1ff484aa77f8f111db8bb35e31d4af32b71bc8"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fn_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_f8e4m3fn_f32", "void (ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"827058d5513940f983daa5e9283922fac44843d458df2dd1375bffd93fb62132"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fn_f32.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_f8e4m3fnuz_bf16", "void (ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"3786efeb7d5f246421507c2052b14aa669f475161af4218e42950c3c46802d29"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fnuz_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_f8e4m3fnuz_f16", "void (ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"2a86095b08f0ec73f652fff7ed92381edad509f52bd836898a83f145a2afdfcb"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fnuz_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_f8e4m3fnuz_f32", "void (ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"a61331adb1b02310d6a02121fadb562262fcf27b5697c53ff2b5f83e4956dbb4"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fnuz_f32.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_mxfp4_bf16", "void (ptr, ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"d00a3b7489c962d56405e3174fbc6a7ec1f680ccc67776471b04abc61e372fc2"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_mxfp4_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_mxfp4_f16", "void (ptr, ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"39b152ea32bcfc62c2338e1af7893af98cb69d5f2e80ac4fb60dbf656b5d7e86"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_mxfp4_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_mxfp4_f32", "void (ptr, ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"25b8ccd59669a6a03498ae291a945cb961ab167dfb5b131dc90c826daafe90b2"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_mxfp4_f32.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_layer_norm_bf16", "void (ptr, ptr, ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"3e3418503c28e4493e3c076f1e021cceeb3ff35120cfacbf70c50cd78d2cf756"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_layer_norm_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_layer_norm_f16", "void (ptr, ptr, ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"df1ea07a8ae0ff8b4b351bec4db15b1835991ce729adbb21eb208a9c5e845fc4"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_layer_norm_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_layer_norm_f32", "void (ptr, ptr, ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"ed6c1df86ab7aabf0ada550225e9564a032f4b30dcd704247d0eda2691d0a864"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_layer_norm_f32.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_logsumexp_bf16", "float (ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"bd8bf2481bdf940d3a572cabfbf7cc5a5e1c20af6ecbc94606944cd6cd9b9cd3"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_logsumexp_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_logsumexp_f16", "float (ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"b114baef1070260a3d28cf43ad9a53a5b586b39ffe969d2a1c10d32ef1a80375"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_logsumexp_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_logsumexp_f32", "float (ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"af3b1da97720ed7db7fcb28e3c7b2df1b7b19e0c2416dacfd019c17726175794"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_logsumexp_f32.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"02bf1da1523707b1f76ac1c4cd6afcde64be056493033580945a23926412d114"),
+        generated::hash(b"289aa6388b36d366515c455177b961733802d35184fa3fcee045e0ff8c89819f"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"8afd1f6290fd1a6ca9cb355f7b3037fe8509144443862a90c57028933d9bf0cd"),
+        generated::hash(b"fe1bdc58521c7e95b70b1d2f89bff11997ad0333389d33caa0f1cf307ab193cb"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"5e01cdb4b8ab8c5b7eb19890185e29092073ded4a7806a44b5deaf8bd950b209"),
+        generated::hash(b"5803be195a47e4bf7a1ef8d89957314c866c8cb6ef07f4a250c0a512f8c47aac"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"21d88d6e2438b6508d3581181fc1061f9703809bcb87427070b6edda8045e6a1"),
+        generated::hash(b"73d4559b2e4a817c96e2e1094ac3b49ed77fec01ed2bfae45c024b7717103f7e"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"9cdc0dc44cfaaf0cfab3057b2069c44c324a9c069c9be8374d04bcc89d0b9e64"),
+        generated::hash(b"c2805cec567f8f2fe250e3ed9659ea872ff5ff27b1d969249cdfd76077c45cca"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"26ab36dc698fb4fd556eb28b3a4311dea786d4e03e9876e8ac61eed8c6edcc85"),
+        generated::hash(b"7dec70abd7ca694d2003c7ff6c164a73240fdca0fd091c6f94eb549bd10abd1d"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"0028c842c58447ece546a66a5779efc713056268925aaca97fd754fa087f59ca"),
+        generated::hash(b"7670a732499e0ac3fa77294e9613426f6cbac2cfac89476bd1e61f4e80c14c50"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"7ae61de326fffbcd8a5d102f576803198de573c0f20ee03f3be80c626423989b"),
+        generated::hash(b"c2d5e01da54acf0606d0165eb15df4f820ddf02ad573f67f1c81a0dd25dd77ef"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"c64a167a7643d2814c66f7210c1332726dc28353a345cd15693348c65c894254"),
+        generated::hash(b"888e3722911d1f6b2b423389f4e6026585277f7410d3ac696f1c1bc3802085cb"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"2ef4dea021594e43aa29b39b9d2c07fecb7c139254192917d5475280c0a622cb"),
+        generated::hash(b"a0f7e16f488fad67547386a4a26edb3dff9688c9d598915b4a4b767556d080d8"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"4bcf662f2bb3fd665006306964aa447780487606f633896abd72d07854a89678"),
+        generated::hash(b"be1b16f8329aa7dc723c9a7a545e8be0eb236abd1c31b560da35f9a92911f164"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_bf16_f8e4m3fn", "float (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"50ec20a66045a11a6898d87c054a969eaca806d6dd1e94675c7a5fb893a75e99"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_bf16_f8e4m3fn.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_bf16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"264bb56c784c1aafd78111e446c5b907b817278ffc32c1eb7b2ce8a8571804b8"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_bf16_f8e4m3fnuz.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_bf16_mxfp4", "void (ptr, ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"40abd9ea3caba00e671c5f0a7c74351f955fa4933a162e2f37555a137ecd8340"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_bf16_mxfp4.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_f16_f8e4m3fn", "float (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"b26d3e404aadb4c67f8ff046a50c98574d6999e762d618dda5f7efc15ea643c4"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f16_f8e4m3fn.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_f16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"d33fd4491659a05387fec7d73f369d2d65775ca99d8204115746dfae6ece83b1"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f16_f8e4m3fnuz.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_f16_mxfp4", "void (ptr, ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"ae33cc52f6208edf62b0f241982701b78e1ae90881a70ff7139d64f28dcf4889"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f16_mxfp4.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_f32_f8e4m3fn", "float (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"9fcfbf4804c143572320f535244ad52de6f47716f4e07bd93b90ab61ed52ad8a"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f32_f8e4m3fn.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_f32_f8e4m3fnuz", "float (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"d9b439df7ec5ad870a8540cf9afd0e83928911a681506b50eef1eddd2274bed0"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f32_f8e4m3fnuz.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_f32_mxfp4", "void (ptr, ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"e84978a56218137a1f0471522dda79baeece5d2ef2622dcd382bb252e9023a28"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f32_mxfp4.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_rms_norm_bf16", "void (ptr, ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"1d4720d7381d0c36aa9f2cbe48ed0321e225c948cecbd698d80e22e8ecbb6b93"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_rms_norm_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_rms_norm_f16", "void (ptr, ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"5ca7628bb09956e4091b2b66a899425c4165ec2bd392bf51bb6ba3118157c1c9"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_rms_norm_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_rms_norm_f32", "void (ptr, ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"c15cd1fd6179ab797dc94980067c62bfd86de8402811414408485560e80ff8f3"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_rms_norm_f32.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_softmax_bf16", "void (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"abfcf294452673a474ef2db364f114ebe8f2b49969343e2bd61ba908552658ed"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_softmax_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_softmax_f16", "void (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"0a5d30c23c7ad29719cf3079596abc7da288e9622d7ad8d175aad3b4643cf2b3"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_softmax_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_softmax_f32", "void (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"311671974f6cd885e58934b5e3b4796fe9250402eeba194f0c3a5b1e4bc3b71c"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_softmax_f32.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-top_k", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_top_k_bf16", "void (ptr, ptr, ptr, i32, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"dbbf2032d0b5068686d58bc9cc170f07514dc4bb01ad2e8f2e57a43d21ff5606"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_top_k_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-top_k", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_top_k_f16", "void (ptr, ptr, ptr, i32, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"ad69ddb6da88c955f0b7d9428c95cf6cd80b463b10766b744cb7c43f276371c1"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_top_k_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-top_k", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_top_k_f32", "void (ptr, ptr, ptr, i32, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"5f7d28d7a5963563f2f6d31bbe938483dfedaa7f4a9bae609ecb49f6b8fa0c03"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_top_k_f32.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-wave_sum", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_wave_sum_f32", "float (float)"),
         const { &[] },
@@ -170,34 +491,79 @@ static UKERNELS: [Ukernel; 18] = [
     ),
 ];
 
+#[cfg(all(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))]
 static POSITIONS: generated::phf::Map<&str, u32> = generated::phf::Map {
     key: 16287231350648472473,
     disps: &[
+        (0, 41),
         (0, 0),
+        (0, 0),
+        (0, 19),
+        (0, 11),
         (0, 10),
-        (0, 4),
-        (0, 10),
-        (2, 12),
-        (0, 4),
+        (0, 7),
+        (1, 1),
+        (0, 22),
+        (0, 38),
+        (3, 11),
+        (1, 47),
+        (0, 17),
+        (0, 18),
+        (2, 24),
+        (0, 14),
+        (0, 3),
     ],
     entries: &[
-        ("uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16", 9),
-        ("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64", 14),
+        ("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64", 29),
+        ("uk_amdgpu_rms_norm_f16", 42),
+        ("uk_amdgpu_layer_norm_f32", 17),
         ("uk_amdgpu_argmax_bf16i64", 1),
-        ("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16", 12),
+        ("uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8", 31),
+        ("uk_amdgpu_quantize_f32_f8e4m3fn", 38),
+        ("uk_amdgpu_quantize_f16_mxfp4", 37),
+        ("uk_amdgpu_quantize_bf16_f8e4m3fn", 32),
+        ("uk_amdgpu_top_k_bf16", 47),
+        ("uk_amdgpu_dequantize_mxfp4_bf16", 12),
+        ("uk_amdgpu_dequantize_f8e4m3fn_bf16", 6),
+        ("uk_amdgpu_top_k_f32", 49),
         ("uk_amdgpu_argmax_f32i32", 4),
         ("uk_amdgpu_argmax_f16i64", 3),
-        ("uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8", 15),
-        ("uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16", 11),
-        ("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", 13),
-        ("uk_amdgpu_argmax_f32i64", 5),
-        ("uk_amdgpu_argmax_f16i32", 2),
-        ("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", 8),
-        ("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", 10),
+        ("uk_amdgpu_quantize_f32_mxfp4", 40),
+        ("uk_amdgpu_dequantize_f8e4m3fn_f32", 8),
+        ("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", 23),
+        ("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16", 27),
+        ("uk_amdgpu_dequantize_mxfp4_f32", 14),
+        ("uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16", 26),
+        ("uk_amdgpu_softmax_bf16", 44),
+        ("uk_amdgpu_dequantize_mxfp4_f16", 13),
+        ("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16", 21),
+        ("uk_amdgpu_quantize_bf16_f8e4m3fnuz", 33),
+        ("uk_amdgpu_quantize_f16_f8e4m3fnuz", 36),
+        ("uk_amdgpu_logsumexp_f32", 20),
+        ("uk_amdgpu_softmax_f32", 46),
+        ("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", 25),
+        ("uk_amdgpu_dequantize_f8e4m3fnuz_f16", 10),
+        ("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", 28),
+        ("uk_amdgpu_layer_norm_bf16", 15),
+        ("uk_amdgpu_quantize_f16_f8e4m3fn", 35),
+        ("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", 22),
         ("uk_amdgpu_argmax_bf16i32", 0),
-        ("uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8", 16),
-        ("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16", 6),
-        ("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", 7),
-        ("uk_amdgpu_wave_sum_f32", 17),
+        ("uk_amdgpu_dequantize_f8e4m3fnuz_f32", 11),
+        ("uk_amdgpu_logsumexp_f16", 19),
+        ("uk_amdgpu_dequantize_f8e4m3fn_f16", 7),
+        ("uk_amdgpu_dequantize_f8e4m3fnuz_bf16", 9),
+        ("uk_amdgpu_quantize_bf16_mxfp4", 34),
+        ("uk_amdgpu_argmax_f32i64", 5),
+        ("uk_amdgpu_rms_norm_bf16", 41),
+        ("uk_amdgpu_softmax_f16", 45),
+        ("uk_amdgpu_layer_norm_f16", 16),
+        ("uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8", 30),
+        ("uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16", 24),
+        ("uk_amdgpu_logsumexp_bf16", 18),
+        ("uk_amdgpu_rms_norm_f32", 43),
+        ("uk_amdgpu_argmax_f16i32", 2),
+        ("uk_amdgpu_quantize_f32_f8e4m3fnuz", 39),
+        ("uk_amdgpu_wave_sum_f32", 50),
+        ("uk_amdgpu_top_k_f16", 48),
     ],
 };

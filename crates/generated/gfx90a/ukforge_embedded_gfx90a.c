@@ -2,167 +2,605 @@
 
 #include "ukforge_embedded_gfx90a.h"
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8492]; uint64_t aligned; } bitcode_0 = {{
 #include "gfx90a/uk_amdgpu_argmax_bf16i32.bc.inc"
 }};
+#endif
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8516]; uint64_t aligned; } bitcode_1 = {{
 #include "gfx90a/uk_amdgpu_argmax_bf16i64.bc.inc"
 }};
+#endif
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8488]; uint64_t aligned; } bitcode_2 = {{
 #include "gfx90a/uk_amdgpu_argmax_f16i32.bc.inc"
 }};
+#endif
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8512]; uint64_t aligned; } bitcode_3 = {{
 #include "gfx90a/uk_amdgpu_argmax_f16i64.bc.inc"
 }};
+#endif
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8404]; uint64_t aligned; } bitcode_4 = {{
 #include "gfx90a/uk_amdgpu_argmax_f32i32.bc.inc"
 }};
+#endif
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8424]; uint64_t aligned; } bitcode_5 = {{
 #include "gfx90a/uk_amdgpu_argmax_f32i64.bc.inc"
 }};
+#endif
 
-static const union { uint8_t bytes[9872]; uint64_t aligned; } bitcode_6 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4296]; uint64_t aligned; } bitcode_6 = {{
+#include "gfx90a/uk_amdgpu_dequantize_f8e4m3fn_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4292]; uint64_t aligned; } bitcode_7 = {{
+#include "gfx90a/uk_amdgpu_dequantize_f8e4m3fn_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4224]; uint64_t aligned; } bitcode_8 = {{
+#include "gfx90a/uk_amdgpu_dequantize_f8e4m3fn_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4320]; uint64_t aligned; } bitcode_9 = {{
+#include "gfx90a/uk_amdgpu_dequantize_f8e4m3fnuz_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4312]; uint64_t aligned; } bitcode_10 = {{
+#include "gfx90a/uk_amdgpu_dequantize_f8e4m3fnuz_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4244]; uint64_t aligned; } bitcode_11 = {{
+#include "gfx90a/uk_amdgpu_dequantize_f8e4m3fnuz_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4360]; uint64_t aligned; } bitcode_12 = {{
+#include "gfx90a/uk_amdgpu_dequantize_mxfp4_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4356]; uint64_t aligned; } bitcode_13 = {{
+#include "gfx90a/uk_amdgpu_dequantize_mxfp4_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4316]; uint64_t aligned; } bitcode_14 = {{
+#include "gfx90a/uk_amdgpu_dequantize_mxfp4_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[9320]; uint64_t aligned; } bitcode_15 = {{
+#include "gfx90a/uk_amdgpu_layer_norm_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[9300]; uint64_t aligned; } bitcode_16 = {{
+#include "gfx90a/uk_amdgpu_layer_norm_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[9100]; uint64_t aligned; } bitcode_17 = {{
+#include "gfx90a/uk_amdgpu_layer_norm_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[6612]; uint64_t aligned; } bitcode_18 = {{
+#include "gfx90a/uk_amdgpu_logsumexp_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[6608]; uint64_t aligned; } bitcode_19 = {{
+#include "gfx90a/uk_amdgpu_logsumexp_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[6556]; uint64_t aligned; } bitcode_20 = {{
+#include "gfx90a/uk_amdgpu_logsumexp_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13616]; uint64_t aligned; } bitcode_21 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc.inc"
 }};
-static const ukforge_archive_query queries_6[] = {
+static const ukforge_archive_query queries_21[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9852]; uint64_t aligned; } bitcode_7 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13556]; uint64_t aligned; } bitcode_22 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc.inc"
 }};
-static const ukforge_archive_query queries_7[] = {
+static const ukforge_archive_query queries_22[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9836]; uint64_t aligned; } bitcode_8 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13552]; uint64_t aligned; } bitcode_23 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc.inc"
 }};
-static const ukforge_archive_query queries_8[] = {
+static const ukforge_archive_query queries_23[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9844]; uint64_t aligned; } bitcode_9 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13564]; uint64_t aligned; } bitcode_24 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16.bc.inc"
 }};
-static const ukforge_archive_query queries_9[] = {
+static const ukforge_archive_query queries_24[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9912]; uint64_t aligned; } bitcode_10 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13596]; uint64_t aligned; } bitcode_25 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc.inc"
 }};
-static const ukforge_archive_query queries_10[] = {
+static const ukforge_archive_query queries_25[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9916]; uint64_t aligned; } bitcode_11 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13636]; uint64_t aligned; } bitcode_26 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16.bc.inc"
 }};
-static const ukforge_archive_query queries_11[] = {
+static const ukforge_archive_query queries_26[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9944]; uint64_t aligned; } bitcode_12 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13688]; uint64_t aligned; } bitcode_27 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc.inc"
 }};
-static const ukforge_archive_query queries_12[] = {
+static const ukforge_archive_query queries_27[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9892]; uint64_t aligned; } bitcode_13 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13624]; uint64_t aligned; } bitcode_28 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc.inc"
 }};
-static const ukforge_archive_query queries_13[] = {
+static const ukforge_archive_query queries_28[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9776]; uint64_t aligned; } bitcode_14 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13520]; uint64_t aligned; } bitcode_29 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc.inc"
 }};
-static const ukforge_archive_query queries_14[] = {
+static const ukforge_archive_query queries_29[] = {
   {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9824]; uint64_t aligned; } bitcode_15 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13508]; uint64_t aligned; } bitcode_30 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8.bc.inc"
 }};
-static const ukforge_archive_query queries_15[] = {
+static const ukforge_archive_query queries_30[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9900]; uint64_t aligned; } bitcode_16 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13616]; uint64_t aligned; } bitcode_31 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8.bc.inc"
 }};
-static const ukforge_archive_query queries_16[] = {
+static const ukforge_archive_query queries_31[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[3596]; uint64_t aligned; } bitcode_17 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6656]; uint64_t aligned; } bitcode_32 = {{
+#include "gfx90a/uk_amdgpu_quantize_bf16_f8e4m3fn.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6696]; uint64_t aligned; } bitcode_33 = {{
+#include "gfx90a/uk_amdgpu_quantize_bf16_f8e4m3fnuz.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[5868]; uint64_t aligned; } bitcode_34 = {{
+#include "gfx90a/uk_amdgpu_quantize_bf16_mxfp4.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6704]; uint64_t aligned; } bitcode_35 = {{
+#include "gfx90a/uk_amdgpu_quantize_f16_f8e4m3fn.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6744]; uint64_t aligned; } bitcode_36 = {{
+#include "gfx90a/uk_amdgpu_quantize_f16_f8e4m3fnuz.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[5916]; uint64_t aligned; } bitcode_37 = {{
+#include "gfx90a/uk_amdgpu_quantize_f16_mxfp4.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6512]; uint64_t aligned; } bitcode_38 = {{
+#include "gfx90a/uk_amdgpu_quantize_f32_f8e4m3fn.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6552]; uint64_t aligned; } bitcode_39 = {{
+#include "gfx90a/uk_amdgpu_quantize_f32_f8e4m3fnuz.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[5784]; uint64_t aligned; } bitcode_40 = {{
+#include "gfx90a/uk_amdgpu_quantize_f32_mxfp4.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[7548]; uint64_t aligned; } bitcode_41 = {{
+#include "gfx90a/uk_amdgpu_rms_norm_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[7536]; uint64_t aligned; } bitcode_42 = {{
+#include "gfx90a/uk_amdgpu_rms_norm_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[7380]; uint64_t aligned; } bitcode_43 = {{
+#include "gfx90a/uk_amdgpu_rms_norm_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[7768]; uint64_t aligned; } bitcode_44 = {{
+#include "gfx90a/uk_amdgpu_softmax_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[7768]; uint64_t aligned; } bitcode_45 = {{
+#include "gfx90a/uk_amdgpu_softmax_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[7620]; uint64_t aligned; } bitcode_46 = {{
+#include "gfx90a/uk_amdgpu_softmax_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+static const union { uint8_t bytes[7172]; uint64_t aligned; } bitcode_47 = {{
+#include "gfx90a/uk_amdgpu_top_k_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+static const union { uint8_t bytes[7160]; uint64_t aligned; } bitcode_48 = {{
+#include "gfx90a/uk_amdgpu_top_k_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+static const union { uint8_t bytes[7096]; uint64_t aligned; } bitcode_49 = {{
+#include "gfx90a/uk_amdgpu_top_k_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_WAVE_SUM
+static const union { uint8_t bytes[3596]; uint64_t aligned; } bitcode_50 = {{
 #include "gfx90a/uk_amdgpu_wave_sum_f32.bc.inc"
 }};
+#endif
 
+/* The last row is not counted. It is there since C has no empty arrays. */
 static const ukforge_archive_entry entries[] = {
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_bf16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_0.bytes, 8492, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
    {106,224,95,25,233,132,248,80,114,69,166,168,76,200,176,153,176,182,126,54,93,247,45,155,121,173,221,34,55,32,163,29}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_bf16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_1.bytes, 8516, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
    {53,224,224,103,53,52,246,220,93,123,128,220,203,113,64,25,80,222,109,96,156,250,68,165,59,100,245,28,121,85,158,108}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_f16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_2.bytes, 8488, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
    {88,49,39,89,105,105,229,204,250,249,25,227,103,126,51,86,176,93,3,64,22,64,217,6,234,141,122,108,174,105,146,216}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_f16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_3.bytes, 8512, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
    {150,105,170,19,74,194,223,178,177,60,240,153,255,232,229,77,220,238,205,16,13,46,17,152,168,69,33,164,156,24,20,220}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_f32i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_4.bytes, 8404, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
    {64,231,151,202,176,124,141,173,238,75,198,78,143,174,233,200,157,232,119,234,15,92,182,87,226,115,194,168,158,124,136,125}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_f32i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_5.bytes, 8424, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
    {74,71,185,213,85,24,211,173,12,24,206,38,130,47,25,83,204,34,231,5,242,247,86,150,125,35,62,224,213,245,0,234}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fn_bf16", "void (ptr, ptr, float, i32, i32)",
+   bitcode_6.bytes, 4296, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {229,49,76,65,208,102,182,41,115,103,85,247,199,250,105,11,198,148,45,104,181,229,210,14,251,222,16,100,29,173,190,89}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fn_f16", "void (ptr, ptr, float, i32, i32)",
+   bitcode_7.bytes, 4292, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {219,123,246,71,68,154,199,231,148,212,178,249,253,31,244,132,170,119,248,241,17,219,139,179,94,49,212,175,50,183,27,200}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fn_f32", "void (ptr, ptr, float, i32, i32)",
+   bitcode_8.bytes, 4224, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {130,112,88,213,81,57,64,249,131,218,165,233,40,57,34,250,196,72,67,212,88,223,45,209,55,91,255,217,63,182,33,50}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fnuz_bf16", "void (ptr, ptr, float, i32, i32)",
+   bitcode_9.bytes, 4320, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {55,134,239,235,125,95,36,100,33,80,124,32,82,177,74,166,105,244,117,22,26,244,33,142,66,149,12,60,70,128,45,41}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fnuz_f16", "void (ptr, ptr, float, i32, i32)",
+   bitcode_10.bytes, 4312, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {42,134,9,91,8,240,236,115,246,82,255,247,237,146,56,30,218,213,9,245,43,216,54,137,138,131,241,69,162,175,223,203}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fnuz_f32", "void (ptr, ptr, float, i32, i32)",
+   bitcode_11.bytes, 4244, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {166,19,49,173,177,176,35,16,214,160,33,33,250,219,86,34,98,252,242,123,86,151,197,63,242,181,248,62,73,86,219,180}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_mxfp4_bf16", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_12.bytes, 4360, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {208,10,59,116,137,201,98,213,100,5,227,23,79,188,106,126,193,246,128,204,198,119,118,71,27,4,171,198,30,55,47,194}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_mxfp4_f16", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_13.bytes, 4356, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {57,177,82,234,50,188,252,98,194,51,142,26,247,137,58,249,140,182,157,95,46,128,172,79,182,13,191,101,107,93,126,134}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_mxfp4_f32", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_14.bytes, 4316, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {37,184,204,213,150,105,166,160,52,152,174,41,26,148,92,185,97,171,22,125,251,91,19,29,201,12,130,109,170,254,144,178}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_layer_norm_bf16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
+   bitcode_15.bytes, 9320, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {62,52,24,80,60,40,228,73,62,60,7,111,30,2,28,206,235,63,243,81,32,207,172,191,112,197,12,215,141,44,247,86}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_layer_norm_f16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
+   bitcode_16.bytes, 9300, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {223,30,160,122,138,224,255,139,75,53,27,236,77,177,91,24,53,153,28,231,41,173,187,33,235,32,138,156,94,132,95,196}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_layer_norm_f32", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
+   bitcode_17.bytes, 9100, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {237,108,29,248,106,183,170,191,10,218,85,2,37,233,86,74,3,47,75,48,220,215,4,36,125,14,218,38,145,208,168,100}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_logsumexp_bf16", "float (ptr, i32, i32)",
+   bitcode_18.bytes, 6612, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {189,139,242,72,27,223,148,13,58,87,44,171,251,247,204,90,94,28,32,175,110,203,201,70,6,148,76,214,205,155,156,211}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_logsumexp_f16", "float (ptr, i32, i32)",
+   bitcode_19.bytes, 6608, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {177,20,186,239,16,112,38,10,61,40,207,67,173,154,83,165,181,134,179,159,254,150,157,42,28,16,211,46,241,168,3,117}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_logsumexp_f32", "float (ptr, i32, i32)",
+   bitcode_20.bytes, 6556, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {175,59,29,169,119,32,237,125,183,252,178,142,60,123,45,241,183,177,158,12,36,22,218,207,208,25,193,119,38,23,87,148}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_6.bytes, 9872, queries_6, 1, 64, 19, 1, 0,
-   {2,191,29,161,82,55,7,177,247,106,193,196,205,106,252,222,100,190,5,100,147,3,53,128,148,90,35,146,100,18,209,20}},
+   bitcode_21.bytes, 13616, queries_21, 1, 64, 19, 1, 0,
+   {40,154,166,56,139,54,211,102,81,92,69,81,119,185,97,115,56,2,211,81,132,250,63,206,224,69,224,255,140,137,129,159}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_7.bytes, 9852, queries_7, 1, 64, 19, 1, 0,
-   {138,253,31,98,144,253,26,108,169,203,53,95,123,48,55,254,133,9,20,68,67,134,42,144,197,112,40,147,61,155,240,205}},
+   bitcode_22.bytes, 13556, queries_22, 1, 64, 19, 1, 0,
+   {254,27,220,88,82,28,126,149,183,11,29,47,137,191,241,25,151,173,3,51,56,157,51,202,160,241,207,48,122,177,147,203}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_8.bytes, 9836, queries_8, 1, 64, 19, 1, 0,
-   {94,1,205,180,184,171,140,91,126,177,152,144,24,94,41,9,32,115,222,212,167,128,106,68,181,222,175,139,217,80,178,9}},
+   bitcode_23.bytes, 13552, queries_23, 1, 64, 19, 1, 0,
+   {88,3,190,25,90,71,228,191,122,30,248,216,153,87,49,76,134,108,140,182,239,7,244,162,80,192,165,18,248,196,122,172}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_9.bytes, 9844, queries_9, 1, 64, 19, 1, 0,
-   {33,216,141,110,36,56,182,80,141,53,129,24,31,193,6,31,151,3,128,155,203,135,66,112,112,182,237,218,128,69,230,161}},
+   bitcode_24.bytes, 13564, queries_24, 1, 64, 19, 1, 0,
+   {115,212,85,155,46,74,129,124,150,226,225,9,74,195,180,158,215,127,236,1,237,43,250,228,92,2,75,119,23,16,63,126}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_10.bytes, 9912, queries_10, 1, 64, 19, 1, 0,
-   {156,220,13,196,76,250,175,12,250,179,5,123,32,105,196,76,50,74,156,6,156,155,232,55,77,4,188,200,157,11,158,100}},
+   bitcode_25.bytes, 13596, queries_25, 1, 64, 19, 1, 0,
+   {194,128,92,236,86,127,143,47,226,80,227,237,150,89,234,135,47,245,255,39,177,217,105,36,156,223,215,96,119,196,92,202}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_11.bytes, 9916, queries_11, 1, 64, 19, 1, 0,
-   {38,171,54,220,105,143,180,253,85,110,178,139,58,67,17,222,167,134,212,224,62,152,118,232,172,97,238,216,198,237,204,133}},
+   bitcode_26.bytes, 13636, queries_26, 1, 64, 19, 1, 0,
+   {125,236,112,171,215,202,105,77,32,3,199,255,108,22,74,115,36,15,220,160,253,9,28,111,148,235,84,155,209,10,189,29}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_12.bytes, 9944, queries_12, 1, 64, 19, 1, 0,
-   {0,40,200,66,197,132,71,236,229,70,166,106,87,121,239,199,19,5,98,104,146,90,172,169,127,215,84,250,8,127,89,202}},
+   bitcode_27.bytes, 13688, queries_27, 1, 64, 19, 1, 0,
+   {118,112,167,50,73,158,10,195,250,119,41,78,150,19,66,111,108,186,194,207,172,137,71,107,209,230,31,78,128,193,76,80}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_13.bytes, 9892, queries_13, 1, 64, 19, 1, 0,
-   {122,230,29,227,38,255,251,205,138,93,16,47,87,104,3,25,141,229,115,192,242,14,224,63,59,232,12,98,100,35,152,155}},
+   bitcode_28.bytes, 13624, queries_28, 1, 64, 19, 1, 0,
+   {194,213,224,29,165,74,207,6,6,208,22,94,177,93,244,248,32,221,240,42,213,115,246,127,28,129,160,221,37,221,119,239}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_14.bytes, 9776, queries_14, 1, 64, 19, 1, 0,
-   {198,74,22,122,118,67,210,129,76,102,247,33,12,19,50,114,109,194,131,83,163,69,205,21,105,51,72,198,92,137,66,84}},
+   bitcode_29.bytes, 13520, queries_29, 1, 64, 19, 1, 0,
+   {136,142,55,34,145,29,31,107,43,66,51,137,244,230,2,101,133,39,127,116,16,211,172,105,111,28,27,195,128,32,133,203}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_15.bytes, 9824, queries_15, 1, 64, 19, 1, 0,
-   {46,244,222,160,33,89,78,67,170,41,179,155,157,44,7,254,203,124,19,146,84,25,41,23,213,71,82,128,192,166,34,203}},
+   bitcode_30.bytes, 13508, queries_30, 1, 64, 19, 1, 0,
+   {160,247,225,111,72,143,173,103,84,115,134,164,162,110,219,61,255,150,136,201,213,152,145,91,74,75,118,117,86,208,128,216}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_16.bytes, 9900, queries_16, 1, 64, 19, 1, 0,
-   {75,207,102,47,43,179,253,102,80,6,48,105,100,170,68,119,128,72,118,6,246,51,137,106,189,114,208,120,84,168,150,120}},
+   bitcode_31.bytes, 13616, queries_31, 1, 64, 19, 1, 0,
+   {190,27,22,248,50,154,167,220,114,60,154,122,84,94,139,224,235,35,106,189,28,49,181,96,218,53,249,169,41,17,241,100}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_bf16_f8e4m3fn", "float (ptr, ptr, i32, i32)",
+   bitcode_32.bytes, 6656, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {80,236,32,166,96,69,161,26,104,152,216,124,5,74,150,158,172,168,6,214,221,30,148,103,92,122,95,184,147,167,94,153}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_bf16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
+   bitcode_33.bytes, 6696, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {38,75,181,108,120,76,26,175,215,129,17,228,70,197,185,7,184,23,39,143,252,50,193,235,123,44,232,168,87,24,4,184}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_bf16_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_34.bytes, 5868, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {64,171,217,234,60,171,160,14,103,28,95,10,124,116,53,31,149,95,164,147,58,22,46,47,55,85,90,19,126,205,131,64}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f16_f8e4m3fn", "float (ptr, ptr, i32, i32)",
+   bitcode_35.bytes, 6704, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {178,109,62,64,74,173,180,198,127,143,240,70,165,12,152,87,77,105,153,231,98,214,24,221,165,247,239,193,94,166,67,196}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
+   bitcode_36.bytes, 6744, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {211,63,212,73,22,89,160,83,135,254,199,215,63,54,157,45,101,119,92,169,157,130,4,17,87,70,223,174,110,206,131,177}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f16_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_37.bytes, 5916, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {174,51,204,82,246,32,142,223,98,176,242,65,152,39,1,183,142,26,233,8,129,167,15,247,19,157,100,242,141,207,72,137}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f32_f8e4m3fn", "float (ptr, ptr, i32, i32)",
+   bitcode_38.bytes, 6512, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {159,207,191,72,4,193,67,87,35,32,245,53,36,74,213,45,230,244,119,22,244,224,123,217,59,144,171,97,237,82,173,138}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f32_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
+   bitcode_39.bytes, 6552, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {217,180,57,223,126,197,173,135,10,133,64,207,154,253,14,131,146,137,17,166,129,80,107,80,238,241,237,221,34,116,190,208}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f32_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_40.bytes, 5784, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {232,73,120,165,98,24,19,122,31,4,113,82,45,218,121,186,238,206,93,46,242,98,45,205,56,43,178,82,233,2,58,40}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_rms_norm_bf16", "void (ptr, ptr, ptr, float, i32, i32)",
+   bitcode_41.bytes, 7548, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {29,71,32,215,56,29,12,54,170,159,44,190,72,237,3,33,226,37,201,72,206,203,214,152,216,14,34,232,236,187,107,147}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_rms_norm_f16", "void (ptr, ptr, ptr, float, i32, i32)",
+   bitcode_42.bytes, 7536, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {92,167,98,139,176,153,86,228,9,27,43,102,168,153,66,92,65,101,236,43,211,146,191,81,187,107,163,17,129,87,193,201}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_rms_norm_f32", "void (ptr, ptr, ptr, float, i32, i32)",
+   bitcode_43.bytes, 7380, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {193,92,209,253,97,121,171,121,125,201,73,128,6,124,98,191,216,109,232,64,40,17,65,68,8,72,85,96,232,15,248,243}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_softmax_bf16", "void (ptr, ptr, i32, i32)",
+   bitcode_44.bytes, 7768, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {171,252,242,148,69,38,115,164,116,239,45,179,100,241,20,235,232,242,180,153,105,52,62,43,214,27,169,8,85,38,88,237}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_softmax_f16", "void (ptr, ptr, i32, i32)",
+   bitcode_45.bytes, 7768, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {10,93,48,194,60,122,210,151,25,207,48,121,89,106,188,125,162,136,233,98,45,122,216,209,117,170,211,180,100,60,242,179}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_softmax_f32", "void (ptr, ptr, i32, i32)",
+   bitcode_46.bytes, 7620, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {49,22,113,151,79,108,216,133,229,137,52,181,227,180,121,111,233,37,4,2,238,186,25,79,12,58,91,30,75,195,183,28}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+  {"uk_amdgpu_top_k_bf16", "void (ptr, ptr, ptr, i32, i32, i32)",
+   bitcode_47.bytes, 7172, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {219,191,32,50,208,181,6,134,134,213,139,201,204,23,15,7,81,77,196,187,1,173,46,143,46,87,164,61,33,255,86,6}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+  {"uk_amdgpu_top_k_f16", "void (ptr, ptr, ptr, i32, i32, i32)",
+   bitcode_48.bytes, 7160, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {173,105,221,182,218,136,201,85,240,183,217,66,140,149,207,108,216,11,70,59,16,118,107,116,76,183,196,63,39,99,113,193}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+  {"uk_amdgpu_top_k_f32", "void (ptr, ptr, ptr, i32, i32, i32)",
+   bitcode_49.bytes, 7096, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {95,125,40,215,165,150,53,99,242,246,211,27,190,147,132,131,223,237,170,127,74,155,174,96,158,203,73,246,184,250,12,3}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_WAVE_SUM
   {"uk_amdgpu_wave_sum_f32", "float (float)",
-   bitcode_17.bytes, 3596, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   bitcode_50.bytes, 3596, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
    {213,29,252,140,62,211,182,45,206,148,240,148,214,189,162,182,175,69,58,75,170,37,168,67,197,144,128,109,118,168,21,163}},
-};
+#endif
+  {UKFORGE_ARCHIVE_NULL, UKFORGE_ARCHIVE_NULL,
+   UKFORGE_ARCHIVE_NULL, 0, UKFORGE_ARCHIVE_NULL, 0, 0, 0, 0, 0, {0}}};
 
 const ukforge_archive ukforge_embedded_gfx90a = {
-  1, 64, 0, 18, "gfx90a", "gfx90a", "", entries};
+  1, 64, 0, sizeof entries / sizeof *entries - 1,
+  "gfx90a", "gfx90a", "", sizeof entries > sizeof *entries ? entries : UKFORGE_ARCHIVE_NULL};

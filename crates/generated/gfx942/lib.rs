@@ -19,11 +19,18 @@
 use ukforge_toc::*;
 
 /// The table of contents for gfx942.
-pub static TOC: ArchToc = ArchToc::generated(TARGET, None, &UKERNELS, &POSITIONS);
+pub static TOC: ArchToc = {
+    #[cfg(all(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))]
+    let toc = ArchToc::generated(TARGET, None, UKERNELS, &POSITIONS);
+    #[cfg(not(all(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum")))]
+    let toc = ArchToc::generated_part(TARGET, None, UKERNELS);
+    toc
+};
 
 const TARGET: Target = Target::generated("gfx942", WaveSize::Wave64, None, None);
 
-static UKERNELS: [Ukernel; 24] = [
+static UKERNELS: &[Ukernel] = &[
+    #[cfg(any(feature = "family-argmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_argmax_bf16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)"),
         const { &[] },
@@ -32,6 +39,7 @@ static UKERNELS: [Ukernel; 24] = [
         generated::hash(b"4d32595b04c7e50a11921d5b297251e5ce4e27f6d4764449b0818f7e7e77c778"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_bf16i32.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-argmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_argmax_bf16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)"),
         const { &[] },
@@ -40,6 +48,7 @@ static UKERNELS: [Ukernel; 24] = [
         generated::hash(b"4d4a45495a2cbdc7b02516d4b1a6366be2cb4b8d939d5a07e7819c96c925f7d5"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_bf16i64.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-argmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_argmax_f16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)"),
         const { &[] },
@@ -48,6 +57,7 @@ static UKERNELS: [Ukernel; 24] = [
         generated::hash(b"882c12f3c71c521fa42edbb47e4500729cc61420ab48bcec80ce5e35114e5c02"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_f16i32.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-argmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_argmax_f16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)"),
         const { &[] },
@@ -56,6 +66,7 @@ static UKERNELS: [Ukernel; 24] = [
         generated::hash(b"3a155dd824ae7f0f929e939bc4f630457e53cca90fd6561f2edb31b8e2c77575"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_f16i64.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-argmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_argmax_f32i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)"),
         const { &[] },
@@ -64,6 +75,7 @@ static UKERNELS: [Ukernel; 24] = [
         generated::hash(b"daeb64b2addbf0ad856961d5531e81d7286b2badff06aa6d6def9da9e7e61d6a"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_f32i32.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-argmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_argmax_f32i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)"),
         const { &[] },
@@ -72,142 +84,457 @@ static UKERNELS: [Ukernel; 24] = [
         generated::hash(b"8ed2714bc14f41a7c8878d5cc4bb3c4e0552a2b7875c14009fa008809821b760"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_f32i64.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_f8e4m3fn_bf16", "void (ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"121f6869e5a27ac0d0c5a3a6b429cc99a37eceffb893893bb23e1adfa060b32f"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fn_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_f8e4m3fn_f16", "void (ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"08332dfb5e6cce354d8ad269d15c3e851f2a71083fa88992cd19c812f82992a4"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fn_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_f8e4m3fn_f32", "void (ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"2aca1d49d8e5947b998bda357682453ffdf40c2c9602e4265ead39696eba8bc5"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fn_f32.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_f8e4m3fnuz_bf16", "void (ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"0b205ae1c41e02c7135db89cf3ec136d66a7378af228c20df4c38370b2a7c2f0"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fnuz_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_f8e4m3fnuz_f16", "void (ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"43d731fa67ad212f2e126c46b02c5659f3c54572f940ad4ee921f0e23fcfcfa8"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fnuz_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_f8e4m3fnuz_f32", "void (ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"d0aa130ef568b624ddd7392c67c7ada2f6522ddd2c6a7e68f4803e6f53d53423"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fnuz_f32.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_mxfp4_bf16", "void (ptr, ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"9e67289e8efb56e7296be63dedc2757ad263f1f0c42a199efc05c358eb071d74"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_mxfp4_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_mxfp4_f16", "void (ptr, ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"a98c7285e1395e57d013e2c6c798e76006b0920c1b44a701cf5d6e4b6375f9a6"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_mxfp4_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_mxfp4_f32", "void (ptr, ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"6330bf8dbf421c1591a4565c11de34536734aa9875bddef3dadae5b630b8b888"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_mxfp4_f32.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_layer_norm_bf16", "void (ptr, ptr, ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"0d42690122f5e397b3f044f74efa0a2269aa06df088024e52f2edde0ffc81a79"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_layer_norm_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_layer_norm_f16", "void (ptr, ptr, ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"847b7a560e7e4911b2291a78ceee31d5c05d47cdf15f59faf2a70763451c3b05"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_layer_norm_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_layer_norm_f32", "void (ptr, ptr, ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"ca8e386b6d00424d359e52082db90397448b869aca0182aa6a002b7fd944e1c8"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_layer_norm_f32.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_logsumexp_bf16", "float (ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"ade74b334775557900c27da3c81c673595774374b5cd07f32dfda192005a6380"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_logsumexp_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_logsumexp_f16", "float (ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"289fd26e4d160c1296742d31f5bb5d2f28363ee7ff9e73988f78b8e694082ec2"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_logsumexp_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_logsumexp_f32", "float (ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"0f161fb10ce70a87cf4238b61afbb3124be0988e359916f8b276623059efa8dd"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_logsumexp_f32.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"114a3b1cfe87301b892b85f6dc564fcb6d75dab4d457b34ddf834f4e49156af4"),
+        generated::hash(b"4d633e3bc89a4330a33592d778e5021f2ebd5ee5915597b8bcb85cb0f8f619f3"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"8c405ee6f6c96541ab83ef150998b0a9bf3c9b1523fa983d3b0b34d6a0598e8f"),
+        generated::hash(b"d016fa7c1c726d6443b78dbf5b2b036b400d2559f71b68673d279f5b4b35c4a2"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"9718731d7bc3a2f00b10d49eadb8eb7be97896ee0d42a1a20d40b3a5964ccd8d"),
+        generated::hash(b"55d8c0fe6b8f5b40663e71cac1a3da7e801329ce3a4dde734c2370d42c7e51ae"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_f8e5m2fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"9506c7d7775d2be2cc93b419a40234d4631a9f32a90a48a377f5f6f908cb7b0d"),
+        generated::hash(b"6b4f33a3e71fa64683cce26ea7f3d92a7f613204c028be1bb31021b7a44ab176"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_f8e5m2fnuz.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"6ce8f15cc4e537cea8c982e610e4ded6cb6483626252bdf87caea005cedd0114"),
+        generated::hash(b"4e1e0d228e8e67e212f106cfc593fce97f258e96c6912d249f5ee7f3ce8de5da"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_f8e4m3fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"8d34dfaeb23eba3c913dc04ae3d9931610f70bd98ba4dff3d63b646df3471989"),
+        generated::hash(b"74b75835c832ceb9eb0e4970a0cf21697ddb8a46617e2f925a9f8c6d8f3a1928"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_f8e4m3fnuz.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"ee4b41af065a63ff79fc40c125d39dd399bc8ff4cd955c1d5261a4468cd82220"),
+        generated::hash(b"68ade6945a323b46e87700a1fa2f5cc431d5a8252fbffcd8276433faa0d6e923"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"3c993828901ca93dfe35bfb184f01959eef57b67b2f321098d2e6bf15af0bf30"),
+        generated::hash(b"d4f546196f36371aa56595d5dc5575b8e8c4ff291e422f77b856fd93bb4f3414"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_f8e5m2fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"603aee0ad621803d08100201bb692788ea10df355972a0f02de66d5eae33b44e"),
+        generated::hash(b"d608210779bfe19c9519e09c185e46305050e920baa502906c69c12b40ce21a6"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_f8e5m2fnuz.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"068f9525fdb74133731ca7e24971cabbaeb86feee6d2e5dfcc2bc0c8de9b753c"),
+        generated::hash(b"b65b926e71e3b7032c445d3cbefc84b040e89de25c9c085ef42072e82e187b3f"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_f8e4m3fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"930fb309a095eaab65d36c83424583ee29ea749331999bd4c89ed8861544d925"),
+        generated::hash(b"886070c891a01804b3a58abf1945e0be0ed2cd9506daa145edfb0b6a28da254f"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_f8e4m3fnuz.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"6daf5ebb192f82c4eb902c3203c92b80ba1feb3404b1b457a284ae963174a823"),
+        generated::hash(b"63625def7194e31bbf30aefd5d430ef615c6992d9f892fe20e574ae846b82245"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"feeb9648294b15e5d05c618250c4e1995c91f0d376c8bdafc96931f97c78b127"),
+        generated::hash(b"7b38b5d80f6e9e8a034524e9ed3246be797190dabe918f5aaef70527ee2ec985"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"ea9f6f7e6eb449868e69c714f697eb73bb3e968147941fe3160a0b8a186a2d70"),
+        generated::hash(b"a51bff480493dccf20a797c3c571d2fae2bcd780d33d230b75dba4ab206a37c3"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"bcc584a38e6684220209ce3ca03e8eaae6cc03c437302a9bd413fb80fec4c94d"),
+        generated::hash(b"192c1dbb9274dba0eade65007a56ccb2e8931527fea79783fcacbf9d8854a412"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"c4fb7653c7e437add0034716d03de4a545ee479ad9299c7887df6b3f220da4c0"),
+        generated::hash(b"acfeda7924bfc8a94539e344423aec270637a89134adac66d67a789d8f4a0a02"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"3e6981d568d74ad067e15d2029b60680e51de35a9c425c21a119d31ae2bb3158"),
+        generated::hash(b"f555c3cb1db329681e47287835c2a314baf0e0d9ce9b73798d5d685d9cfeb902"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_bf16_f8e4m3fn", "float (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"8474919dd39aea6871d92acbbf3a86d0028a1973bacf3573012d3aa8028dd393"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_bf16_f8e4m3fn.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_bf16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"c77c6e90de92581d23af676c0fbefebbf7497cab5cc46d1d40c1ae0ab20e2486"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_bf16_f8e4m3fnuz.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_bf16_mxfp4", "void (ptr, ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"c14e6fc82ea69d5ad9bb27dfd8e5d589e2ac595d1bce548f5273cef35349dc3f"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_bf16_mxfp4.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_f16_f8e4m3fn", "float (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"f7f5748784dcdc8765f2717043f17e364a54ac67454460c2951b75eabcfe115a"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f16_f8e4m3fn.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_f16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"69318e5ec7d701621fe550b7fd59dad54f3702ba93bee1ef1a7bd9a97dfa3294"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f16_f8e4m3fnuz.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_f16_mxfp4", "void (ptr, ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"c70cc504c736cfe9168aceaf106dee8331a791a85ee1e65e3198052b2a914ffe"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f16_mxfp4.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_f32_f8e4m3fn", "float (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"35dc8c82c432bcdee86e2c0a98361a2217d6b29ea2098bd2b067870eefc1b8cc"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f32_f8e4m3fn.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_f32_f8e4m3fnuz", "float (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"961b14a2d1079a4f5aaf76b1904d33fc98555ea4f69a550527dd4174c18fe26a"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f32_f8e4m3fnuz.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_f32_mxfp4", "void (ptr, ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"7d8f688339f005302e21d327b55d3934b804c6bb33b2af7b331135bd232abf8b"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f32_mxfp4.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_rms_norm_bf16", "void (ptr, ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"644857d2bfd11c7e0139bcdb4d4224823e8ec80fdef1b62416eba59818705f65"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_rms_norm_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_rms_norm_f16", "void (ptr, ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"5e6692de3d2b6c4a5594cd2f2dd187fa9d2bc8bcad5b6c38be5a1b64442f30b9"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_rms_norm_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_rms_norm_f32", "void (ptr, ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"791512e5e8a9c9ad1f9a85c4659441a162b29953c9bcafba5afe781561e0f835"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_rms_norm_f32.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_softmax_bf16", "void (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"086cb2922aa9e52c3d2d004bd75231a37618ec6b43addb7521f71fe8094d507c"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_softmax_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_softmax_f16", "void (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"df8234409a04129c247a9c470a29460ad57d8e55b4e7220ff2dee164395c34de"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_softmax_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_softmax_f32", "void (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"07a0e1febea785b2b8f3b80ca2b6bd123c5340ae6ba984baf9c42e9f1b39898d"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_softmax_f32.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-top_k", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_top_k_bf16", "void (ptr, ptr, ptr, i32, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"47e749b4802dae1393e42b19404c6de71003c782333429c7410292976026e745"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_top_k_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-top_k", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_top_k_f16", "void (ptr, ptr, ptr, i32, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"c3913b57ff2a954455d68913b3e72da2aa87a3a0d3c8f9ad1ed1c34d7c453a47"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_top_k_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-top_k", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_top_k_f32", "void (ptr, ptr, ptr, i32, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 19, minor: 1, patch: 0 },
+        generated::hash(b"826c813652439c4ad27c3ef64ae3bf8474b6650d1db948e9bb3dd50fed5188e7"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_top_k_f32.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-wave_sum", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_wave_sum_f32", "float (float)"),
         const { &[] },
@@ -218,42 +545,87 @@ static UKERNELS: [Ukernel; 24] = [
     ),
 ];
 
+#[cfg(all(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))]
 static POSITIONS: generated::phf::Map<&str, u32> = generated::phf::Map {
     key: 16287231350648472473,
     disps: &[
-        (0, 12),
-        (1, 3),
-        (2, 1),
-        (0, 0),
-        (3, 2),
-        (0, 6),
-        (10, 4),
-        (0, 0),
+        (0, 28),
+        (0, 1),
+        (0, 9),
+        (2, 0),
+        (0, 3),
+        (2, 21),
+        (5, 1),
+        (0, 3),
+        (0, 27),
+        (0, 8),
+        (4, 52),
+        (0, 2),
+        (0, 20),
+        (0, 1),
+        (1, 31),
+        (0, 17),
+        (0, 11),
+        (4, 49),
+        (0, 1),
     ],
     entries: &[
-        ("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_f8e4m3fnuz", 16),
-        ("uk_amdgpu_argmax_f16i64", 3),
-        ("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_f8e5m2fnuz", 9),
-        ("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_f8e5m2fnuz", 14),
-        ("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz", 13),
-        ("uk_amdgpu_argmax_f32i32", 4),
-        ("uk_amdgpu_argmax_f16i32", 2),
-        ("uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8", 21),
-        ("uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8", 22),
+        ("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_f8e5m2fnuz", 24),
+        ("uk_amdgpu_layer_norm_f32", 17),
+        ("uk_amdgpu_rms_norm_bf16", 47),
         ("uk_amdgpu_argmax_f32i64", 5),
-        ("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz", 8),
+        ("uk_amdgpu_argmax_f32i32", 4),
+        ("uk_amdgpu_quantize_f32_f8e4m3fnuz", 45),
+        ("uk_amdgpu_dequantize_f8e4m3fn_f16", 7),
+        ("uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8", 36),
+        ("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64", 35),
+        ("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_f8e4m3fnuz", 31),
+        ("uk_amdgpu_logsumexp_f32", 20),
         ("uk_amdgpu_argmax_bf16i32", 0),
-        ("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz", 15),
-        ("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", 12),
-        ("uk_amdgpu_wave_sum_f32", 23),
-        ("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16", 6),
-        ("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", 19),
-        ("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16", 18),
-        ("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_f8e4m3fnuz", 11),
-        ("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz", 10),
-        ("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", 17),
-        ("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64", 20),
-        ("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", 7),
+        ("uk_amdgpu_rms_norm_f32", 49),
+        ("uk_amdgpu_argmax_f16i64", 3),
+        ("uk_amdgpu_wave_sum_f32", 56),
+        ("uk_amdgpu_quantize_f32_f8e4m3fn", 44),
+        ("uk_amdgpu_rms_norm_f16", 48),
+        ("uk_amdgpu_layer_norm_f16", 16),
+        ("uk_amdgpu_dequantize_f8e4m3fnuz_f16", 10),
+        ("uk_amdgpu_quantize_f16_mxfp4", 43),
+        ("uk_amdgpu_dequantize_f8e4m3fn_bf16", 6),
+        ("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16", 33),
+        ("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", 32),
+        ("uk_amdgpu_top_k_f32", 55),
+        ("uk_amdgpu_quantize_bf16_f8e4m3fnuz", 39),
+        ("uk_amdgpu_dequantize_mxfp4_bf16", 12),
+        ("uk_amdgpu_quantize_f16_f8e4m3fn", 41),
+        ("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", 27),
+        ("uk_amdgpu_softmax_f32", 52),
+        ("uk_amdgpu_quantize_bf16_f8e4m3fn", 38),
+        ("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", 34),
+        ("uk_amdgpu_softmax_bf16", 50),
+        ("uk_amdgpu_argmax_f16i32", 2),
+        ("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz", 25),
+        ("uk_amdgpu_dequantize_f8e4m3fn_f32", 8),
+        ("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_f8e4m3fnuz", 26),
+        ("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16", 21),
+        ("uk_amdgpu_dequantize_f8e4m3fnuz_f32", 11),
+        ("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz", 28),
         ("uk_amdgpu_argmax_bf16i64", 1),
+        ("uk_amdgpu_quantize_f16_f8e4m3fnuz", 42),
+        ("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz", 23),
+        ("uk_amdgpu_dequantize_mxfp4_f16", 13),
+        ("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_f8e5m2fnuz", 29),
+        ("uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8", 37),
+        ("uk_amdgpu_dequantize_f8e4m3fnuz_bf16", 9),
+        ("uk_amdgpu_top_k_bf16", 53),
+        ("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz", 30),
+        ("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", 22),
+        ("uk_amdgpu_quantize_bf16_mxfp4", 40),
+        ("uk_amdgpu_logsumexp_bf16", 18),
+        ("uk_amdgpu_layer_norm_bf16", 15),
+        ("uk_amdgpu_logsumexp_f16", 19),
+        ("uk_amdgpu_top_k_f16", 54),
+        ("uk_amdgpu_quantize_f32_mxfp4", 46),
+        ("uk_amdgpu_dequantize_mxfp4_f32", 14),
+        ("uk_amdgpu_softmax_f16", 51),
     ],
 };

@@ -2,227 +2,689 @@
 
 #include "ukforge_embedded_gfx942.h"
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8492]; uint64_t aligned; } bitcode_0 = {{
 #include "gfx942/uk_amdgpu_argmax_bf16i32.bc.inc"
 }};
+#endif
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8516]; uint64_t aligned; } bitcode_1 = {{
 #include "gfx942/uk_amdgpu_argmax_bf16i64.bc.inc"
 }};
+#endif
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8488]; uint64_t aligned; } bitcode_2 = {{
 #include "gfx942/uk_amdgpu_argmax_f16i32.bc.inc"
 }};
+#endif
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8512]; uint64_t aligned; } bitcode_3 = {{
 #include "gfx942/uk_amdgpu_argmax_f16i64.bc.inc"
 }};
+#endif
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8404]; uint64_t aligned; } bitcode_4 = {{
 #include "gfx942/uk_amdgpu_argmax_f32i32.bc.inc"
 }};
+#endif
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8424]; uint64_t aligned; } bitcode_5 = {{
 #include "gfx942/uk_amdgpu_argmax_f32i64.bc.inc"
 }};
+#endif
 
-static const union { uint8_t bytes[9872]; uint64_t aligned; } bitcode_6 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4296]; uint64_t aligned; } bitcode_6 = {{
+#include "gfx942/uk_amdgpu_dequantize_f8e4m3fn_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4292]; uint64_t aligned; } bitcode_7 = {{
+#include "gfx942/uk_amdgpu_dequantize_f8e4m3fn_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4224]; uint64_t aligned; } bitcode_8 = {{
+#include "gfx942/uk_amdgpu_dequantize_f8e4m3fn_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4140]; uint64_t aligned; } bitcode_9 = {{
+#include "gfx942/uk_amdgpu_dequantize_f8e4m3fnuz_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4140]; uint64_t aligned; } bitcode_10 = {{
+#include "gfx942/uk_amdgpu_dequantize_f8e4m3fnuz_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4064]; uint64_t aligned; } bitcode_11 = {{
+#include "gfx942/uk_amdgpu_dequantize_f8e4m3fnuz_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4360]; uint64_t aligned; } bitcode_12 = {{
+#include "gfx942/uk_amdgpu_dequantize_mxfp4_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4356]; uint64_t aligned; } bitcode_13 = {{
+#include "gfx942/uk_amdgpu_dequantize_mxfp4_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4316]; uint64_t aligned; } bitcode_14 = {{
+#include "gfx942/uk_amdgpu_dequantize_mxfp4_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[9320]; uint64_t aligned; } bitcode_15 = {{
+#include "gfx942/uk_amdgpu_layer_norm_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[9300]; uint64_t aligned; } bitcode_16 = {{
+#include "gfx942/uk_amdgpu_layer_norm_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[9100]; uint64_t aligned; } bitcode_17 = {{
+#include "gfx942/uk_amdgpu_layer_norm_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[6612]; uint64_t aligned; } bitcode_18 = {{
+#include "gfx942/uk_amdgpu_logsumexp_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[6608]; uint64_t aligned; } bitcode_19 = {{
+#include "gfx942/uk_amdgpu_logsumexp_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[6556]; uint64_t aligned; } bitcode_20 = {{
+#include "gfx942/uk_amdgpu_logsumexp_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13616]; uint64_t aligned; } bitcode_21 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc.inc"
 }};
-static const ukforge_archive_query queries_6[] = {
+static const ukforge_archive_query queries_21[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[28768]; uint64_t aligned; } bitcode_7 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13556]; uint64_t aligned; } bitcode_22 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc.inc"
 }};
-static const ukforge_archive_query queries_7[] = {
+static const ukforge_archive_query queries_22[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9888]; uint64_t aligned; } bitcode_8 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13628]; uint64_t aligned; } bitcode_23 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz.bc.inc"
 }};
-static const ukforge_archive_query queries_8[] = {
+static const ukforge_archive_query queries_23[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9928]; uint64_t aligned; } bitcode_9 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13668]; uint64_t aligned; } bitcode_24 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_f8e5m2fnuz.bc.inc"
 }};
-static const ukforge_archive_query queries_9[] = {
+static const ukforge_archive_query queries_24[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9888]; uint64_t aligned; } bitcode_10 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13628]; uint64_t aligned; } bitcode_25 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz.bc.inc"
 }};
-static const ukforge_archive_query queries_10[] = {
+static const ukforge_archive_query queries_25[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9928]; uint64_t aligned; } bitcode_11 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13668]; uint64_t aligned; } bitcode_26 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_f8e4m3fnuz.bc.inc"
 }};
-static const ukforge_archive_query queries_11[] = {
+static const ukforge_archive_query queries_26[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9836]; uint64_t aligned; } bitcode_12 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13552]; uint64_t aligned; } bitcode_27 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc.inc"
 }};
-static const ukforge_archive_query queries_12[] = {
+static const ukforge_archive_query queries_27[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9964]; uint64_t aligned; } bitcode_13 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13664]; uint64_t aligned; } bitcode_28 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz.bc.inc"
 }};
-static const ukforge_archive_query queries_13[] = {
+static const ukforge_archive_query queries_28[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[10004]; uint64_t aligned; } bitcode_14 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13704]; uint64_t aligned; } bitcode_29 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_f8e5m2fnuz.bc.inc"
 }};
-static const ukforge_archive_query queries_14[] = {
+static const ukforge_archive_query queries_29[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9964]; uint64_t aligned; } bitcode_15 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13664]; uint64_t aligned; } bitcode_30 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz.bc.inc"
 }};
-static const ukforge_archive_query queries_15[] = {
+static const ukforge_archive_query queries_30[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[10004]; uint64_t aligned; } bitcode_16 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13704]; uint64_t aligned; } bitcode_31 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_f8e4m3fnuz.bc.inc"
 }};
-static const ukforge_archive_query queries_16[] = {
+static const ukforge_archive_query queries_31[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9912]; uint64_t aligned; } bitcode_17 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13596]; uint64_t aligned; } bitcode_32 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc.inc"
 }};
-static const ukforge_archive_query queries_17[] = {
+static const ukforge_archive_query queries_32[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9944]; uint64_t aligned; } bitcode_18 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13688]; uint64_t aligned; } bitcode_33 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc.inc"
 }};
-static const ukforge_archive_query queries_18[] = {
+static const ukforge_archive_query queries_33[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9892]; uint64_t aligned; } bitcode_19 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13624]; uint64_t aligned; } bitcode_34 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc.inc"
 }};
-static const ukforge_archive_query queries_19[] = {
+static const ukforge_archive_query queries_34[] = {
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9776]; uint64_t aligned; } bitcode_20 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13520]; uint64_t aligned; } bitcode_35 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc.inc"
 }};
-static const ukforge_archive_query queries_20[] = {
+static const ukforge_archive_query queries_35[] = {
   {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[28660]; uint64_t aligned; } bitcode_21 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13556]; uint64_t aligned; } bitcode_36 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8.bc.inc"
 }};
-static const ukforge_archive_query queries_21[] = {
+static const ukforge_archive_query queries_36[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9936]; uint64_t aligned; } bitcode_22 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13676]; uint64_t aligned; } bitcode_37 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8.bc.inc"
 }};
-static const ukforge_archive_query queries_22[] = {
+static const ukforge_archive_query queries_37[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[3596]; uint64_t aligned; } bitcode_23 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6656]; uint64_t aligned; } bitcode_38 = {{
+#include "gfx942/uk_amdgpu_quantize_bf16_f8e4m3fn.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6628]; uint64_t aligned; } bitcode_39 = {{
+#include "gfx942/uk_amdgpu_quantize_bf16_f8e4m3fnuz.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[5868]; uint64_t aligned; } bitcode_40 = {{
+#include "gfx942/uk_amdgpu_quantize_bf16_mxfp4.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6704]; uint64_t aligned; } bitcode_41 = {{
+#include "gfx942/uk_amdgpu_quantize_f16_f8e4m3fn.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6676]; uint64_t aligned; } bitcode_42 = {{
+#include "gfx942/uk_amdgpu_quantize_f16_f8e4m3fnuz.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[5916]; uint64_t aligned; } bitcode_43 = {{
+#include "gfx942/uk_amdgpu_quantize_f16_mxfp4.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6512]; uint64_t aligned; } bitcode_44 = {{
+#include "gfx942/uk_amdgpu_quantize_f32_f8e4m3fn.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6488]; uint64_t aligned; } bitcode_45 = {{
+#include "gfx942/uk_amdgpu_quantize_f32_f8e4m3fnuz.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[5784]; uint64_t aligned; } bitcode_46 = {{
+#include "gfx942/uk_amdgpu_quantize_f32_mxfp4.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[7548]; uint64_t aligned; } bitcode_47 = {{
+#include "gfx942/uk_amdgpu_rms_norm_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[7536]; uint64_t aligned; } bitcode_48 = {{
+#include "gfx942/uk_amdgpu_rms_norm_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[7380]; uint64_t aligned; } bitcode_49 = {{
+#include "gfx942/uk_amdgpu_rms_norm_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[7768]; uint64_t aligned; } bitcode_50 = {{
+#include "gfx942/uk_amdgpu_softmax_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[7768]; uint64_t aligned; } bitcode_51 = {{
+#include "gfx942/uk_amdgpu_softmax_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[7620]; uint64_t aligned; } bitcode_52 = {{
+#include "gfx942/uk_amdgpu_softmax_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+static const union { uint8_t bytes[7172]; uint64_t aligned; } bitcode_53 = {{
+#include "gfx942/uk_amdgpu_top_k_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+static const union { uint8_t bytes[7160]; uint64_t aligned; } bitcode_54 = {{
+#include "gfx942/uk_amdgpu_top_k_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+static const union { uint8_t bytes[7096]; uint64_t aligned; } bitcode_55 = {{
+#include "gfx942/uk_amdgpu_top_k_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_WAVE_SUM
+static const union { uint8_t bytes[3596]; uint64_t aligned; } bitcode_56 = {{
 #include "gfx942/uk_amdgpu_wave_sum_f32.bc.inc"
 }};
+#endif
 
+/* The last row is not counted. It is there since C has no empty arrays. */
 static const ukforge_archive_entry entries[] = {
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_bf16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_0.bytes, 8492, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
    {77,50,89,91,4,199,229,10,17,146,29,91,41,114,81,229,206,78,39,246,212,118,68,73,176,129,143,126,126,119,199,120}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_bf16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_1.bytes, 8516, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
    {77,74,69,73,90,44,189,199,176,37,22,212,177,166,54,107,226,203,75,141,147,157,90,7,231,129,156,150,201,37,247,213}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_f16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_2.bytes, 8488, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
    {136,44,18,243,199,28,82,31,164,46,219,180,126,69,0,114,156,198,20,32,171,72,188,236,128,206,94,53,17,78,92,2}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_f16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_3.bytes, 8512, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
    {58,21,93,216,36,174,127,15,146,158,147,155,196,246,48,69,126,83,204,169,15,214,86,31,46,219,49,184,226,199,117,117}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_f32i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_4.bytes, 8404, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
    {218,235,100,178,173,219,240,173,133,105,97,213,83,30,129,215,40,107,43,173,255,6,170,109,109,239,157,169,231,230,29,106}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_f32i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_5.bytes, 8424, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
    {142,210,113,75,193,79,65,167,200,135,141,92,196,187,60,78,5,82,162,183,135,92,20,0,159,160,8,128,152,33,183,96}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fn_bf16", "void (ptr, ptr, float, i32, i32)",
+   bitcode_6.bytes, 4296, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {18,31,104,105,229,162,122,192,208,197,163,166,180,41,204,153,163,126,206,255,184,147,137,59,178,62,26,223,160,96,179,47}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fn_f16", "void (ptr, ptr, float, i32, i32)",
+   bitcode_7.bytes, 4292, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {8,51,45,251,94,108,206,53,77,138,210,105,209,92,62,133,31,42,113,8,63,168,137,146,205,25,200,18,248,41,146,164}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fn_f32", "void (ptr, ptr, float, i32, i32)",
+   bitcode_8.bytes, 4224, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {42,202,29,73,216,229,148,123,153,139,218,53,118,130,69,63,253,244,12,44,150,2,228,38,94,173,57,105,110,186,139,197}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fnuz_bf16", "void (ptr, ptr, float, i32, i32)",
+   bitcode_9.bytes, 4140, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {11,32,90,225,196,30,2,199,19,93,184,156,243,236,19,109,102,167,55,138,242,40,194,13,244,195,131,112,178,167,194,240}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fnuz_f16", "void (ptr, ptr, float, i32, i32)",
+   bitcode_10.bytes, 4140, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {67,215,49,250,103,173,33,47,46,18,108,70,176,44,86,89,243,197,69,114,249,64,173,78,233,33,240,226,63,207,207,168}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fnuz_f32", "void (ptr, ptr, float, i32, i32)",
+   bitcode_11.bytes, 4064, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {208,170,19,14,245,104,182,36,221,215,57,44,103,199,173,162,246,82,45,221,44,106,126,104,244,128,62,111,83,213,52,35}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_mxfp4_bf16", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_12.bytes, 4360, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {158,103,40,158,142,251,86,231,41,107,230,61,237,194,117,122,210,99,241,240,196,42,25,158,252,5,195,88,235,7,29,116}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_mxfp4_f16", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_13.bytes, 4356, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {169,140,114,133,225,57,94,87,208,19,226,198,199,152,231,96,6,176,146,12,27,68,167,1,207,93,110,75,99,117,249,166}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_mxfp4_f32", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_14.bytes, 4316, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {99,48,191,141,191,66,28,21,145,164,86,92,17,222,52,83,103,52,170,152,117,189,222,243,218,218,229,182,48,184,184,136}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_layer_norm_bf16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
+   bitcode_15.bytes, 9320, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {13,66,105,1,34,245,227,151,179,240,68,247,78,250,10,34,105,170,6,223,8,128,36,229,47,46,221,224,255,200,26,121}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_layer_norm_f16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
+   bitcode_16.bytes, 9300, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {132,123,122,86,14,126,73,17,178,41,26,120,206,238,49,213,192,93,71,205,241,95,89,250,242,167,7,99,69,28,59,5}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_layer_norm_f32", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
+   bitcode_17.bytes, 9100, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {202,142,56,107,109,0,66,77,53,158,82,8,45,185,3,151,68,139,134,154,202,1,130,170,106,0,43,127,217,68,225,200}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_logsumexp_bf16", "float (ptr, i32, i32)",
+   bitcode_18.bytes, 6612, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {173,231,75,51,71,117,85,121,0,194,125,163,200,28,103,53,149,119,67,116,181,205,7,243,45,253,161,146,0,90,99,128}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_logsumexp_f16", "float (ptr, i32, i32)",
+   bitcode_19.bytes, 6608, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {40,159,210,110,77,22,12,18,150,116,45,49,245,187,93,47,40,54,62,231,255,158,115,152,143,120,184,230,148,8,46,194}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_logsumexp_f32", "float (ptr, i32, i32)",
+   bitcode_20.bytes, 6556, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {15,22,31,177,12,231,10,135,207,66,56,182,26,251,179,18,75,224,152,142,53,153,22,248,178,118,98,48,89,239,168,221}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_6.bytes, 9872, queries_6, 1, 64, 19, 1, 0,
-   {17,74,59,28,254,135,48,27,137,43,133,246,220,86,79,203,109,117,218,180,212,87,179,77,223,131,79,78,73,21,106,244}},
+   bitcode_21.bytes, 13616, queries_21, 1, 64, 19, 1, 0,
+   {77,99,62,59,200,154,67,48,163,53,146,215,120,229,2,31,46,189,94,229,145,85,151,184,188,184,92,176,248,246,25,243}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_7.bytes, 28768, queries_7, 1, 64, 19, 1, 0,
-   {140,64,94,230,246,201,101,65,171,131,239,21,9,152,176,169,191,60,155,21,35,250,152,61,59,11,52,214,160,89,142,143}},
+   bitcode_22.bytes, 13556, queries_22, 1, 64, 19, 1, 0,
+   {208,22,250,124,28,114,109,100,67,183,141,191,91,43,3,107,64,13,37,89,247,27,104,103,61,39,159,91,75,53,196,162}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_8.bytes, 9888, queries_8, 1, 64, 19, 1, 0,
-   {151,24,115,29,123,195,162,240,11,16,212,158,173,184,235,123,233,120,150,238,13,66,161,162,13,64,179,165,150,76,205,141}},
+   bitcode_23.bytes, 13628, queries_23, 1, 64, 19, 1, 0,
+   {85,216,192,254,107,143,91,64,102,62,113,202,193,163,218,126,128,19,41,206,58,77,222,115,76,35,112,212,44,126,81,174}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_f8e5m2fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_9.bytes, 9928, queries_9, 1, 64, 19, 1, 0,
-   {149,6,199,215,119,93,43,226,204,147,180,25,164,2,52,212,99,26,159,50,169,10,72,163,119,245,246,249,8,203,123,13}},
+   bitcode_24.bytes, 13668, queries_24, 1, 64, 19, 1, 0,
+   {107,79,51,163,231,31,166,70,131,204,226,110,167,243,217,42,127,97,50,4,192,40,190,27,179,16,33,183,164,74,177,118}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_10.bytes, 9888, queries_10, 1, 64, 19, 1, 0,
-   {108,232,241,92,196,229,55,206,168,201,130,230,16,228,222,214,203,100,131,98,98,82,189,248,124,174,160,5,206,221,1,20}},
+   bitcode_25.bytes, 13628, queries_25, 1, 64, 19, 1, 0,
+   {78,30,13,34,142,142,103,226,18,241,6,207,197,147,252,233,127,37,142,150,198,145,45,36,159,94,231,243,206,141,229,218}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_f8e4m3fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_11.bytes, 9928, queries_11, 1, 64, 19, 1, 0,
-   {141,52,223,174,178,62,186,60,145,61,192,74,227,217,147,22,16,247,11,217,139,164,223,243,214,59,100,109,243,71,25,137}},
+   bitcode_26.bytes, 13668, queries_26, 1, 64, 19, 1, 0,
+   {116,183,88,53,200,50,206,185,235,14,73,112,160,207,33,105,125,219,138,70,97,126,47,146,90,159,140,109,143,58,25,40}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_12.bytes, 9836, queries_12, 1, 64, 19, 1, 0,
-   {238,75,65,175,6,90,99,255,121,252,64,193,37,211,157,211,153,188,143,244,205,149,92,29,82,97,164,70,140,216,34,32}},
+   bitcode_27.bytes, 13552, queries_27, 1, 64, 19, 1, 0,
+   {104,173,230,148,90,50,59,70,232,119,0,161,250,47,92,196,49,213,168,37,47,191,252,216,39,100,51,250,160,214,233,35}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_13.bytes, 9964, queries_13, 1, 64, 19, 1, 0,
-   {60,153,56,40,144,28,169,61,254,53,191,177,132,240,25,89,238,245,123,103,178,243,33,9,141,46,107,241,90,240,191,48}},
+   bitcode_28.bytes, 13664, queries_28, 1, 64, 19, 1, 0,
+   {212,245,70,25,111,54,55,26,165,101,149,213,220,85,117,184,232,196,255,41,30,66,47,119,184,86,253,147,187,79,52,20}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_f8e5m2fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_14.bytes, 10004, queries_14, 1, 64, 19, 1, 0,
-   {96,58,238,10,214,33,128,61,8,16,2,1,187,105,39,136,234,16,223,53,89,114,160,240,45,230,109,94,174,51,180,78}},
+   bitcode_29.bytes, 13704, queries_29, 1, 64, 19, 1, 0,
+   {214,8,33,7,121,191,225,156,149,25,224,156,24,94,70,48,80,80,233,32,186,165,2,144,108,105,193,43,64,206,33,166}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_15.bytes, 9964, queries_15, 1, 64, 19, 1, 0,
-   {6,143,149,37,253,183,65,51,115,28,167,226,73,113,202,187,174,184,111,238,230,210,229,223,204,43,192,200,222,155,117,60}},
+   bitcode_30.bytes, 13664, queries_30, 1, 64, 19, 1, 0,
+   {182,91,146,110,113,227,183,3,44,68,93,60,190,252,132,176,64,232,157,226,92,156,8,94,244,32,114,232,46,24,123,63}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_f8e4m3fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_16.bytes, 10004, queries_16, 1, 64, 19, 1, 0,
-   {147,15,179,9,160,149,234,171,101,211,108,131,66,69,131,238,41,234,116,147,49,153,155,212,200,158,216,134,21,68,217,37}},
+   bitcode_31.bytes, 13704, queries_31, 1, 64, 19, 1, 0,
+   {136,96,112,200,145,160,24,4,179,165,138,191,25,69,224,190,14,210,205,149,6,218,161,69,237,251,11,106,40,218,37,79}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_17.bytes, 9912, queries_17, 1, 64, 19, 1, 0,
-   {109,175,94,187,25,47,130,196,235,144,44,50,3,201,43,128,186,31,235,52,4,177,180,87,162,132,174,150,49,116,168,35}},
+   bitcode_32.bytes, 13596, queries_32, 1, 64, 19, 1, 0,
+   {99,98,93,239,113,148,227,27,191,48,174,253,93,67,14,246,21,198,153,45,159,137,47,226,14,87,74,232,70,184,34,69}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_18.bytes, 9944, queries_18, 1, 64, 19, 1, 0,
-   {254,235,150,72,41,75,21,229,208,92,97,130,80,196,225,153,92,145,240,211,118,200,189,175,201,105,49,249,124,120,177,39}},
+   bitcode_33.bytes, 13688, queries_33, 1, 64, 19, 1, 0,
+   {123,56,181,216,15,110,158,138,3,69,36,233,237,50,70,190,121,113,144,218,190,145,143,90,174,247,5,39,238,46,201,133}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_19.bytes, 9892, queries_19, 1, 64, 19, 1, 0,
-   {234,159,111,126,110,180,73,134,142,105,199,20,246,151,235,115,187,62,150,129,71,148,31,227,22,10,11,138,24,106,45,112}},
+   bitcode_34.bytes, 13624, queries_34, 1, 64, 19, 1, 0,
+   {165,27,255,72,4,147,220,207,32,167,151,195,197,113,210,250,226,188,215,128,211,61,35,11,117,219,164,171,32,106,55,195}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_20.bytes, 9776, queries_20, 1, 64, 19, 1, 0,
-   {188,197,132,163,142,102,132,34,2,9,206,60,160,62,142,170,230,204,3,196,55,48,42,155,212,19,251,128,254,196,201,77}},
+   bitcode_35.bytes, 13520, queries_35, 1, 64, 19, 1, 0,
+   {25,44,29,187,146,116,219,160,234,222,101,0,122,86,204,178,232,147,21,39,254,167,151,131,252,172,191,157,136,84,164,18}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_21.bytes, 28660, queries_21, 1, 64, 19, 1, 0,
-   {196,251,118,83,199,228,55,173,208,3,71,22,208,61,228,165,69,238,71,154,217,41,156,120,135,223,107,63,34,13,164,192}},
+   bitcode_36.bytes, 13556, queries_36, 1, 64, 19, 1, 0,
+   {172,254,218,121,36,191,200,169,69,57,227,68,66,58,236,39,6,55,168,145,52,173,172,102,214,122,120,157,143,74,10,2}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_22.bytes, 9936, queries_22, 1, 64, 19, 1, 0,
-   {62,105,129,213,104,215,74,208,103,225,93,32,41,182,6,128,229,29,227,90,156,66,92,33,161,25,211,26,226,187,49,88}},
+   bitcode_37.bytes, 13676, queries_37, 1, 64, 19, 1, 0,
+   {245,85,195,203,29,179,41,104,30,71,40,120,53,194,163,20,186,240,224,217,206,155,115,121,141,93,104,93,156,254,185,2}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_bf16_f8e4m3fn", "float (ptr, ptr, i32, i32)",
+   bitcode_38.bytes, 6656, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {132,116,145,157,211,154,234,104,113,217,42,203,191,58,134,208,2,138,25,115,186,207,53,115,1,45,58,168,2,141,211,147}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_bf16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
+   bitcode_39.bytes, 6628, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {199,124,110,144,222,146,88,29,35,175,103,108,15,190,254,187,247,73,124,171,92,196,109,29,64,193,174,10,178,14,36,134}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_bf16_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_40.bytes, 5868, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {193,78,111,200,46,166,157,90,217,187,39,223,216,229,213,137,226,172,89,93,27,206,84,143,82,115,206,243,83,73,220,63}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f16_f8e4m3fn", "float (ptr, ptr, i32, i32)",
+   bitcode_41.bytes, 6704, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {247,245,116,135,132,220,220,135,101,242,113,112,67,241,126,54,74,84,172,103,69,68,96,194,149,27,117,234,188,254,17,90}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
+   bitcode_42.bytes, 6676, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {105,49,142,94,199,215,1,98,31,229,80,183,253,89,218,213,79,55,2,186,147,190,225,239,26,123,217,169,125,250,50,148}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f16_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_43.bytes, 5916, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {199,12,197,4,199,54,207,233,22,138,206,175,16,109,238,131,49,167,145,168,94,225,230,94,49,152,5,43,42,145,79,254}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f32_f8e4m3fn", "float (ptr, ptr, i32, i32)",
+   bitcode_44.bytes, 6512, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {53,220,140,130,196,50,188,222,232,110,44,10,152,54,26,34,23,214,178,158,162,9,139,210,176,103,135,14,239,193,184,204}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f32_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
+   bitcode_45.bytes, 6488, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {150,27,20,162,209,7,154,79,90,175,118,177,144,77,51,252,152,85,94,164,246,154,85,5,39,221,65,116,193,143,226,106}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f32_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_46.bytes, 5784, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {125,143,104,131,57,240,5,48,46,33,211,39,181,93,57,52,184,4,198,187,51,178,175,123,51,17,53,189,35,42,191,139}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_rms_norm_bf16", "void (ptr, ptr, ptr, float, i32, i32)",
+   bitcode_47.bytes, 7548, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {100,72,87,210,191,209,28,126,1,57,188,219,77,66,36,130,62,142,200,15,222,241,182,36,22,235,165,152,24,112,95,101}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_rms_norm_f16", "void (ptr, ptr, ptr, float, i32, i32)",
+   bitcode_48.bytes, 7536, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {94,102,146,222,61,43,108,74,85,148,205,47,45,209,135,250,157,43,200,188,173,91,108,56,190,90,27,100,68,47,48,185}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_rms_norm_f32", "void (ptr, ptr, ptr, float, i32, i32)",
+   bitcode_49.bytes, 7380, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {121,21,18,229,232,169,201,173,31,154,133,196,101,148,65,161,98,178,153,83,201,188,175,186,90,254,120,21,97,224,248,53}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_softmax_bf16", "void (ptr, ptr, i32, i32)",
+   bitcode_50.bytes, 7768, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {8,108,178,146,42,169,229,44,61,45,0,75,215,82,49,163,118,24,236,107,67,173,219,117,33,247,31,232,9,77,80,124}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_softmax_f16", "void (ptr, ptr, i32, i32)",
+   bitcode_51.bytes, 7768, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {223,130,52,64,154,4,18,156,36,122,156,71,10,41,70,10,213,125,142,85,180,231,34,15,242,222,225,100,57,92,52,222}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_softmax_f32", "void (ptr, ptr, i32, i32)",
+   bitcode_52.bytes, 7620, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {7,160,225,254,190,167,133,178,184,243,184,12,162,182,189,18,60,83,64,174,107,169,132,186,249,196,46,159,27,57,137,141}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+  {"uk_amdgpu_top_k_bf16", "void (ptr, ptr, ptr, i32, i32, i32)",
+   bitcode_53.bytes, 7172, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {71,231,73,180,128,45,174,19,147,228,43,25,64,76,109,231,16,3,199,130,51,52,41,199,65,2,146,151,96,38,231,69}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+  {"uk_amdgpu_top_k_f16", "void (ptr, ptr, ptr, i32, i32, i32)",
+   bitcode_54.bytes, 7160, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {195,145,59,87,255,42,149,68,85,214,137,19,179,231,45,162,170,135,163,160,211,200,249,173,30,209,195,77,124,69,58,71}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+  {"uk_amdgpu_top_k_f32", "void (ptr, ptr, ptr, i32, i32, i32)",
+   bitcode_55.bytes, 7096, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {130,108,129,54,82,67,156,74,210,124,62,246,74,227,191,132,116,182,101,13,29,185,72,233,187,61,213,15,237,81,136,231}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_WAVE_SUM
   {"uk_amdgpu_wave_sum_f32", "float (float)",
-   bitcode_23.bytes, 3596, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   bitcode_56.bytes, 3596, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
    {218,232,99,111,189,17,155,76,82,241,130,186,28,2,213,252,254,119,52,3,7,157,201,3,22,137,91,6,176,167,150,222}},
-};
+#endif
+  {UKFORGE_ARCHIVE_NULL, UKFORGE_ARCHIVE_NULL,
+   UKFORGE_ARCHIVE_NULL, 0, UKFORGE_ARCHIVE_NULL, 0, 0, 0, 0, 0, {0}}};
 
 const ukforge_archive ukforge_embedded_gfx942 = {
-  1, 64, 0, 24, "gfx942", "gfx942", "", entries};
+  1, 64, 0, sizeof entries / sizeof *entries - 1,
+  "gfx942", "gfx942", "", sizeof entries > sizeof *entries ? entries : UKFORGE_ARCHIVE_NULL};

@@ -19,11 +19,18 @@
 use ukforge_toc::*;
 
 /// The table of contents for gfx950.
-pub static TOC: ArchToc = ArchToc::generated(TARGET, None, &UKERNELS, &POSITIONS);
+pub static TOC: ArchToc = {
+    #[cfg(all(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))]
+    let toc = ArchToc::generated(TARGET, None, UKERNELS, &POSITIONS);
+    #[cfg(not(all(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum")))]
+    let toc = ArchToc::generated_part(TARGET, None, UKERNELS);
+    toc
+};
 
 const TARGET: Target = Target::generated("gfx950", WaveSize::Wave64, None, None);
 
-static UKERNELS: [Ukernel; 38] = [
+static UKERNELS: &[Ukernel] = &[
+    #[cfg(any(feature = "family-argmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_argmax_bf16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)"),
         const { &[] },
@@ -32,6 +39,7 @@ static UKERNELS: [Ukernel; 38] = [
         generated::hash(b"6b7fe20b799a9dd02bca7225328ccb0028626eae4e43d165924e922a6b229cd7"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_bf16i32.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-argmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_argmax_bf16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)"),
         const { &[] },
@@ -40,6 +48,7 @@ static UKERNELS: [Ukernel; 38] = [
         generated::hash(b"6e596c20cc643975f51c66cb3ffbe57121a27ea23783a57dacdb7f64815403de"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_bf16i64.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-argmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_argmax_f16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)"),
         const { &[] },
@@ -48,6 +57,7 @@ static UKERNELS: [Ukernel; 38] = [
         generated::hash(b"dec35008b56550573a703e449c9616e8dc77932aa09ef77da00f4ccf51875fa1"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_f16i32.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-argmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_argmax_f16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)"),
         const { &[] },
@@ -56,6 +66,7 @@ static UKERNELS: [Ukernel; 38] = [
         generated::hash(b"721f056a5fbdb5754fd75e6e3af6f6963d0af981e89093aa80fc7b1366720f19"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_f16i64.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-argmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_argmax_f32i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)"),
         const { &[] },
@@ -64,6 +75,7 @@ static UKERNELS: [Ukernel; 38] = [
         generated::hash(b"4da93abf3958d542e08849817648d839e7627dffde05db3ca2f1c433f32c3b7b"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_f32i32.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-argmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_argmax_f32i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)"),
         const { &[] },
@@ -72,254 +84,727 @@ static UKERNELS: [Ukernel; 38] = [
         generated::hash(b"8aec954b2bf914900c3222a20274d16a07a2f5b196a5591ae9a4c52dc95de109"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_argmax_f32i64.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_f8e4m3fn_bf16", "void (ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"6d5ccbde07dd7a3e09cb15405822c458fda34dc1300cfa8e34578f3aceae9cbc"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fn_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_f8e4m3fn_f16", "void (ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"77422ec14d9ba549295cc2e932a93d82e16adbc428d8c67930c1b9a3d8321746"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fn_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_f8e4m3fn_f32", "void (ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"24d30726d70d869a452295c37375630bd7f6d96f2575bb666c52330393e71a34"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fn_f32.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_f8e4m3fnuz_bf16", "void (ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"ea06dab3ab3cef91daa37850841058522937046780718c300dd6ba88adce95ab"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fnuz_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_f8e4m3fnuz_f16", "void (ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"d3ccd78d7773b5935eb93d39b8570c36e384292775c82746cf3f39527d4a1abe"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fnuz_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_f8e4m3fnuz_f32", "void (ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"393f04ea1b112ddb17937b3ed942aeab8a7dd3284921ddce2d397730dee9a055"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fnuz_f32.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_mxfp4_bf16", "void (ptr, ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"2976cf2ba13001f0c92eea5da2e7277ebf0a3e43c7aeb9d6090741895120643d"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_mxfp4_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_mxfp4_f16", "void (ptr, ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"a57f17c07696338270249cf3550ae61c3aa08b527bac4bf8a0ffc95da1927bed"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_mxfp4_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_dequantize_mxfp4_f32", "void (ptr, ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"bf3a06897c38ab7a0f79baef6cea747c9584e20b7ecc48773f24cbfb45739c67"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_mxfp4_f32.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-direct_multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_direct_multi_mma_mfma_f32_16x16x128_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
+        const { &[Function::generated("uk_amdgpu_direct_multi_mma_mfma_f32_16x16x128_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"a11e801385ab7fb821a8952f9afdecd11049b27b8b143efa4eb057d704a1d6d1"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_direct_multi_mma_mfma_f32_16x16x128_f8e4m3fn.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-direct_multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_direct_multi_mma_mfma_f32_16x16x32_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
+        const { &[Function::generated("uk_amdgpu_direct_multi_mma_mfma_f32_16x16x32_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"6255fff48ffd6f489f27183f765c0977992831a1648562603f4111ab6921c2cb"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_direct_multi_mma_mfma_f32_16x16x32_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-direct_multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_direct_multi_mma_mfma_f32_16x16x32_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
+        const { &[Function::generated("uk_amdgpu_direct_multi_mma_mfma_f32_16x16x32_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"4a52cb9eafcd0e2a397be126eb90bb6ff541651e77ac0632b89c7c2c7eedd2ae"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_direct_multi_mma_mfma_f32_16x16x32_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-direct_multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_direct_multi_mma_mfma_i32_16x16x64_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
+        const { &[Function::generated("uk_amdgpu_direct_multi_mma_mfma_i32_16x16x64_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"b8a5f1c846998329ca3d7c5e80bfc70197b7cf3bb4d0b304c655b9cf0e6d5f95"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_direct_multi_mma_mfma_i32_16x16x64_i8.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_layer_norm_bf16", "void (ptr, ptr, ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"74860d990091ce49e817889b15eb65a4a85e7f8afd17bb085d1f3e989d02472e"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_layer_norm_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_layer_norm_f16", "void (ptr, ptr, ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"89551fc9bc49e36b3fdd96df73a73eb9525d24751f16db620b3089d9d29150a1"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_layer_norm_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_layer_norm_f32", "void (ptr, ptr, ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"988b6e70d7d4315d0607c92e76f08db07b7a03e37409752c279a7c072b0d62c1"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_layer_norm_f32.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_logsumexp_bf16", "float (ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"b0c0749d9b5bf112a8bc23a7c4b541983ff3eb6ae240e63de1575e3c94da36f2"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_logsumexp_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_logsumexp_f16", "float (ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"88515232986cd6c8647f2aebc7f27d07cad7180a38ef04610aa80953bc11777d"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_logsumexp_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_logsumexp_f32", "float (ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"9aeb05c3177b197a7e200aae762acbcc71dfa1d762f4e92e3f882a4281407ccb"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_logsumexp_f32.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"e0e804473f1d2574292f0400ecf7e9182524161351969c4953e4b9f95229bb20"),
+        generated::hash(b"095154212e290eb48d0d93b3ce401cc86e73a37ca207f52fed8b7db76674978e"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"c2cedbab878d9549f8527de558dae83000cde0c6cd49d33d78081400c36f130e"),
+        generated::hash(b"32b4d85ad079567d3374af855109d89d6a2fa6d2a358ffb237730b91233e06ce"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"068845935d73dcda88e4b4098f06a77d2ab673198487eeba2feae9c875b28a20"),
+        generated::hash(b"be44dd727e1d5df3f7207395262038eec093d8fdbb6d9e896c2804d25b2eecfe"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"111c49f932419bc5cd5ed9abde6863c2404b1f425535c03fc56f59da7579af2e"),
+        generated::hash(b"43d50f7e527cf5140b5f6bdb542fd51b4a9a968c51ec5ae39364a7fccfe848e8"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"9c1093e485acaf26ed4bcf03d833f754d7a2e73f7bed195167f38837ea758310"),
+        generated::hash(b"5b1ea3156f047306132a5de6b7470444bdf33d1504ef4c4b20ac0d70355be310"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"2bca9d5f29d302d8043f80812860999625dda5eaf913735255afec05726a5768"),
+        generated::hash(b"a8ea785e95ad309bfe9c24989c1eb4ef18a9b0ff6fae10a6c4fac2c12bea571a"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"0b70c51ba74599e436202d953635766f1e478fcac993e34832eb1938a37a08b3"),
+        generated::hash(b"811d5d1ef9d12a7bf4273b265753641fa7d5cd382aecda0595d0c10a17995709"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"2ec7cbb8330177000e5d4d5d520bbdc96fd59e3f960a712b0a95f1dd3c9e867d"),
+        generated::hash(b"8e07816ac2240bf0b538d30c91b7af281c52a02264d3d9ed8337af0fb1647193"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"2c903644177808faa9ffed910b2253b6a563c32dc44fd0f421beedf22bd8466a"),
+        generated::hash(b"083a64adaf9360681a3c084151f8130d6e4b99f7e24f46825e9d7a9fe7d1e208"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"9afee2bb4acbb34b74b4ae9e1271b2cdce975a2536c809dd61bee1108cea2e66"),
+        generated::hash(b"1f04a9bd30302d0877a8ef09d5c8b721395366790763c264d8ad86888a23973a"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"b8eaa4e23e7ce673128fdd0f1cc9c22d0dcbcdeb8db4c08233dc6d6def1c1950"),
+        generated::hash(b"65366dab57ee44a64377ab8ca4a60d09cccb8984cdbd2cf07eb91abd42ce2666"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"8bb7a26863ab1f867292992742369f273f4168f0ef17c9df2824613ca5dd4a8c"),
+        generated::hash(b"7d125ec7ada3a3bf2800a74cf5e8a375efe72062a836c382272847655b9e5bce"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"bdeda06461d3ae08d0576f7c709943cbaf44f2d0ca4962860db144f52170e41d"),
+        generated::hash(b"1cd57cf4aa4a28d6dcab30c08fc9d348889643cbb368ad89e2c5795b9b9fa495"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"d716617734fac4bedae5ef67ee099c757696eec5cd6fdfbd637b586f2f034c4e"),
+        generated::hash(b"c2739fe39b6e16a5837c75533e5621a42b28200496fbf1bb8815b1cc6e5c63e0"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"8dada3d2ad842edf5442b070b24ff4b1fe2db5c48564f869946ea9e38665c0ed"),
+        generated::hash(b"8d8a1b047ec9210894044f996ad4ab72f2ac9fdc2ccdad45da41c323bc86dd1b"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"606408db3412a758f2b834861ffe7b405ceb7003879932dfd0723321af97480c"),
+        generated::hash(b"628a1fc687c8891ec5824c97fbe2253185af007a1f653ad918e54218c679a395"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"afb9873b7eb9d171477c35d97f4003fd4509121fc908b97b3ea7c39f2ede75c9"),
+        generated::hash(b"c733bad30d41d554c9675b1f7cee6cbceaabd095a341d5bebf502f33ea062a50"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"8556712c075c0899b560bb44e785de0b7f7c2e742459c3df0fcaae9e93f7d059"),
+        generated::hash(b"770668581bb290cecffb36ef6a236e2a307fd3ac28e1410aa1584cf90b15aef0"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"443e4322ed414cf2b3ca537dea3423dca0d4d7ce8982504cfd777fff35cddc45"),
+        generated::hash(b"e3167275030afe65ad943af8afd7199764d1336d279848a257103aa5c4fc893e"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"c8aa56f9cb4c4332b40ab58d162352adfd22e95228d2dad8c6d3c4c81844c784"),
+        generated::hash(b"fb329eb0742af253662f02d1611fc47788564319135b9e860bea702063b5dcf9"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"2de3a778160739866d5f10a288edd4cb901dc357017166530135687f249a6f75"),
+        generated::hash(b"7fe287a3e686d75c86063af69e714fb36fe2c83ec88274f3decd0d365470c41e"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"206215a15c4ba161a0fd29c4db29307d22ab725be398ab9b075173a632f06477"),
+        generated::hash(b"fa9b7e13bd40e41578d1646f2543903c8fec4ff19cdd242c01b89d5e79cdc31f"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"e1869d1d742e185d664aa42e3887743f6a401f13f252c36c7a6ea4cad8d92d18"),
+        generated::hash(b"5f06562173c5bb126c20c23514212c31362ba85d209cfe876b287f8e76bfa07b"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"9b6911801dbe3aa15adee4697c0a66cd4726a794fd13bc83eb5245df42d15735"),
+        generated::hash(b"de936bfd8baa88250dbffc4a887eec71c2bf228a0ff657b0222694e0c038f12b"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"2285244494fa79ba2b62a68a04df9a5d0d486a0c2471c4417eb65307b621ebe4"),
+        generated::hash(b"851b47dd8b0eb8a28472eff812529ed8517a95171933ff71001e96a7da9fb190"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"352ab6f2bbfbc70516a873caaf32f3a7abb0e55cb11b02b925472f68c6c5d2ad"),
+        generated::hash(b"687808ebc33ca872fb81acdde6698bcb72dca87ebe2d15d17c8d849e09a4daeb"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"17d1f87402d0363a125dd4caf02855ee39b37d16af58cc4df3718328839a0aa1"),
+        generated::hash(b"f64b31a834301ff1f1bb35b5f0d978c5ca2e0bb557225c01118b7f2bf52c8a1f"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"6b80d7cfc330eb119d0f6655f7de894a511544d2b03f2bd331f6d181e42eb846"),
+        generated::hash(b"e87667e92a51d1caf0a7f797cda885e491345a8e4b522c9d2a3caba61456b8f3"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"eb6f02dac5f47bb02b2c598e3d8fa7eb4081883c841edf381a957e0fd6cf9593"),
+        generated::hash(b"6a0f7b1ef6fe433bb4d717d9f538f19c86ea5e78670ecaa9e01942bd29771e06"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"dea7405db7c866ef4d1e054058e6e858744d743a9ac2bf097f1254551c95cdc5"),
+        generated::hash(b"304ca4ddaa53e246284bdeda12f04b6efaac629db618afa91349e1834ae260fd"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_multi_mma_mfma_i32_32x32x32_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_32x32x32_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"61915865d7a5793ba3aacf5e3fb440e4cd8c2ff0ffba2902a40ca5d4d58ee5eb"),
+        generated::hash(b"5c3dc9d9a0e17984c51a4a8d08a6c94733baf97fbd61d2695b229d4ac480e5c7"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_32x32x32_i8.bc")) }.0,
     ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_bf16_f8e4m3fn", "float (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"41986c62eb43072e8400852a4be1d2dd1fce35ceb18ffd8dd3735c595266da67"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_bf16_f8e4m3fn.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_bf16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"e150edac195d926ce6b1059f5edf75f5a6348c29df92df240e5fa992d90387c9"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_bf16_f8e4m3fnuz.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_bf16_mxfp4", "void (ptr, ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"9459ed747c536155c83243a66b41658b299eebf54884c363317ded74211c3045"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_bf16_mxfp4.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_f16_f8e4m3fn", "float (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"70b6882e12abb1dbab0eaf22099c19b38605c044c6aa1c542448000b5daf2a55"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f16_f8e4m3fn.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_f16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"996e4e42cde2c6cef606ccb46c33fd7a179ecadaac293b3d9607e607a1a4bc00"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f16_f8e4m3fnuz.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_f16_mxfp4", "void (ptr, ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"1861b7b5e225166f93fb97e3639a0c88b19e7bbda0503afbf39b64d0316f9d85"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f16_mxfp4.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_f32_f8e4m3fn", "float (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"231dd0cf525d6f4f4673d3dac11c30db606b19c19a5646d248650612aa7e25c1"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f32_f8e4m3fn.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_f32_f8e4m3fnuz", "float (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"4ef5912517bf0bed72760c8a6bdadc035c3d88cd592d9a8ba0f78377f78a96af"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f32_f8e4m3fnuz.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_quantize_f32_mxfp4", "void (ptr, ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"2e929053627c667293342fa49b474871de58ed26c757dd28c3a7f2467d2ac7c6"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f32_mxfp4.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_rms_norm_bf16", "void (ptr, ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"5ded17415de24e565e9900f93c34251059c2c63501c1c8fda29e36f0756f61ea"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_rms_norm_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_rms_norm_f16", "void (ptr, ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"24b489f08a19ef5ecc75f360787c39e82f8d16fdf4924e5ced8f91dd00ab54b2"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_rms_norm_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_rms_norm_f32", "void (ptr, ptr, ptr, float, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"69f6ccebe175a329f638e942b37a7853e88de9359489cc7673b15784bcd7f3d8"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_rms_norm_f32.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-scaled_multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f4e2m1fn", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
+        const { &[Function::generated("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f4e2m1fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"c0c2f979543c29d86bff97ef71f89f03abb3debf18d63413eeadf8d4906c043d"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f4e2m1fn.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-scaled_multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f6e2m3fn", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
+        const { &[Function::generated("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f6e2m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"640426ceb64c9c4825539e4b88afcfbd75ff24720bbdb50098833a40b0d44b9f"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f6e2m3fn.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-scaled_multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f6e3m2fn", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
+        const { &[Function::generated("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f6e3m2fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"902445dbb82cbb44ebf0a5dd9feb4dd2f72dd82bf9568e5593b6ac151880bb2f"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f6e3m2fn.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-scaled_multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
+        const { &[Function::generated("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"a42103edbd03973c9da9734dd343f31f67823ef6936a72afae5724e51dac987e"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f8e4m3fn.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-scaled_multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f8e4m3fn_f4e2m1fn", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
+        const { &[Function::generated("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f8e4m3fn_f4e2m1fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"1b97df734ae4036981dfc3f707d010950943e13e42912831729194a0ec736f63"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f8e4m3fn_f4e2m1fn.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-scaled_multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
+        const { &[Function::generated("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"0804227bec9ca050a47e98aa02c5a6f12adcf8c33cc52d755af00beca6c8f20f"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f8e5m2.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-scaled_multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f4e2m1fn", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
+        const { &[Function::generated("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f4e2m1fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"45b7fb72c0d31e677e435e8d5c752cb7a96517c760a6a8688b6dbc4569af0466"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f4e2m1fn.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-scaled_multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f6e2m3fn", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
+        const { &[Function::generated("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f6e2m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"d82eed3b5246a929358e3dd284ebeb3a90e5144495c4004916bf56ea4328704a"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f6e2m3fn.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-scaled_multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f6e3m2fn", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
+        const { &[Function::generated("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f6e3m2fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"a979f73355c610d3d6b005c28e137a2f38e3cce24f794621184deb9760d62b6d"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f6e3m2fn.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-scaled_multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
+        const { &[Function::generated("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"2f100482b8591a40c7712e599054acaf70a982763bfeec02eddfb7034c815f9c"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f8e4m3fn.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-scaled_multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f8e4m3fn_f4e2m1fn", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
+        const { &[Function::generated("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f8e4m3fn_f4e2m1fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"dce6d22e44ac784af5b3a87c3514b450915833c850b8dc0c8e6bf3122b71ed3e"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f8e4m3fn_f4e2m1fn.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-scaled_multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)"),
+        const { &[Function::generated("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"95dbe9d7a0f56bce419166324eed70481ee9fcf58c629a1d8151a983a9108427"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f8e5m2.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_softmax_bf16", "void (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"7559898a0a2acc6373cfd5a77b3ace4adebaab12504cdfcc5cba7202bbbc630f"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_softmax_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_softmax_f16", "void (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"15153971666f5f761a87919ec8a288638dd2f42e1cdc566c38f8ab2ae774833c"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_softmax_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_softmax_f32", "void (ptr, ptr, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"4398b2c40db0694b4dbacdd90036f90e33fb9947a24662710ccaec932a7f027c"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_softmax_f32.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-top_k", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_top_k_bf16", "void (ptr, ptr, ptr, i32, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"3f7772c599f17734904da25973cbace00c18bc82a0fa940bbd0a2caeb44e3f49"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_top_k_bf16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-top_k", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_top_k_f16", "void (ptr, ptr, ptr, i32, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"4210e7b9435f53ce2f55d0a83fc58f851796650bef40202552a51b0f8ad67082"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_top_k_f16.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-top_k", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
+    Ukernel::generated(
+        Function::generated("uk_amdgpu_top_k_f32", "void (ptr, ptr, ptr, i32, i32, i32)"),
+        const { &[] },
+        TARGET,
+        LlvmVersion { major: 20, minor: 1, patch: 0 },
+        generated::hash(b"67d5c7769e1ec4fb0268d3b1552254807043aaecc64525ca76784f470b0ebfaa"),
+        &const { &generated::Aligned(*include_bytes!("uk_amdgpu_top_k_f32.bc")) }.0,
+    ),
+    #[cfg(any(feature = "family-wave_sum", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
     Ukernel::generated(
         Function::generated("uk_amdgpu_wave_sum_f32", "float (float)"),
         const { &[] },
@@ -330,61 +815,127 @@ static UKERNELS: [Ukernel; 38] = [
     ),
 ];
 
+#[cfg(all(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))]
 static POSITIONS: generated::phf::Map<&str, u32> = generated::phf::Map {
     key: 16287231350648472473,
     disps: &[
-        (0, 0),
         (0, 31),
-        (0, 27),
-        (0, 27),
         (0, 0),
-        (0, 28),
-        (0, 9),
+        (0, 0),
         (0, 16),
-        (0, 2),
-        (2, 14),
-        (0, 30),
-        (1, 0),
+        (0, 5),
+        (0, 34),
+        (0, 0),
+        (0, 59),
+        (0, 83),
+        (0, 0),
+        (0, 0),
+        (0, 6),
+        (1, 18),
+        (0, 6),
+        (0, 15),
+        (0, 17),
+        (0, 0),
+        (0, 3),
+        (0, 1),
+        (0, 22),
+        (0, 19),
+        (0, 86),
+        (0, 1),
+        (0, 7),
+        (0, 22),
         (0, 23),
+        (0, 24),
+        (0, 46),
+        (3, 32),
     ],
     entries: &[
-        ("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn", 29),
-        ("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64", 32),
-        ("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2", 28),
         ("uk_amdgpu_argmax_f32i64", 5),
-        ("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn", 14),
-        ("uk_amdgpu_argmax_bf16i32", 0),
-        ("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn", 9),
-        ("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn", 26),
-        ("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2", 22),
-        ("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16", 13),
-        ("uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8", 34),
-        ("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16", 30),
-        ("uk_amdgpu_argmax_f16i32", 2),
-        ("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16", 20),
-        ("uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16", 12),
-        ("uk_amdgpu_multi_mma_mfma_i32_32x32x32_i8", 36),
-        ("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2", 8),
-        ("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn", 17),
-        ("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2", 27),
-        ("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", 18),
-        ("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16", 10),
-        ("uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8", 33),
-        ("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn", 6),
-        ("uk_amdgpu_wave_sum_f32", 37),
-        ("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2", 16),
-        ("uk_amdgpu_argmax_f16i64", 3),
-        ("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", 31),
-        ("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2", 23),
+        ("uk_amdgpu_quantize_bf16_mxfp4", 58),
+        ("uk_amdgpu_direct_multi_mma_mfma_f32_16x16x32_bf16", 16),
+        ("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f6e3m2fn", 70),
+        ("uk_amdgpu_quantize_f16_f8e4m3fnuz", 60),
+        ("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f6e2m3fn", 69),
+        ("uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8", 53),
+        ("uk_amdgpu_quantize_f16_f8e4m3fn", 59),
+        ("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2", 47),
+        ("uk_amdgpu_quantize_bf16_f8e4m3fnuz", 57),
+        ("uk_amdgpu_quantize_f16_mxfp4", 61),
+        ("uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8", 54),
+        ("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f4e2m1fn", 74),
+        ("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f8e4m3fn", 77),
+        ("uk_amdgpu_quantize_f32_mxfp4", 64),
+        ("uk_amdgpu_rms_norm_bf16", 65),
+        ("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f8e4m3fn_f4e2m1fn", 72),
+        ("uk_amdgpu_quantize_f32_f8e4m3fnuz", 63),
+        ("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn", 48),
+        ("uk_amdgpu_layer_norm_f32", 21),
+        ("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2", 42),
+        ("uk_amdgpu_softmax_f32", 82),
+        ("uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16", 38),
+        ("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn", 33),
+        ("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16", 39),
+        ("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2", 34),
+        ("uk_amdgpu_layer_norm_f16", 20),
+        ("uk_amdgpu_direct_multi_mma_mfma_i32_16x16x64_i8", 18),
+        ("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16", 49),
+        ("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn", 45),
+        ("uk_amdgpu_multi_mma_mfma_i32_32x32x32_i8", 55),
+        ("uk_amdgpu_rms_norm_f32", 67),
+        ("uk_amdgpu_softmax_f16", 81),
+        ("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2", 26),
+        ("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f8e4m3fn_f4e2m1fn", 78),
+        ("uk_amdgpu_layer_norm_bf16", 19),
         ("uk_amdgpu_argmax_bf16i64", 1),
-        ("uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16", 19),
-        ("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2", 7),
-        ("uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8", 35),
-        ("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn", 21),
+        ("uk_amdgpu_top_k_f16", 84),
+        ("uk_amdgpu_direct_multi_mma_mfma_f32_16x16x128_f8e4m3fn", 15),
+        ("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", 44),
+        ("uk_amdgpu_argmax_bf16i32", 0),
+        ("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f6e3m2fn", 76),
         ("uk_amdgpu_argmax_f32i32", 4),
-        ("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2", 15),
-        ("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", 11),
-        ("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", 25),
-        ("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn", 24),
+        ("uk_amdgpu_dequantize_f8e4m3fnuz_f16", 10),
+        ("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f8e4m3fn", 71),
+        ("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn", 43),
+        ("uk_amdgpu_top_k_bf16", 83),
+        ("uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8", 52),
+        ("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f8e5m2", 73),
+        ("uk_amdgpu_dequantize_mxfp4_bf16", 12),
+        ("uk_amdgpu_quantize_f32_f8e4m3fn", 62),
+        ("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f8e5m2", 79),
+        ("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", 30),
+        ("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2", 27),
+        ("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f6e2m3fn", 75),
+        ("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn", 36),
+        ("uk_amdgpu_dequantize_f8e4m3fnuz_f32", 11),
+        ("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16", 32),
+        ("uk_amdgpu_dequantize_f8e4m3fn_f32", 8),
+        ("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2", 41),
+        ("uk_amdgpu_softmax_bf16", 80),
+        ("uk_amdgpu_argmax_f16i64", 3),
+        ("uk_amdgpu_logsumexp_f16", 23),
+        ("uk_amdgpu_logsumexp_bf16", 22),
+        ("uk_amdgpu_dequantize_f8e4m3fn_f16", 7),
+        ("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f4e2m1fn", 68),
+        ("uk_amdgpu_rms_norm_f16", 66),
+        ("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", 37),
+        ("uk_amdgpu_dequantize_f8e4m3fn_bf16", 6),
+        ("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2", 35),
+        ("uk_amdgpu_direct_multi_mma_mfma_f32_16x16x32_f16", 17),
+        ("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn", 25),
+        ("uk_amdgpu_logsumexp_f32", 24),
+        ("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn", 28),
+        ("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2", 46),
+        ("uk_amdgpu_quantize_bf16_f8e4m3fn", 56),
+        ("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn", 40),
+        ("uk_amdgpu_dequantize_f8e4m3fnuz_bf16", 9),
+        ("uk_amdgpu_top_k_f32", 85),
+        ("uk_amdgpu_dequantize_mxfp4_f32", 14),
+        ("uk_amdgpu_wave_sum_f32", 86),
+        ("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64", 51),
+        ("uk_amdgpu_dequantize_mxfp4_f16", 13),
+        ("uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16", 31),
+        ("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16", 29),
+        ("uk_amdgpu_argmax_f16i32", 2),
+        ("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", 50),
     ],
 };

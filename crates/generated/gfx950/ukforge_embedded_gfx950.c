@@ -2,367 +2,1109 @@
 
 #include "ukforge_embedded_gfx950.h"
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8492]; uint64_t aligned; } bitcode_0 = {{
 #include "gfx950/uk_amdgpu_argmax_bf16i32.bc.inc"
 }};
+#endif
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8516]; uint64_t aligned; } bitcode_1 = {{
 #include "gfx950/uk_amdgpu_argmax_bf16i64.bc.inc"
 }};
+#endif
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8488]; uint64_t aligned; } bitcode_2 = {{
 #include "gfx950/uk_amdgpu_argmax_f16i32.bc.inc"
 }};
+#endif
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8512]; uint64_t aligned; } bitcode_3 = {{
 #include "gfx950/uk_amdgpu_argmax_f16i64.bc.inc"
 }};
+#endif
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8404]; uint64_t aligned; } bitcode_4 = {{
 #include "gfx950/uk_amdgpu_argmax_f32i32.bc.inc"
 }};
+#endif
 
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
 static const union { uint8_t bytes[8424]; uint64_t aligned; } bitcode_5 = {{
 #include "gfx950/uk_amdgpu_argmax_f32i64.bc.inc"
 }};
+#endif
 
-static const union { uint8_t bytes[9892]; uint64_t aligned; } bitcode_6 = {{
-#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn.bc.inc"
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4140]; uint64_t aligned; } bitcode_6 = {{
+#include "gfx950/uk_amdgpu_dequantize_f8e4m3fn_bf16.bc.inc"
 }};
-static const ukforge_archive_query queries_6[] = {
-  {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
-};
+#endif
 
-static const union { uint8_t bytes[9920]; uint64_t aligned; } bitcode_7 = {{
-#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2.bc.inc"
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4136]; uint64_t aligned; } bitcode_7 = {{
+#include "gfx950/uk_amdgpu_dequantize_f8e4m3fn_f16.bc.inc"
 }};
-static const ukforge_archive_query queries_7[] = {
-  {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
-};
+#endif
 
-static const union { uint8_t bytes[9884]; uint64_t aligned; } bitcode_8 = {{
-#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2.bc.inc"
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4060]; uint64_t aligned; } bitcode_8 = {{
+#include "gfx950/uk_amdgpu_dequantize_f8e4m3fn_f32.bc.inc"
 }};
-static const ukforge_archive_query queries_8[] = {
-  {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
-};
+#endif
 
-static const union { uint8_t bytes[9920]; uint64_t aligned; } bitcode_9 = {{
-#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn.bc.inc"
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4312]; uint64_t aligned; } bitcode_9 = {{
+#include "gfx950/uk_amdgpu_dequantize_f8e4m3fnuz_bf16.bc.inc"
 }};
-static const ukforge_archive_query queries_9[] = {
-  {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
-};
+#endif
 
-static const union { uint8_t bytes[9888]; uint64_t aligned; } bitcode_10 = {{
-#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc.inc"
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4304]; uint64_t aligned; } bitcode_10 = {{
+#include "gfx950/uk_amdgpu_dequantize_f8e4m3fnuz_f16.bc.inc"
 }};
-static const ukforge_archive_query queries_10[] = {
-  {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
-};
+#endif
 
-static const union { uint8_t bytes[9876]; uint64_t aligned; } bitcode_11 = {{
-#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc.inc"
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4240]; uint64_t aligned; } bitcode_11 = {{
+#include "gfx950/uk_amdgpu_dequantize_f8e4m3fnuz_f32.bc.inc"
 }};
-static const ukforge_archive_query queries_11[] = {
-  {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
-};
+#endif
 
-static const union { uint8_t bytes[9836]; uint64_t aligned; } bitcode_12 = {{
-#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16.bc.inc"
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4480]; uint64_t aligned; } bitcode_12 = {{
+#include "gfx950/uk_amdgpu_dequantize_mxfp4_bf16.bc.inc"
 }};
-static const ukforge_archive_query queries_12[] = {
-  {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
-};
+#endif
 
-static const union { uint8_t bytes[9832]; uint64_t aligned; } bitcode_13 = {{
-#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16.bc.inc"
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4480]; uint64_t aligned; } bitcode_13 = {{
+#include "gfx950/uk_amdgpu_dequantize_mxfp4_f16.bc.inc"
 }};
-static const ukforge_archive_query queries_13[] = {
-  {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
-};
+#endif
 
-static const union { uint8_t bytes[9896]; uint64_t aligned; } bitcode_14 = {{
-#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn.bc.inc"
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[4452]; uint64_t aligned; } bitcode_14 = {{
+#include "gfx950/uk_amdgpu_dequantize_mxfp4_f32.bc.inc"
 }};
-static const ukforge_archive_query queries_14[] = {
-  {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
-};
+#endif
 
-static const union { uint8_t bytes[9924]; uint64_t aligned; } bitcode_15 = {{
-#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2.bc.inc"
+#ifndef UKFORGE_EMBEDDED_WITHOUT_DIRECT_MULTI_MMA
+static const union { uint8_t bytes[21744]; uint64_t aligned; } bitcode_15 = {{
+#include "gfx950/uk_amdgpu_direct_multi_mma_mfma_f32_16x16x128_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_15[] = {
-  {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+  {"uk_amdgpu_direct_multi_mma_mfma_f32_16x16x128_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9892]; uint64_t aligned; } bitcode_16 = {{
-#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2.bc.inc"
+#ifndef UKFORGE_EMBEDDED_WITHOUT_DIRECT_MULTI_MMA
+static const union { uint8_t bytes[21820]; uint64_t aligned; } bitcode_16 = {{
+#include "gfx950/uk_amdgpu_direct_multi_mma_mfma_f32_16x16x32_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_16[] = {
-  {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+  {"uk_amdgpu_direct_multi_mma_mfma_f32_16x16x32_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9924]; uint64_t aligned; } bitcode_17 = {{
-#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn.bc.inc"
+#ifndef UKFORGE_EMBEDDED_WITHOUT_DIRECT_MULTI_MMA
+static const union { uint8_t bytes[21816]; uint64_t aligned; } bitcode_17 = {{
+#include "gfx950/uk_amdgpu_direct_multi_mma_mfma_f32_16x16x32_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_17[] = {
-  {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+  {"uk_amdgpu_direct_multi_mma_mfma_f32_16x16x32_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9852]; uint64_t aligned; } bitcode_18 = {{
-#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc.inc"
+#ifndef UKFORGE_EMBEDDED_WITHOUT_DIRECT_MULTI_MMA
+static const union { uint8_t bytes[21800]; uint64_t aligned; } bitcode_18 = {{
+#include "gfx950/uk_amdgpu_direct_multi_mma_mfma_i32_16x16x64_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_18[] = {
-  {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+  {"uk_amdgpu_direct_multi_mma_mfma_i32_16x16x64_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9908]; uint64_t aligned; } bitcode_19 = {{
-#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16.bc.inc"
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[9320]; uint64_t aligned; } bitcode_19 = {{
+#include "gfx950/uk_amdgpu_layer_norm_bf16.bc.inc"
 }};
-static const ukforge_archive_query queries_19[] = {
-  {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
-};
+#endif
 
-static const union { uint8_t bytes[9904]; uint64_t aligned; } bitcode_20 = {{
-#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16.bc.inc"
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[9300]; uint64_t aligned; } bitcode_20 = {{
+#include "gfx950/uk_amdgpu_layer_norm_f16.bc.inc"
 }};
-static const ukforge_archive_query queries_20[] = {
-  {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
-};
+#endif
 
-static const union { uint8_t bytes[9940]; uint64_t aligned; } bitcode_21 = {{
-#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn.bc.inc"
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[9100]; uint64_t aligned; } bitcode_21 = {{
+#include "gfx950/uk_amdgpu_layer_norm_f32.bc.inc"
 }};
-static const ukforge_archive_query queries_21[] = {
-  {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
-};
+#endif
 
-static const union { uint8_t bytes[9968]; uint64_t aligned; } bitcode_22 = {{
-#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2.bc.inc"
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[6612]; uint64_t aligned; } bitcode_22 = {{
+#include "gfx950/uk_amdgpu_logsumexp_bf16.bc.inc"
 }};
-static const ukforge_archive_query queries_22[] = {
-  {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
-};
+#endif
 
-static const union { uint8_t bytes[9936]; uint64_t aligned; } bitcode_23 = {{
-#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2.bc.inc"
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[6608]; uint64_t aligned; } bitcode_23 = {{
+#include "gfx950/uk_amdgpu_logsumexp_f16.bc.inc"
 }};
-static const ukforge_archive_query queries_23[] = {
-  {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
-};
+#endif
 
-static const union { uint8_t bytes[9968]; uint64_t aligned; } bitcode_24 = {{
-#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn.bc.inc"
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[6556]; uint64_t aligned; } bitcode_24 = {{
+#include "gfx950/uk_amdgpu_logsumexp_f32.bc.inc"
 }};
-static const ukforge_archive_query queries_24[] = {
-  {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
-};
+#endif
 
-static const union { uint8_t bytes[9896]; uint64_t aligned; } bitcode_25 = {{
-#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc.inc"
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13568]; uint64_t aligned; } bitcode_25 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_25[] = {
-  {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[10036]; uint64_t aligned; } bitcode_26 = {{
-#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn.bc.inc"
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13596]; uint64_t aligned; } bitcode_26 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_26[] = {
-  {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[10060]; uint64_t aligned; } bitcode_27 = {{
-#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2.bc.inc"
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13560]; uint64_t aligned; } bitcode_27 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_27[] = {
-  {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[10028]; uint64_t aligned; } bitcode_28 = {{
-#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2.bc.inc"
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13596]; uint64_t aligned; } bitcode_28 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_28[] = {
-  {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[10060]; uint64_t aligned; } bitcode_29 = {{
-#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn.bc.inc"
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13612]; uint64_t aligned; } bitcode_29 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_29[] = {
-  {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9960]; uint64_t aligned; } bitcode_30 = {{
-#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc.inc"
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13596]; uint64_t aligned; } bitcode_30 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_30[] = {
-  {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9948]; uint64_t aligned; } bitcode_31 = {{
-#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc.inc"
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13552]; uint64_t aligned; } bitcode_31 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_31[] = {
-  {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9792]; uint64_t aligned; } bitcode_32 = {{
-#include "gfx950/uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc.inc"
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13548]; uint64_t aligned; } bitcode_32 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_32[] = {
-  {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9836]; uint64_t aligned; } bitcode_33 = {{
-#include "gfx950/uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8.bc.inc"
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13580]; uint64_t aligned; } bitcode_33 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_33[] = {
-  {"uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9788]; uint64_t aligned; } bitcode_34 = {{
-#include "gfx950/uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8.bc.inc"
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13608]; uint64_t aligned; } bitcode_34 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_34[] = {
-  {"uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9952]; uint64_t aligned; } bitcode_35 = {{
-#include "gfx950/uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8.bc.inc"
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13576]; uint64_t aligned; } bitcode_35 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_35[] = {
-  {"uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[9900]; uint64_t aligned; } bitcode_36 = {{
-#include "gfx950/uk_amdgpu_multi_mma_mfma_i32_32x32x32_i8.bc.inc"
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13608]; uint64_t aligned; } bitcode_36 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_36[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13516]; uint64_t aligned; } bitcode_37 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc.inc"
+}};
+static const ukforge_archive_query queries_37[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13596]; uint64_t aligned; } bitcode_38 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16.bc.inc"
+}};
+static const ukforge_archive_query queries_38[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13592]; uint64_t aligned; } bitcode_39 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16.bc.inc"
+}};
+static const ukforge_archive_query queries_39[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13652]; uint64_t aligned; } bitcode_40 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn.bc.inc"
+}};
+static const ukforge_archive_query queries_40[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13680]; uint64_t aligned; } bitcode_41 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2.bc.inc"
+}};
+static const ukforge_archive_query queries_41[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13648]; uint64_t aligned; } bitcode_42 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2.bc.inc"
+}};
+static const ukforge_archive_query queries_42[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13680]; uint64_t aligned; } bitcode_43 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn.bc.inc"
+}};
+static const ukforge_archive_query queries_43[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13592]; uint64_t aligned; } bitcode_44 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc.inc"
+}};
+static const ukforge_archive_query queries_44[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13636]; uint64_t aligned; } bitcode_45 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn.bc.inc"
+}};
+static const ukforge_archive_query queries_45[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13660]; uint64_t aligned; } bitcode_46 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2.bc.inc"
+}};
+static const ukforge_archive_query queries_46[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13628]; uint64_t aligned; } bitcode_47 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2.bc.inc"
+}};
+static const ukforge_archive_query queries_47[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13660]; uint64_t aligned; } bitcode_48 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn.bc.inc"
+}};
+static const ukforge_archive_query queries_48[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13684]; uint64_t aligned; } bitcode_49 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc.inc"
+}};
+static const ukforge_archive_query queries_49[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13628]; uint64_t aligned; } bitcode_50 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc.inc"
+}};
+static const ukforge_archive_query queries_50[] = {
+  {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13476]; uint64_t aligned; } bitcode_51 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc.inc"
+}};
+static const ukforge_archive_query queries_51[] = {
+  {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13552]; uint64_t aligned; } bitcode_52 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8.bc.inc"
+}};
+static const ukforge_archive_query queries_52[] = {
+  {"uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13504]; uint64_t aligned; } bitcode_53 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8.bc.inc"
+}};
+static const ukforge_archive_query queries_53[] = {
+  {"uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13632]; uint64_t aligned; } bitcode_54 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8.bc.inc"
+}};
+static const ukforge_archive_query queries_54[] = {
+  {"uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
+static const union { uint8_t bytes[13588]; uint64_t aligned; } bitcode_55 = {{
+#include "gfx950/uk_amdgpu_multi_mma_mfma_i32_32x32x32_i8.bc.inc"
+}};
+static const ukforge_archive_query queries_55[] = {
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x32_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
 };
+#endif
 
-static const union { uint8_t bytes[3596]; uint64_t aligned; } bitcode_37 = {{
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6620]; uint64_t aligned; } bitcode_56 = {{
+#include "gfx950/uk_amdgpu_quantize_bf16_f8e4m3fn.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6688]; uint64_t aligned; } bitcode_57 = {{
+#include "gfx950/uk_amdgpu_quantize_bf16_f8e4m3fnuz.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[5708]; uint64_t aligned; } bitcode_58 = {{
+#include "gfx950/uk_amdgpu_quantize_bf16_mxfp4.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6672]; uint64_t aligned; } bitcode_59 = {{
+#include "gfx950/uk_amdgpu_quantize_f16_f8e4m3fn.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6736]; uint64_t aligned; } bitcode_60 = {{
+#include "gfx950/uk_amdgpu_quantize_f16_f8e4m3fnuz.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[5752]; uint64_t aligned; } bitcode_61 = {{
+#include "gfx950/uk_amdgpu_quantize_f16_mxfp4.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6480]; uint64_t aligned; } bitcode_62 = {{
+#include "gfx950/uk_amdgpu_quantize_f32_f8e4m3fn.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[6548]; uint64_t aligned; } bitcode_63 = {{
+#include "gfx950/uk_amdgpu_quantize_f32_f8e4m3fnuz.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+static const union { uint8_t bytes[5620]; uint64_t aligned; } bitcode_64 = {{
+#include "gfx950/uk_amdgpu_quantize_f32_mxfp4.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[7548]; uint64_t aligned; } bitcode_65 = {{
+#include "gfx950/uk_amdgpu_rms_norm_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[7536]; uint64_t aligned; } bitcode_66 = {{
+#include "gfx950/uk_amdgpu_rms_norm_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+static const union { uint8_t bytes[7380]; uint64_t aligned; } bitcode_67 = {{
+#include "gfx950/uk_amdgpu_rms_norm_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
+static const union { uint8_t bytes[25756]; uint64_t aligned; } bitcode_68 = {{
+#include "gfx950/uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f4e2m1fn.bc.inc"
+}};
+static const ukforge_archive_query queries_68[] = {
+  {"uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f4e2m1fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
+static const union { uint8_t bytes[26348]; uint64_t aligned; } bitcode_69 = {{
+#include "gfx950/uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f6e2m3fn.bc.inc"
+}};
+static const ukforge_archive_query queries_69[] = {
+  {"uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f6e2m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
+static const union { uint8_t bytes[26348]; uint64_t aligned; } bitcode_70 = {{
+#include "gfx950/uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f6e3m2fn.bc.inc"
+}};
+static const ukforge_archive_query queries_70[] = {
+  {"uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f6e3m2fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
+static const union { uint8_t bytes[26328]; uint64_t aligned; } bitcode_71 = {{
+#include "gfx950/uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f8e4m3fn.bc.inc"
+}};
+static const ukforge_archive_query queries_71[] = {
+  {"uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
+static const union { uint8_t bytes[26164]; uint64_t aligned; } bitcode_72 = {{
+#include "gfx950/uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f8e4m3fn_f4e2m1fn.bc.inc"
+}};
+static const ukforge_archive_query queries_72[] = {
+  {"uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f8e4m3fn_f4e2m1fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
+static const union { uint8_t bytes[26320]; uint64_t aligned; } bitcode_73 = {{
+#include "gfx950/uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f8e5m2.bc.inc"
+}};
+static const ukforge_archive_query queries_73[] = {
+  {"uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
+static const union { uint8_t bytes[25836]; uint64_t aligned; } bitcode_74 = {{
+#include "gfx950/uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f4e2m1fn.bc.inc"
+}};
+static const ukforge_archive_query queries_74[] = {
+  {"uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f4e2m1fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
+static const union { uint8_t bytes[26428]; uint64_t aligned; } bitcode_75 = {{
+#include "gfx950/uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f6e2m3fn.bc.inc"
+}};
+static const ukforge_archive_query queries_75[] = {
+  {"uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f6e2m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
+static const union { uint8_t bytes[26428]; uint64_t aligned; } bitcode_76 = {{
+#include "gfx950/uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f6e3m2fn.bc.inc"
+}};
+static const ukforge_archive_query queries_76[] = {
+  {"uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f6e3m2fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
+static const union { uint8_t bytes[26408]; uint64_t aligned; } bitcode_77 = {{
+#include "gfx950/uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f8e4m3fn.bc.inc"
+}};
+static const ukforge_archive_query queries_77[] = {
+  {"uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
+static const union { uint8_t bytes[26244]; uint64_t aligned; } bitcode_78 = {{
+#include "gfx950/uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f8e4m3fn_f4e2m1fn.bc.inc"
+}};
+static const ukforge_archive_query queries_78[] = {
+  {"uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f8e4m3fn_f4e2m1fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
+static const union { uint8_t bytes[26400]; uint64_t aligned; } bitcode_79 = {{
+#include "gfx950/uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f8e5m2.bc.inc"
+}};
+static const ukforge_archive_query queries_79[] = {
+  {"uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)"},
+};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[7768]; uint64_t aligned; } bitcode_80 = {{
+#include "gfx950/uk_amdgpu_softmax_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[7768]; uint64_t aligned; } bitcode_81 = {{
+#include "gfx950/uk_amdgpu_softmax_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+static const union { uint8_t bytes[7620]; uint64_t aligned; } bitcode_82 = {{
+#include "gfx950/uk_amdgpu_softmax_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+static const union { uint8_t bytes[7172]; uint64_t aligned; } bitcode_83 = {{
+#include "gfx950/uk_amdgpu_top_k_bf16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+static const union { uint8_t bytes[7160]; uint64_t aligned; } bitcode_84 = {{
+#include "gfx950/uk_amdgpu_top_k_f16.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+static const union { uint8_t bytes[7096]; uint64_t aligned; } bitcode_85 = {{
+#include "gfx950/uk_amdgpu_top_k_f32.bc.inc"
+}};
+#endif
+
+#ifndef UKFORGE_EMBEDDED_WITHOUT_WAVE_SUM
+static const union { uint8_t bytes[3596]; uint64_t aligned; } bitcode_86 = {{
 #include "gfx950/uk_amdgpu_wave_sum_f32.bc.inc"
 }};
+#endif
 
+/* The last row is not counted. It is there since C has no empty arrays. */
 static const ukforge_archive_entry entries[] = {
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_bf16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_0.bytes, 8492, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
    {107,127,226,11,121,154,157,208,43,202,114,37,50,140,203,0,40,98,110,174,78,67,209,101,146,78,146,42,107,34,156,215}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_bf16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_1.bytes, 8516, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
    {110,89,108,32,204,100,57,117,245,28,102,203,63,251,229,113,33,162,126,162,55,131,165,125,172,219,127,100,129,84,3,222}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_f16i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_2.bytes, 8488, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
    {222,195,80,8,181,101,80,87,58,112,62,68,156,150,22,232,220,119,147,42,160,158,247,125,160,15,76,207,81,135,95,161}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_f16i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_3.bytes, 8512, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
    {114,31,5,106,95,189,181,117,79,215,94,110,58,246,246,150,61,10,249,129,232,144,147,170,128,252,123,19,102,114,15,25}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_f32i32", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_4.bytes, 8404, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
    {77,169,58,191,57,88,213,66,224,136,73,129,118,72,216,57,231,98,125,255,222,5,219,60,162,241,196,51,243,44,59,123}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_ARGMAX
   {"uk_amdgpu_argmax_f32i64", "void (ptr, i64, ptr, i64, ptr, i64, i64, i1)",
    bitcode_5.bytes, 8424, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
    {138,236,149,75,43,249,20,144,12,50,34,162,2,116,209,106,7,162,245,177,150,165,89,26,233,164,197,45,201,93,225,9}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fn_bf16", "void (ptr, ptr, float, i32, i32)",
+   bitcode_6.bytes, 4140, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {109,92,203,222,7,221,122,62,9,203,21,64,88,34,196,88,253,163,77,193,48,12,250,142,52,87,143,58,206,174,156,188}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fn_f16", "void (ptr, ptr, float, i32, i32)",
+   bitcode_7.bytes, 4136, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {119,66,46,193,77,155,165,73,41,92,194,233,50,169,61,130,225,106,219,196,40,216,198,121,48,193,185,163,216,50,23,70}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fn_f32", "void (ptr, ptr, float, i32, i32)",
+   bitcode_8.bytes, 4060, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {36,211,7,38,215,13,134,154,69,34,149,195,115,117,99,11,215,246,217,111,37,117,187,102,108,82,51,3,147,231,26,52}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fnuz_bf16", "void (ptr, ptr, float, i32, i32)",
+   bitcode_9.bytes, 4312, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {234,6,218,179,171,60,239,145,218,163,120,80,132,16,88,82,41,55,4,103,128,113,140,48,13,214,186,136,173,206,149,171}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fnuz_f16", "void (ptr, ptr, float, i32, i32)",
+   bitcode_10.bytes, 4304, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {211,204,215,141,119,115,181,147,94,185,61,57,184,87,12,54,227,132,41,39,117,200,39,70,207,63,57,82,125,74,26,190}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_f8e4m3fnuz_f32", "void (ptr, ptr, float, i32, i32)",
+   bitcode_11.bytes, 4240, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {57,63,4,234,27,17,45,219,23,147,123,62,217,66,174,171,138,125,211,40,73,33,221,206,45,57,119,48,222,233,160,85}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_mxfp4_bf16", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_12.bytes, 4480, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {41,118,207,43,161,48,1,240,201,46,234,93,162,231,39,126,191,10,62,67,199,174,185,214,9,7,65,137,81,32,100,61}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_mxfp4_f16", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_13.bytes, 4480, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {165,127,23,192,118,150,51,130,112,36,156,243,85,10,230,28,58,160,139,82,123,172,75,248,160,255,201,93,161,146,123,237}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_dequantize_mxfp4_f32", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_14.bytes, 4452, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {191,58,6,137,124,56,171,122,15,121,186,239,108,234,116,124,149,132,226,11,126,204,72,119,63,36,203,251,69,115,156,103}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_DIRECT_MULTI_MMA
+  {"uk_amdgpu_direct_multi_mma_mfma_f32_16x16x128_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_15.bytes, 21744, queries_15, 1, 64, 20, 1, 0,
+   {161,30,128,19,133,171,127,184,33,168,149,47,154,253,236,209,16,73,178,123,139,20,62,250,78,176,87,215,4,161,214,209}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_DIRECT_MULTI_MMA
+  {"uk_amdgpu_direct_multi_mma_mfma_f32_16x16x32_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_16.bytes, 21820, queries_16, 1, 64, 20, 1, 0,
+   {98,85,255,244,143,253,111,72,159,39,24,63,118,92,9,119,153,40,49,161,100,133,98,96,63,65,17,171,105,33,194,203}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_DIRECT_MULTI_MMA
+  {"uk_amdgpu_direct_multi_mma_mfma_f32_16x16x32_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_17.bytes, 21816, queries_17, 1, 64, 20, 1, 0,
+   {74,82,203,158,175,205,14,42,57,123,225,38,235,144,187,111,245,65,101,30,119,172,6,50,184,156,124,44,126,237,210,174}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_DIRECT_MULTI_MMA
+  {"uk_amdgpu_direct_multi_mma_mfma_i32_16x16x64_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_18.bytes, 21800, queries_18, 1, 64, 20, 1, 0,
+   {184,165,241,200,70,153,131,41,202,61,124,94,128,191,199,1,151,183,207,59,180,208,179,4,198,85,185,207,14,109,95,149}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_layer_norm_bf16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
+   bitcode_19.bytes, 9320, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {116,134,13,153,0,145,206,73,232,23,136,155,21,235,101,164,168,94,127,138,253,23,187,8,93,31,62,152,157,2,71,46}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_layer_norm_f16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
+   bitcode_20.bytes, 9300, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {137,85,31,201,188,73,227,107,63,221,150,223,115,167,62,185,82,93,36,117,31,22,219,98,11,48,137,217,210,145,80,161}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_layer_norm_f32", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
+   bitcode_21.bytes, 9100, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {152,139,110,112,215,212,49,93,6,7,201,46,118,240,141,176,123,122,3,227,116,9,117,44,39,154,124,7,43,13,98,193}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_logsumexp_bf16", "float (ptr, i32, i32)",
+   bitcode_22.bytes, 6612, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {176,192,116,157,155,91,241,18,168,188,35,167,196,181,65,152,63,243,235,106,226,64,230,61,225,87,94,60,148,218,54,242}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_logsumexp_f16", "float (ptr, i32, i32)",
+   bitcode_23.bytes, 6608, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {136,81,82,50,152,108,214,200,100,127,42,235,199,242,125,7,202,215,24,10,56,239,4,97,10,168,9,83,188,17,119,125}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_logsumexp_f32", "float (ptr, i32, i32)",
+   bitcode_24.bytes, 6556, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {154,235,5,195,23,123,25,122,126,32,10,174,118,42,203,204,113,223,161,215,98,244,233,46,63,136,42,66,129,64,124,203}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_6.bytes, 9892, queries_6, 1, 64, 20, 1, 0,
-   {224,232,4,71,63,29,37,116,41,47,4,0,236,247,233,24,37,36,22,19,81,150,156,73,83,228,185,249,82,41,187,32}},
+   bitcode_25.bytes, 13568, queries_25, 1, 64, 20, 1, 0,
+   {9,81,84,33,46,41,14,180,141,13,147,179,206,64,28,200,110,115,163,124,162,7,245,47,237,139,125,183,102,116,151,142}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_7.bytes, 9920, queries_7, 1, 64, 20, 1, 0,
-   {194,206,219,171,135,141,149,73,248,82,125,229,88,218,232,48,0,205,224,198,205,73,211,61,120,8,20,0,195,111,19,14}},
+   bitcode_26.bytes, 13596, queries_26, 1, 64, 20, 1, 0,
+   {50,180,216,90,208,121,86,125,51,116,175,133,81,9,216,157,106,47,166,210,163,88,255,178,55,115,11,145,35,62,6,206}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_8.bytes, 9884, queries_8, 1, 64, 20, 1, 0,
-   {6,136,69,147,93,115,220,218,136,228,180,9,143,6,167,125,42,182,115,25,132,135,238,186,47,234,233,200,117,178,138,32}},
+   bitcode_27.bytes, 13560, queries_27, 1, 64, 20, 1, 0,
+   {190,68,221,114,126,29,93,243,247,32,115,149,38,32,56,238,192,147,216,253,187,109,158,137,108,40,4,210,91,46,236,254}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_9.bytes, 9920, queries_9, 1, 64, 20, 1, 0,
-   {17,28,73,249,50,65,155,197,205,94,217,171,222,104,99,194,64,75,31,66,85,53,192,63,197,111,89,218,117,121,175,46}},
+   bitcode_28.bytes, 13596, queries_28, 1, 64, 20, 1, 0,
+   {67,213,15,126,82,124,245,20,11,95,107,219,84,47,213,27,74,154,150,140,81,236,90,227,147,100,167,252,207,232,72,232}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_10.bytes, 9888, queries_10, 1, 64, 20, 1, 0,
-   {156,16,147,228,133,172,175,38,237,75,207,3,216,51,247,84,215,162,231,63,123,237,25,81,103,243,136,55,234,117,131,16}},
+   bitcode_29.bytes, 13612, queries_29, 1, 64, 20, 1, 0,
+   {91,30,163,21,111,4,115,6,19,42,93,230,183,71,4,68,189,243,61,21,4,239,76,75,32,172,13,112,53,91,227,16}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_11.bytes, 9876, queries_11, 1, 64, 20, 1, 0,
-   {43,202,157,95,41,211,2,216,4,63,128,129,40,96,153,150,37,221,165,234,249,19,115,82,85,175,236,5,114,106,87,104}},
+   bitcode_30.bytes, 13596, queries_30, 1, 64, 20, 1, 0,
+   {168,234,120,94,149,173,48,155,254,156,36,152,156,30,180,239,24,169,176,255,111,174,16,166,196,250,194,193,43,234,87,26}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_12.bytes, 9836, queries_12, 1, 64, 20, 1, 0,
-   {11,112,197,27,167,69,153,228,54,32,45,149,54,53,118,111,30,71,143,202,201,147,227,72,50,235,25,56,163,122,8,179}},
+   bitcode_31.bytes, 13552, queries_31, 1, 64, 20, 1, 0,
+   {129,29,93,30,249,209,42,123,244,39,59,38,87,83,100,31,167,213,205,56,42,236,218,5,149,208,193,10,23,153,87,9}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_13.bytes, 9832, queries_13, 1, 64, 20, 1, 0,
-   {46,199,203,184,51,1,119,0,14,93,77,93,82,11,189,201,111,213,158,63,150,10,113,43,10,149,241,221,60,158,134,125}},
+   bitcode_32.bytes, 13548, queries_32, 1, 64, 20, 1, 0,
+   {142,7,129,106,194,36,11,240,181,56,211,12,145,183,175,40,28,82,160,34,100,211,217,237,131,55,175,15,177,100,113,147}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_14.bytes, 9896, queries_14, 1, 64, 20, 1, 0,
-   {44,144,54,68,23,120,8,250,169,255,237,145,11,34,83,182,165,99,195,45,196,79,208,244,33,190,237,242,43,216,70,106}},
+   bitcode_33.bytes, 13580, queries_33, 1, 64, 20, 1, 0,
+   {8,58,100,173,175,147,96,104,26,60,8,65,81,248,19,13,110,75,153,247,226,79,70,130,94,157,122,159,231,209,226,8}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_15.bytes, 9924, queries_15, 1, 64, 20, 1, 0,
-   {154,254,226,187,74,203,179,75,116,180,174,158,18,113,178,205,206,151,90,37,54,200,9,221,97,190,225,16,140,234,46,102}},
+   bitcode_34.bytes, 13608, queries_34, 1, 64, 20, 1, 0,
+   {31,4,169,189,48,48,45,8,119,168,239,9,213,200,183,33,57,83,102,121,7,99,194,100,216,173,134,136,138,35,151,58}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_16.bytes, 9892, queries_16, 1, 64, 20, 1, 0,
-   {184,234,164,226,62,124,230,115,18,143,221,15,28,201,194,45,13,203,205,235,141,180,192,130,51,220,109,109,239,28,25,80}},
+   bitcode_35.bytes, 13576, queries_35, 1, 64, 20, 1, 0,
+   {101,54,109,171,87,238,68,166,67,119,171,140,164,166,13,9,204,203,137,132,205,189,44,240,126,185,26,189,66,206,38,102}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_17.bytes, 9924, queries_17, 1, 64, 20, 1, 0,
-   {139,183,162,104,99,171,31,134,114,146,153,39,66,54,159,39,63,65,104,240,239,23,201,223,40,36,97,60,165,221,74,140}},
+   bitcode_36.bytes, 13608, queries_36, 1, 64, 20, 1, 0,
+   {125,18,94,199,173,163,163,191,40,0,167,76,245,232,163,117,239,231,32,98,168,54,195,130,39,40,71,101,91,158,91,206}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_18.bytes, 9852, queries_18, 1, 64, 20, 1, 0,
-   {189,237,160,100,97,211,174,8,208,87,111,124,112,153,67,203,175,68,242,208,202,73,98,134,13,177,68,245,33,112,228,29}},
+   bitcode_37.bytes, 13516, queries_37, 1, 64, 20, 1, 0,
+   {28,213,124,244,170,74,40,214,220,171,48,192,143,201,211,72,136,150,67,203,179,104,173,137,226,197,121,91,155,159,164,149}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_19.bytes, 9908, queries_19, 1, 64, 20, 1, 0,
-   {215,22,97,119,52,250,196,190,218,229,239,103,238,9,156,117,118,150,238,197,205,111,223,189,99,123,88,111,47,3,76,78}},
+   bitcode_38.bytes, 13596, queries_38, 1, 64, 20, 1, 0,
+   {194,115,159,227,155,110,22,165,131,124,117,83,62,86,33,164,43,40,32,4,150,251,241,187,136,21,177,204,110,92,99,224}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_20.bytes, 9904, queries_20, 1, 64, 20, 1, 0,
-   {141,173,163,210,173,132,46,223,84,66,176,112,178,79,244,177,254,45,181,196,133,100,248,105,148,110,169,227,134,101,192,237}},
+   bitcode_39.bytes, 13592, queries_39, 1, 64, 20, 1, 0,
+   {141,138,27,4,126,201,33,8,148,4,79,153,106,212,171,114,242,172,159,220,44,205,173,69,218,65,195,35,188,134,221,27}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_21.bytes, 9940, queries_21, 1, 64, 20, 1, 0,
-   {96,100,8,219,52,18,167,88,242,184,52,134,31,254,123,64,92,235,112,3,135,153,50,223,208,114,51,33,175,151,72,12}},
+   bitcode_40.bytes, 13652, queries_40, 1, 64, 20, 1, 0,
+   {98,138,31,198,135,200,137,30,197,130,76,151,251,226,37,49,133,175,0,122,31,101,58,217,24,229,66,24,198,121,163,149}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_22.bytes, 9968, queries_22, 1, 64, 20, 1, 0,
-   {175,185,135,59,126,185,209,113,71,124,53,217,127,64,3,253,69,9,18,31,201,8,185,123,62,167,195,159,46,222,117,201}},
+   bitcode_41.bytes, 13680, queries_41, 1, 64, 20, 1, 0,
+   {199,51,186,211,13,65,213,84,201,103,91,31,124,238,108,188,234,171,208,149,163,65,213,190,191,80,47,51,234,6,42,80}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_23.bytes, 9936, queries_23, 1, 64, 20, 1, 0,
-   {133,86,113,44,7,92,8,153,181,96,187,68,231,133,222,11,127,124,46,116,36,89,195,223,15,202,174,158,147,247,208,89}},
+   bitcode_42.bytes, 13648, queries_42, 1, 64, 20, 1, 0,
+   {119,6,104,88,27,178,144,206,207,251,54,239,106,35,110,42,48,127,211,172,40,225,65,10,161,88,76,249,11,21,174,240}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_24.bytes, 9968, queries_24, 1, 64, 20, 1, 0,
-   {68,62,67,34,237,65,76,242,179,202,83,125,234,52,35,220,160,212,215,206,137,130,80,76,253,119,127,255,53,205,220,69}},
+   bitcode_43.bytes, 13680, queries_43, 1, 64, 20, 1, 0,
+   {227,22,114,117,3,10,254,101,173,148,58,248,175,215,25,151,100,209,51,109,39,152,72,162,87,16,58,165,196,252,137,62}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_25.bytes, 9896, queries_25, 1, 64, 20, 1, 0,
-   {200,170,86,249,203,76,67,50,180,10,181,141,22,35,82,173,253,34,233,82,40,210,218,216,198,211,196,200,24,68,199,132}},
+   bitcode_44.bytes, 13592, queries_44, 1, 64, 20, 1, 0,
+   {251,50,158,176,116,42,242,83,102,47,2,209,97,31,196,119,136,86,67,25,19,91,158,134,11,234,112,32,99,181,220,249}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_26.bytes, 10036, queries_26, 1, 64, 20, 1, 0,
-   {45,227,167,120,22,7,57,134,109,95,16,162,136,237,212,203,144,29,195,87,1,113,102,83,1,53,104,127,36,154,111,117}},
+   bitcode_45.bytes, 13636, queries_45, 1, 64, 20, 1, 0,
+   {127,226,135,163,230,134,215,92,134,6,58,246,158,113,79,179,111,226,200,62,200,130,116,243,222,205,13,54,84,112,196,30}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_27.bytes, 10060, queries_27, 1, 64, 20, 1, 0,
-   {32,98,21,161,92,75,161,97,160,253,41,196,219,41,48,125,34,171,114,91,227,152,171,155,7,81,115,166,50,240,100,119}},
+   bitcode_46.bytes, 13660, queries_46, 1, 64, 20, 1, 0,
+   {250,155,126,19,189,64,228,21,120,209,100,111,37,67,144,60,143,236,79,241,156,221,36,44,1,184,157,94,121,205,195,31}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_28.bytes, 10028, queries_28, 1, 64, 20, 1, 0,
-   {225,134,157,29,116,46,24,93,102,74,164,46,56,135,116,63,106,64,31,19,242,82,195,108,122,110,164,202,216,217,45,24}},
+   bitcode_47.bytes, 13628, queries_47, 1, 64, 20, 1, 0,
+   {95,6,86,33,115,197,187,18,108,32,194,53,20,33,44,49,54,43,168,93,32,156,254,135,107,40,127,142,118,191,160,123}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_29.bytes, 10060, queries_29, 1, 64, 20, 1, 0,
-   {155,105,17,128,29,190,58,161,90,222,228,105,124,10,102,205,71,38,167,148,253,19,188,131,235,82,69,223,66,209,87,53}},
+   bitcode_48.bytes, 13660, queries_48, 1, 64, 20, 1, 0,
+   {222,147,107,253,139,170,136,37,13,191,252,74,136,126,236,113,194,191,34,138,15,246,87,176,34,38,148,224,192,56,241,43}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_30.bytes, 9960, queries_30, 1, 64, 20, 1, 0,
-   {34,133,36,68,148,250,121,186,43,98,166,138,4,223,154,93,13,72,106,12,36,113,196,65,126,182,83,7,182,33,235,228}},
+   bitcode_49.bytes, 13684, queries_49, 1, 64, 20, 1, 0,
+   {133,27,71,221,139,14,184,162,132,114,239,248,18,82,158,216,81,122,149,23,25,51,255,113,0,30,150,167,218,159,177,144}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_31.bytes, 9948, queries_31, 1, 64, 20, 1, 0,
-   {53,42,182,242,187,251,199,5,22,168,115,202,175,50,243,167,171,176,229,92,177,27,2,185,37,71,47,104,198,197,210,173}},
+   bitcode_50.bytes, 13628, queries_50, 1, 64, 20, 1, 0,
+   {104,120,8,235,195,60,168,114,251,129,172,221,230,105,139,203,114,220,168,126,190,45,21,209,124,141,132,158,9,164,218,235}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_32.bytes, 9792, queries_32, 1, 64, 20, 1, 0,
-   {23,209,248,116,2,208,54,58,18,93,212,202,240,40,85,238,57,179,125,22,175,88,204,77,243,113,131,40,131,154,10,161}},
+   bitcode_51.bytes, 13476, queries_51, 1, 64, 20, 1, 0,
+   {246,75,49,168,52,48,31,241,241,187,53,181,240,217,120,197,202,46,11,181,87,34,92,1,17,139,127,43,245,44,138,31}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_33.bytes, 9836, queries_33, 1, 64, 20, 1, 0,
-   {107,128,215,207,195,48,235,17,157,15,102,85,247,222,137,74,81,21,68,210,176,63,43,211,49,246,209,129,228,46,184,70}},
+   bitcode_52.bytes, 13552, queries_52, 1, 64, 20, 1, 0,
+   {232,118,103,233,42,81,209,202,240,167,247,151,205,168,133,228,145,52,90,142,75,82,44,157,42,60,171,166,20,86,184,243}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_34.bytes, 9788, queries_34, 1, 64, 20, 1, 0,
-   {235,111,2,218,197,244,123,176,43,44,89,142,61,143,167,235,64,129,136,60,132,30,223,56,26,149,126,15,214,207,149,147}},
+   bitcode_53.bytes, 13504, queries_53, 1, 64, 20, 1, 0,
+   {106,15,123,30,246,254,67,59,180,215,23,217,245,56,241,156,134,234,94,120,103,14,202,169,224,25,66,189,41,119,30,6}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_35.bytes, 9952, queries_35, 1, 64, 20, 1, 0,
-   {222,167,64,93,183,200,102,239,77,30,5,64,88,230,232,88,116,77,116,58,154,194,191,9,127,18,84,85,28,149,205,197}},
+   bitcode_54.bytes, 13632, queries_54, 1, 64, 20, 1, 0,
+   {48,76,164,221,170,83,226,70,40,75,222,218,18,240,75,110,250,172,98,157,182,24,175,169,19,73,225,131,74,226,96,253}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x32_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_36.bytes, 9900, queries_36, 1, 64, 20, 1, 0,
-   {97,145,88,101,215,165,121,59,163,170,207,94,63,180,64,228,205,140,47,240,255,186,41,2,164,12,165,212,213,142,229,235}},
+   bitcode_55.bytes, 13588, queries_55, 1, 64, 20, 1, 0,
+   {92,61,201,217,160,225,121,132,197,26,74,141,8,166,201,71,51,186,249,127,189,97,210,105,91,34,157,74,196,128,229,199}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_bf16_f8e4m3fn", "float (ptr, ptr, i32, i32)",
+   bitcode_56.bytes, 6620, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {65,152,108,98,235,67,7,46,132,0,133,42,75,225,210,221,31,206,53,206,177,143,253,141,211,115,92,89,82,102,218,103}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_bf16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
+   bitcode_57.bytes, 6688, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {225,80,237,172,25,93,146,108,230,177,5,159,94,223,117,245,166,52,140,41,223,146,223,36,14,95,169,146,217,3,135,201}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_bf16_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_58.bytes, 5708, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {148,89,237,116,124,83,97,85,200,50,67,166,107,65,101,139,41,158,235,245,72,132,195,99,49,125,237,116,33,28,48,69}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f16_f8e4m3fn", "float (ptr, ptr, i32, i32)",
+   bitcode_59.bytes, 6672, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {112,182,136,46,18,171,177,219,171,14,175,34,9,156,25,179,134,5,192,68,198,170,28,84,36,72,0,11,93,175,42,85}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
+   bitcode_60.bytes, 6736, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {153,110,78,66,205,226,198,206,246,6,204,180,108,51,253,122,23,158,202,218,172,41,59,61,150,7,230,7,161,164,188,0}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f16_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_61.bytes, 5752, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {24,97,183,181,226,37,22,111,147,251,151,227,99,154,12,136,177,158,123,189,160,80,58,251,243,155,100,208,49,111,157,133}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f32_f8e4m3fn", "float (ptr, ptr, i32, i32)",
+   bitcode_62.bytes, 6480, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {35,29,208,207,82,93,111,79,70,115,211,218,193,28,48,219,96,107,25,193,154,86,70,210,72,101,6,18,170,126,37,193}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f32_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
+   bitcode_63.bytes, 6548, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {78,245,145,37,23,191,11,237,114,118,12,138,107,218,220,3,92,61,136,205,89,45,154,139,160,247,131,119,247,138,150,175}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
+  {"uk_amdgpu_quantize_f32_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
+   bitcode_64.bytes, 5620, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {46,146,144,83,98,124,102,114,147,52,47,164,155,71,72,113,222,88,237,38,199,87,221,40,195,167,242,70,125,42,199,198}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_rms_norm_bf16", "void (ptr, ptr, ptr, float, i32, i32)",
+   bitcode_65.bytes, 7548, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {93,237,23,65,93,226,78,86,94,153,0,249,60,52,37,16,89,194,198,53,1,193,200,253,162,158,54,240,117,111,97,234}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_rms_norm_f16", "void (ptr, ptr, ptr, float, i32, i32)",
+   bitcode_66.bytes, 7536, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {36,180,137,240,138,25,239,94,204,117,243,96,120,124,57,232,47,141,22,253,244,146,78,92,237,143,145,221,0,171,84,178}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
+  {"uk_amdgpu_rms_norm_f32", "void (ptr, ptr, ptr, float, i32, i32)",
+   bitcode_67.bytes, 7380, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {105,246,204,235,225,117,163,41,246,56,233,66,179,122,120,83,232,141,233,53,148,137,204,118,115,177,87,132,188,215,243,216}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
+  {"uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f4e2m1fn", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_68.bytes, 25756, queries_68, 1, 64, 20, 1, 0,
+   {192,194,249,121,84,60,41,216,107,255,151,239,113,248,159,3,171,179,222,191,24,214,52,19,238,173,248,212,144,108,4,61}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
+  {"uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f6e2m3fn", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_69.bytes, 26348, queries_69, 1, 64, 20, 1, 0,
+   {100,4,38,206,182,76,156,72,37,83,158,75,136,175,207,189,117,255,36,114,11,189,181,0,152,131,58,64,176,212,75,159}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
+  {"uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f6e3m2fn", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_70.bytes, 26348, queries_70, 1, 64, 20, 1, 0,
+   {144,36,69,219,184,44,187,68,235,240,165,221,159,235,77,210,247,45,216,43,249,86,142,85,147,182,172,21,24,128,187,47}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
+  {"uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_71.bytes, 26328, queries_71, 1, 64, 20, 1, 0,
+   {164,33,3,237,189,3,151,60,157,169,115,77,211,67,243,31,103,130,62,246,147,106,114,175,174,87,36,229,29,172,152,126}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
+  {"uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f8e4m3fn_f4e2m1fn", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_72.bytes, 26164, queries_72, 1, 64, 20, 1, 0,
+   {27,151,223,115,74,228,3,105,129,223,195,247,7,208,16,149,9,67,225,62,66,145,40,49,114,145,148,160,236,115,111,99}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
+  {"uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_73.bytes, 26320, queries_73, 1, 64, 20, 1, 0,
+   {8,4,34,123,236,156,160,80,164,126,152,170,2,197,166,241,42,220,248,195,60,197,45,117,90,240,11,236,166,200,242,15}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
+  {"uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f4e2m1fn", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_74.bytes, 25836, queries_74, 1, 64, 20, 1, 0,
+   {69,183,251,114,192,211,30,103,126,67,94,141,92,117,44,183,169,101,23,199,96,166,168,104,139,109,188,69,105,175,4,102}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
+  {"uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f6e2m3fn", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_75.bytes, 26428, queries_75, 1, 64, 20, 1, 0,
+   {216,46,237,59,82,70,169,41,53,142,61,210,132,235,235,58,144,229,20,68,149,196,0,73,22,191,86,234,67,40,112,74}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
+  {"uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f6e3m2fn", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_76.bytes, 26428, queries_76, 1, 64, 20, 1, 0,
+   {169,121,247,51,85,198,16,211,214,176,5,194,142,19,122,47,56,227,204,226,79,121,70,33,24,77,235,151,96,214,43,109}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
+  {"uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_77.bytes, 26408, queries_77, 1, 64, 20, 1, 0,
+   {47,16,4,130,184,89,26,64,199,113,46,89,144,84,172,175,112,169,130,118,59,254,236,2,237,223,183,3,76,129,95,156}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
+  {"uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f8e4m3fn_f4e2m1fn", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_78.bytes, 26244, queries_78, 1, 64, 20, 1, 0,
+   {220,230,210,46,68,172,120,74,245,179,168,124,53,20,180,80,145,88,51,200,80,184,220,12,142,107,243,18,43,113,237,62}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
+  {"uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
+   bitcode_79.bytes, 26400, queries_79, 1, 64, 20, 1, 0,
+   {149,219,233,215,160,245,107,206,65,145,102,50,78,237,112,72,30,233,252,245,140,98,154,29,129,81,169,131,169,16,132,39}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_softmax_bf16", "void (ptr, ptr, i32, i32)",
+   bitcode_80.bytes, 7768, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {117,89,137,138,10,42,204,99,115,207,213,167,123,58,206,74,222,186,171,18,80,76,223,204,92,186,114,2,187,188,99,15}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_softmax_f16", "void (ptr, ptr, i32, i32)",
+   bitcode_81.bytes, 7768, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {21,21,57,113,102,111,95,118,26,135,145,158,200,162,136,99,141,210,244,46,28,220,86,108,56,248,171,42,231,116,131,60}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
+  {"uk_amdgpu_softmax_f32", "void (ptr, ptr, i32, i32)",
+   bitcode_82.bytes, 7620, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {67,152,178,196,13,176,105,75,77,186,205,217,0,54,249,14,51,251,153,71,162,70,98,113,12,202,236,147,42,127,2,124}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+  {"uk_amdgpu_top_k_bf16", "void (ptr, ptr, ptr, i32, i32, i32)",
+   bitcode_83.bytes, 7172, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {63,119,114,197,153,241,119,52,144,77,162,89,115,203,172,224,12,24,188,130,160,250,148,11,189,10,44,174,180,78,63,73}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+  {"uk_amdgpu_top_k_f16", "void (ptr, ptr, ptr, i32, i32, i32)",
+   bitcode_84.bytes, 7160, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {66,16,231,185,67,95,83,206,47,85,208,168,63,197,143,133,23,150,101,11,239,64,32,37,82,165,27,15,138,214,112,130}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
+  {"uk_amdgpu_top_k_f32", "void (ptr, ptr, ptr, i32, i32, i32)",
+   bitcode_85.bytes, 7096, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {103,213,199,118,158,30,196,251,2,104,211,177,85,34,84,128,112,67,170,236,198,69,37,202,118,120,79,71,11,14,191,170}},
+#endif
+#ifndef UKFORGE_EMBEDDED_WITHOUT_WAVE_SUM
   {"uk_amdgpu_wave_sum_f32", "float (float)",
-   bitcode_37.bytes, 3596, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   bitcode_86.bytes, 3596, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
    {26,158,140,192,184,240,191,13,54,214,70,105,181,44,247,51,254,22,202,31,65,65,14,108,108,131,87,141,92,94,145,197}},
-};
+#endif
+  {UKFORGE_ARCHIVE_NULL, UKFORGE_ARCHIVE_NULL,
+   UKFORGE_ARCHIVE_NULL, 0, UKFORGE_ARCHIVE_NULL, 0, 0, 0, 0, 0, {0}}};
 
 const ukforge_archive ukforge_embedded_gfx950 = {
-  1, 64, 0, 38, "gfx950", "gfx950", "", entries};
+  1, 64, 0, sizeof entries / sizeof *entries - 1,
+  "gfx950", "gfx950", "", sizeof entries > sizeof *entries ? entries : UKFORGE_ARCHIVE_NULL};

@@ -11,7 +11,8 @@
     !defined(UKFORGE_EMBEDDED_WITH_GFX950) && \
     !defined(UKFORGE_EMBEDDED_WITH_GFX1030) && \
     !defined(UKFORGE_EMBEDDED_WITH_GFX1100) && \
-    !defined(UKFORGE_EMBEDDED_WITH_GFX1201)
+    !defined(UKFORGE_EMBEDDED_WITH_GFX1201) && \
+    !defined(UKFORGE_EMBEDDED_WITH_GFX1250)
 #define UKFORGE_EMBEDDED_WITH_GFX908 1
 #define UKFORGE_EMBEDDED_WITH_GFX90A 1
 #define UKFORGE_EMBEDDED_WITH_GFX942 1
@@ -19,6 +20,7 @@
 #define UKFORGE_EMBEDDED_WITH_GFX1030 1
 #define UKFORGE_EMBEDDED_WITH_GFX1100 1
 #define UKFORGE_EMBEDDED_WITH_GFX1201 1
+#define UKFORGE_EMBEDDED_WITH_GFX1250 1
 #endif
 
 #ifdef UKFORGE_EMBEDDED_WITH_GFX908
@@ -41,6 +43,9 @@
 #endif
 #ifdef UKFORGE_EMBEDDED_WITH_GFX1201
 #include "ukforge_embedded_gfx1201.h"
+#endif
+#ifdef UKFORGE_EMBEDDED_WITH_GFX1250
+#include "ukforge_embedded_gfx1250.h"
 #endif
 
 /* The table of each arch. The array ends with NULL. */
@@ -66,6 +71,9 @@ static inline const ukforge_archive *const *ukforge_embedded_archives(void) {
 #endif
 #ifdef UKFORGE_EMBEDDED_WITH_GFX1201
       &ukforge_embedded_gfx1201,
+#endif
+#ifdef UKFORGE_EMBEDDED_WITH_GFX1250
+      &ukforge_embedded_gfx1250,
 #endif
       UKFORGE_ARCHIVE_NULL};
   return archives;

@@ -143,13 +143,46 @@ static inline const char *ukforge_archive_external(const ukforge_archive *const 
 extern "C" {
 #endif
 
-/* The 6 ukernels for gfx1030, wave32:
+/* The 39 ukernels for gfx1030, wave32:
      uk_amdgpu_argmax_bf16i32: void (ptr, i64, ptr, i64, ptr, i64, i64, i1)
      uk_amdgpu_argmax_bf16i64: void (ptr, i64, ptr, i64, ptr, i64, i64, i1)
      uk_amdgpu_argmax_f16i32: void (ptr, i64, ptr, i64, ptr, i64, i64, i1)
      uk_amdgpu_argmax_f16i64: void (ptr, i64, ptr, i64, ptr, i64, i64, i1)
      uk_amdgpu_argmax_f32i32: void (ptr, i64, ptr, i64, ptr, i64, i64, i1)
-     uk_amdgpu_argmax_f32i64: void (ptr, i64, ptr, i64, ptr, i64, i64, i1) */
+     uk_amdgpu_argmax_f32i64: void (ptr, i64, ptr, i64, ptr, i64, i64, i1)
+     uk_amdgpu_dequantize_f8e4m3fn_bf16: void (ptr, ptr, float, i32, i32)
+     uk_amdgpu_dequantize_f8e4m3fn_f16: void (ptr, ptr, float, i32, i32)
+     uk_amdgpu_dequantize_f8e4m3fn_f32: void (ptr, ptr, float, i32, i32)
+     uk_amdgpu_dequantize_f8e4m3fnuz_bf16: void (ptr, ptr, float, i32, i32)
+     uk_amdgpu_dequantize_f8e4m3fnuz_f16: void (ptr, ptr, float, i32, i32)
+     uk_amdgpu_dequantize_f8e4m3fnuz_f32: void (ptr, ptr, float, i32, i32)
+     uk_amdgpu_dequantize_mxfp4_bf16: void (ptr, ptr, ptr, i32, i32)
+     uk_amdgpu_dequantize_mxfp4_f16: void (ptr, ptr, ptr, i32, i32)
+     uk_amdgpu_dequantize_mxfp4_f32: void (ptr, ptr, ptr, i32, i32)
+     uk_amdgpu_layer_norm_bf16: void (ptr, ptr, ptr, ptr, float, i32, i32)
+     uk_amdgpu_layer_norm_f16: void (ptr, ptr, ptr, ptr, float, i32, i32)
+     uk_amdgpu_layer_norm_f32: void (ptr, ptr, ptr, ptr, float, i32, i32)
+     uk_amdgpu_logsumexp_bf16: float (ptr, i32, i32)
+     uk_amdgpu_logsumexp_f16: float (ptr, i32, i32)
+     uk_amdgpu_logsumexp_f32: float (ptr, i32, i32)
+     uk_amdgpu_quantize_bf16_f8e4m3fn: float (ptr, ptr, i32, i32)
+     uk_amdgpu_quantize_bf16_f8e4m3fnuz: float (ptr, ptr, i32, i32)
+     uk_amdgpu_quantize_bf16_mxfp4: void (ptr, ptr, ptr, i32, i32)
+     uk_amdgpu_quantize_f16_f8e4m3fn: float (ptr, ptr, i32, i32)
+     uk_amdgpu_quantize_f16_f8e4m3fnuz: float (ptr, ptr, i32, i32)
+     uk_amdgpu_quantize_f16_mxfp4: void (ptr, ptr, ptr, i32, i32)
+     uk_amdgpu_quantize_f32_f8e4m3fn: float (ptr, ptr, i32, i32)
+     uk_amdgpu_quantize_f32_f8e4m3fnuz: float (ptr, ptr, i32, i32)
+     uk_amdgpu_quantize_f32_mxfp4: void (ptr, ptr, ptr, i32, i32)
+     uk_amdgpu_rms_norm_bf16: void (ptr, ptr, ptr, float, i32, i32)
+     uk_amdgpu_rms_norm_f16: void (ptr, ptr, ptr, float, i32, i32)
+     uk_amdgpu_rms_norm_f32: void (ptr, ptr, ptr, float, i32, i32)
+     uk_amdgpu_softmax_bf16: void (ptr, ptr, i32, i32)
+     uk_amdgpu_softmax_f16: void (ptr, ptr, i32, i32)
+     uk_amdgpu_softmax_f32: void (ptr, ptr, i32, i32)
+     uk_amdgpu_top_k_bf16: void (ptr, ptr, ptr, i32, i32, i32)
+     uk_amdgpu_top_k_f16: void (ptr, ptr, ptr, i32, i32, i32)
+     uk_amdgpu_top_k_f32: void (ptr, ptr, ptr, i32, i32, i32) */
 extern const ukforge_archive ukforge_embedded_gfx1030;
 
 #ifdef __cplusplus

@@ -19,6 +19,7 @@ use crate::{
     compile::compile,
     emit,
     error::{Error, Result, bad_symbol},
+    family,
     manifest::Manifest,
     output::{Ledger, Transaction},
     report::{Cost, Outcome},
@@ -38,6 +39,7 @@ pub struct Build {
     pub(crate) archs: Vec<Arch>,
     pub(crate) added_archs: Vec<Target>,
     pub(crate) sources: Vec<String>,
+    pub(crate) left_out: BTreeSet<String>,
     pub(crate) stateless: bool,
     pub(crate) cache: Option<Cache>,
     pub(crate) explain_misses: bool,
@@ -61,6 +63,7 @@ impl Build {
             archs: Vec::new(),
             added_archs: Vec::new(),
             sources: Vec::new(),
+            left_out: BTreeSet::new(),
             stateless: false,
             cache: None,
             explain_misses: false,
@@ -96,6 +99,13 @@ impl Build {
     /// relative to the manifest, and the others need not exist.
     pub fn sources(mut self, sources: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.sources.extend(sources.into_iter().map(Into::into));
+        self
+    }
+
+    /// Leaves out these families. A family is the ukernels of one source, and has its name with no
+    /// folder or extension, such as `softmax`.
+    pub fn without(mut self, families: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        self.left_out.extend(families.into_iter().map(|name| family::of_source(name.as_ref())));
         self
     }
 

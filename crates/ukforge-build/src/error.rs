@@ -24,6 +24,10 @@ pub enum Error {
     #[error("{} has no {arch}, only {listed}; add the line `[arch.{arch}]`", manifest.display())]
     #[non_exhaustive]
     ArchNotListed { manifest: PathBuf, arch: Arch, listed: ArchSet },
+    /// A family is to be left out that is not there.
+    #[error("there is no family `{}` to leave out; choose from: {}", family.escape_debug(), known.join(", "))]
+    #[non_exhaustive]
+    NoSuchFamily { family: String, known: Vec<String> },
     /// There is no usable clang.
     #[error(transparent)]
     Toolchain(#[from] ToolchainError),

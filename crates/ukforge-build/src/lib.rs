@@ -35,6 +35,7 @@ mod compile_commands;
 mod depfile;
 mod emit;
 mod error;
+mod family;
 mod history;
 mod manifest;
 mod merge;

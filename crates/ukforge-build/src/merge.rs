@@ -1,6 +1,6 @@
 //! Joins folders that were built apart, as when a build system runs one action per source and arch.
 
-use std::{path::Path, time::Instant};
+use std::{collections::BTreeSet, path::Path, time::Instant};
 
 use ukforge_engine::sort_and_check;
 
@@ -9,6 +9,7 @@ use crate::{
     catalog::{self, Catalog, Table},
     emit,
     error::{Error, Result, bad_symbol, unreadable},
+    family,
     output::{self, Transaction, is_same_folder},
 };
 
@@ -39,10 +40,17 @@ impl Build {
         let (mut transaction, _) =
             Transaction::begin(&out, || observe(Event::Waiting { folder: &out }))?;
         transaction.protect([manifest.path.clone()]);
-        let mut tables = manifest.empty_tables();
+        let (mut tables, mut families) = (manifest.empty_tables(), BTreeSet::new());
         for folder in folders {
-            add_folder(folder, &mut tables, &mut transaction, &mut observe)?;
+            families.extend(add_folder(
+                folder,
+                &self.left_out,
+                &mut tables,
+                &mut transaction,
+                &mut observe,
+            )?);
         }
+        family::check(&self.left_out, families)?;
         tables.iter_mut().try_for_each(sort_and_check).map_err(bad_symbol)?;
         // A progress bar's thread could take a signal during the commit.
         drop(observe);
@@ -58,15 +66,19 @@ impl Build {
     }
 }
 
+/// Returns all the families that the folder has.
 fn add_folder(
     folder: &Path,
+    left_out: &BTreeSet<String>,
     tables: &mut [Table],
     transaction: &mut Transaction,
     observe: impl FnOnce(Event<'_>),
-) -> Result<()> {
+) -> Result<BTreeSet<String>> {
     let snapshot = output::snapshot(folder, observe)?;
     transaction.protect([folder.join(catalog::FILE_NAME)]);
-    for part in snapshot.catalog().map_err(unreadable)?.archs {
+    let catalog = snapshot.catalog().map_err(unreadable)?;
+    let families = family::all(&catalog);
+    for mut part in catalog.archs {
         transaction.protect(part.ukernels.iter().map(|entry| folder.join(&entry.file)));
         let Some(table) = tables.iter_mut().find(|table| table.arch() == part.arch()) else {
             continue;
@@ -78,11 +90,13 @@ fn add_folder(
                 format!("it was built for {built}, and the manifest says {wanted}; build it again");
             return Err(Error::Unreadable { path: folder.to_owned(), problem });
         }
+        part.ukernels.retain(|entry| !left_out.contains(&family::of(entry)));
+        part.variables.retain(|variable| !left_out.contains(&family::of_source(&variable.source)));
         for entry in &part.ukernels {
             transaction.stage(&entry.file, snapshot.bitcode(entry).map_err(unreadable)?)?;
         }
         table.ukernels.extend(part.ukernels);
         table.variables.extend(part.variables);
     }
-    Ok(())
+    Ok(families)
 }

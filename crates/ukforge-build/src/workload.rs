@@ -16,6 +16,7 @@ use crate::{
     Build,
     bounds::Bounds,
     error::{Error, Result, cannot},
+    family,
     manifest::{ArchEntry, Layers, Manifest},
     sources::Sources,
 };
@@ -58,7 +59,10 @@ pub(crate) struct Setup {
 impl Workload {
     pub(crate) fn new(build: &Build, cache: &Cache, mut warn: impl FnMut(&str)) -> Result<Self> {
         let manifest = build.load_manifest()?;
-        let sources = Sources::find(&manifest, &build.sources)?;
+        let mut sources = Sources::find(&manifest, &build.sources)?;
+        let families = sources.files.iter().map(|(file, _)| family::of_source(file));
+        family::check(&build.left_out, families.collect())?;
+        sources.files.retain(|(file, _)| !build.left_out.contains(&family::of_source(file)));
         sources.warnings.iter().chain(&manifest.warnings()).for_each(|message| warn(message));
         let root = path::absolute(manifest.root()).map_err(cannot("find", manifest.root()))?;
 

@@ -8,7 +8,8 @@ use ukforge_toml::Problem;
 
 use crate::{
     declaration::{
-        Argument, Axis, Declaration, Formula, Macro, Role, Row, Value, Variant, WAVE_SIZE,
+        Argument, Axis, Declaration, Formula, Macro, Role, Row, Tolerance, Value, Variant,
+        WAVE_SIZE,
     },
     expression::Scope,
 };
@@ -45,6 +46,7 @@ pub(crate) struct Shape {
     pub(crate) count: usize,
     pub(crate) misalignment: u8,
     pub(crate) bits: Option<u64>,
+    pub(crate) tolerance: Option<Tolerance>,
 }
 
 /// Works out the jobs for one ukernel of a declaration, on one arch.
@@ -134,7 +136,20 @@ impl<'a> Planner<'a, '_> {
                 ),
             };
             let misalignment = misalignment.unwrap_or(0) as u8;
-            Ok(Shape { count: count as usize, misalignment, bits: scope.bits(argument)? })
+            let tolerance = match argument.tolerance {
+                None => None,
+                Some(Tolerance::Blended(limit)) => Some(Tolerance::Blended(limit)),
+                Some(Tolerance::Bounds { rtol, atol, ref ulps }) => {
+                    let ulps = scope.optional(ulps, 0..=i64::MAX)?.unwrap_or(0) as u64;
+                    Some(Tolerance::Bounds { rtol, atol, ulps })
+                }
+            };
+            Ok(Shape {
+                count: count as usize,
+                misalignment,
+                bits: scope.bits(argument)?,
+                tolerance,
+            })
         };
         let shapes = self.variant.arguments.iter().map(shape).collect::<Result<_, Problem>>()?;
         Ok(Some(Case { parameters, threads, groups, instruction_limit, shapes }))

@@ -20,18 +20,24 @@ fn values(element: Element, bytes: &[u8]) -> impl ExactSizeIterator<Item = u64> 
         .map(move |bytes| bits_of(bytes) & (u64::MAX >> (64 - element.bits)))
 }
 
-fn agree(Argument { element, tolerance, .. }: &Argument, actual: u64, expected: u64) -> bool {
-    actual == expected || tolerance.is_some_and(|it| it.allows(*element, actual, expected))
+fn agree(element: Element, tolerance: Option<Tolerance>, actual: u64, expected: u64) -> bool {
+    actual == expected || tolerance.is_some_and(|it| it.allows(element, actual, expected))
 }
 
-pub(crate) fn mismatch(argument: &Argument, actual: &[u8], expected: &[u8]) -> Option<Mismatch> {
-    let Argument { name, element, tolerance, .. } = argument;
+pub(crate) fn mismatch(
+    argument: &Argument,
+    tolerance: Option<Tolerance>,
+    actual: &[u8],
+    expected: &[u8],
+) -> Option<Mismatch> {
+    let Argument { name, element, .. } = argument;
     if actual == expected {
         return None;
     }
     let [actual, expected] = [actual, expected].map(|bytes| values(*element, bytes));
     let count = actual.len();
-    let mut wrong = actual.zip(expected).enumerate().filter(|(_, (a, e))| !agree(argument, *a, *e));
+    let mut wrong =
+        actual.zip(expected).enumerate().filter(|(_, (a, e))| !agree(*element, tolerance, *a, *e));
     let (index, (actual, expected)) = wrong.next()?;
     let show = |bits| match argument.seeding {
         None if element.bits >= 8 && bits == bits_of(&[UNWRITTEN; 8][..element.bytes()]) => {
@@ -57,15 +63,19 @@ pub(crate) fn mismatch(argument: &Argument, actual: &[u8], expected: &[u8]) -> O
 }
 
 /// Whether a ukernel would pass that wrote zero wherever the reference writes something else.
-pub(crate) fn would_pass_zeros(argument: &Argument, before: &[u8], expected: &[u8]) -> bool {
-    let element = argument.element;
+pub(crate) fn would_pass_zeros(
+    element: Element,
+    tolerance: Option<Tolerance>,
+    before: &[u8],
+    expected: &[u8],
+) -> bool {
     let written =
         values(element, before).zip(values(element, expected)).filter(|(old, new)| old != new);
     let mut others =
         written.map(|(_, new)| new).filter(|&new| element.decode(new) != 0.0).peekable();
-    argument.tolerance.is_some()
+    tolerance.is_some()
         && others.peek().is_some()
-        && others.all(|new| agree(argument, 0, new))
+        && others.all(|new| agree(element, tolerance, 0, new))
 }
 
 impl Tolerance {

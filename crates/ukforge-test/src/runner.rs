@@ -10,7 +10,7 @@ use ukforge_sim::{
 
 use crate::{
     Saved, Store, Suite,
-    cases::{Case, Job},
+    cases::{Case, Job, Shape},
     compare::{self, Mismatch},
     data::{self, Random},
     declaration::Role,
@@ -165,13 +165,13 @@ impl Runner<'_> {
         let outputs = trial.job.variant.arguments.iter().enumerate().filter(|(_, it)| it.is_output);
         for (index, argument) in outputs {
             let (before, expected) = (&trial.answer.before[index], &trial.answer.after[index]);
-            let actual =
-                data::unpack(argument, buffers[index].to_vec(), trial.case.shapes[index].count);
-            if let Some(mismatch) = compare::mismatch(argument, &actual, expected) {
+            let Shape { count, tolerance, .. } = trial.case.shapes[index];
+            let actual = data::unpack(argument, buffers[index].to_vec(), count);
+            if let Some(mismatch) = compare::mismatch(argument, tolerance, &actual, expected) {
                 return Err(self.explain(trial, index, mismatch));
             }
             if run.loose.iter().all(|known| known.0 != index)
-                && compare::would_pass_zeros(argument, before, expected)
+                && compare::would_pass_zeros(argument.element, tolerance, before, expected)
             {
                 run.loose.push((index, run.passed));
             }

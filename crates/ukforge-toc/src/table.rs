@@ -30,6 +30,16 @@ impl ArchToc {
         Self { target, code_object_version, ukernels, positions }
     }
 
+    /// With some families left out, the positions no longer hold.
+    #[doc(hidden)]
+    pub const fn generated_part(
+        target: Target,
+        code_object_version: Option<u32>,
+        ukernels: &'static [Ukernel],
+    ) -> Self {
+        Self { target, code_object_version, ukernels: Store::Embedded(ukernels), positions: None }
+    }
+
     /// A table that is read at run time.
     #[cfg(feature = "alloc")]
     pub fn new(

@@ -12,23 +12,36 @@ use super::STAMP;
 use crate::{
     catalog::{Catalog, Entry, Table},
     error::{Result, cannot},
+    family,
     manifest::{Manifest, RustSettings},
     output::Transaction,
     sources::{DEFAULT_FOLDER, Sources},
 };
 
 pub(super) fn crates(manifest: &Manifest, catalog: &Catalog, out: &mut Transaction) -> Result<()> {
-    let settings = &manifest.rust;
+    let (settings, families) = (&manifest.rust, family_features(catalog));
+    let mut features: Toml =
+        families.iter().map(|name| (name.clone(), Value::Array(vec![]))).collect();
+    features.insert("default".into(), families.clone().into());
     for table in &catalog.archs {
         let arch = table.arch();
         let about = format!("The ukernels for {arch}, as LLVM bitcode");
-        let manifest = cargo_toml(settings, arch.name(), &about, Toml::new(), Toml::new());
+        let manifest = cargo_toml(settings, arch.name(), &about, Toml::new(), features.clone());
         out.stage(&format!("{arch}/Cargo.toml"), manifest)?;
-        let source =
-            crate_header(&about, settings, arch.name(), ARCH_EXAMPLE) + &arch_items(table, "");
+        let source = crate_header(&about, settings, arch.name(), ARCH_EXAMPLE)
+            + &arch_items(table, "", &families);
         out.stage(&format!("{arch}/lib.rs"), source)?;
     }
     registry(manifest, catalog, out)
+}
+
+fn family_feature(family: &str) -> String {
+    format!("family-{family}")
+}
+
+/// Every arch's crate has them all, so that the registry can pass each one on.
+fn family_features(catalog: &Catalog) -> Vec<String> {
+    family::all(catalog).iter().map(|family| family_feature(family)).collect()
 }
 
 /// Copies the sources that need no group's settings, and their headers, into the registry crate.
@@ -66,10 +79,18 @@ fn registry(manifest: &Manifest, catalog: &Catalog, out: &mut Transaction) -> Re
         dependency.insert("path".into(), format!("../{arch}").into());
         dependency.extend(version.map(|version| ("version".to_owned(), version.into())));
         dependency.insert("optional".into(), true.into());
-        features.insert(arch.into(), vec![format!("dep:{name}")].into());
+        dependency.insert("default-features".into(), false.into());
+        let bare = format!("arch-{arch}");
         tables +=
-            &format!("    #[cfg(feature = {arch:?})]\n    &{}::TOC,\n", name.replace('-', "_"));
+            &format!("    #[cfg(feature = {bare:?})]\n    &{}::TOC,\n", name.replace('-', "_"));
+        features.insert(arch.into(), vec![bare.clone(), format!("{name}/default")].into());
+        features.insert(bare, vec![format!("dep:{name}")].into());
         dependencies.insert(name, dependency.into());
+    }
+    for family in family_features(catalog) {
+        let of_archs: Vec<String> =
+            dependencies.keys().map(|name| format!("{name}?/{family}")).collect();
+        features.insert(family, of_archs.into());
     }
     features.insert("default".into(), archs.into());
 
@@ -89,7 +110,7 @@ pub(super) fn module(catalog: &Catalog, out: &mut Transaction) -> Result<()> {
     for table in &catalog.archs {
         let arch = table.arch();
         let name = arch.name().replace('-', "_");
-        let items = arch_items(table, &format!("{arch}/"));
+        let items = arch_items(table, &format!("{arch}/"), &[]);
         modules += &format!("\n/// The ukernels for {arch}.\npub mod {name} {{\n{items}}}\n");
         tables += &format!("    &{name}::TOC,\n");
     }
@@ -154,35 +175,57 @@ fn toc_item(tables: &str) -> String {
     )
 }
 
-/// `folder` leads from the Rust file to the bitcode.
-fn arch_items(table: &Table, folder: &str) -> String {
+/// `folder` leads from the Rust file to the bitcode. `families` are the features that choose some.
+fn arch_items(table: &Table, folder: &str, families: &[String]) -> String {
     let Table { target, code_object_version, ukernels, .. } = table;
     let mut positions = phf_codegen::Map::new();
     positions.phf_path("generated::phf");
     for (position, entry) in ukernels.iter().enumerate() {
         positions.entry(entry.name.as_str(), position.to_string());
     }
-    let entries: String = ukernels.iter().map(|entry| ukernel(entry, folder)).collect();
+    let positions = positions.build();
+    let all =
+        families.iter().map(|name| format!("feature = {name:?}")).collect::<Vec<_>>().join(", ");
+    let entry = |entry| {
+        let own = family_feature(&family::of(entry));
+        // With no family chosen, all are in, as `default-features = false` always gave them.
+        let condition = format!("    #[cfg(any(feature = {own:?}, not(any({all}))))]\n");
+        (if families.len() > 1 { condition } else { String::new() }) + &ukernel(entry, folder)
+    };
+    let entries: String = ukernels.iter().map(entry).collect();
+    let arguments = format!("TARGET, {code_object_version:?}, UKERNELS");
+    let whole = format!("ArchToc::generated({arguments}, &POSITIONS)");
+    let (toc, condition) = match families {
+        [] | [_] => (whole, String::new()),
+        _ => {
+            let condition = format!("#[cfg(all({all}))]\n");
+            let part = format!(
+                "#[cfg(not(all({all})))]\n    let toc = ArchToc::generated_part({arguments});"
+            );
+            (
+                format!("{{\n    {condition}    let toc = {whole};\n    {part}\n    toc\n}}"),
+                condition,
+            )
+        }
+    };
     format!(
         "use ukforge_toc::*;
 
 /// The table of contents for {arch}.
-pub static TOC: ArchToc = ArchToc::generated(TARGET, {code_object_version:?}, &UKERNELS, &POSITIONS);
+pub static TOC: ArchToc = {toc};
 
 const TARGET: Target = Target::generated({name:?}, WaveSize::{wave_size:?}, {sramecc:?}, {xnack:?});
 
-static UKERNELS: [Ukernel; {count}] = [
+static UKERNELS: &[Ukernel] = &[
 {entries}];
 
-static POSITIONS: generated::phf::Map<&str, u32> = {positions};
+{condition}static POSITIONS: generated::phf::Map<&str, u32> = {positions};
 ",
         arch = target.arch(),
         name = target.arch().name(),
         wave_size = target.wave_size(),
         sramecc = target.feature(Feature::Sramecc),
         xnack = target.feature(Feature::Xnack),
-        count = ukernels.len(),
-        positions = positions.build(),
     )
 }
 

@@ -2,7 +2,7 @@
 //! `bazel/` and `cmake/` turn it into targets of the same names.
 
 use super::{Names, STAMP};
-use crate::{catalog::Catalog, error::Result, output::Transaction};
+use crate::{catalog::Catalog, error::Result, family, output::Transaction};
 
 pub(super) fn write(names: Names<'_>, catalog: &Catalog, out: &mut Transaction) -> Result<()> {
     let header = names.umbrella_header();
@@ -35,6 +35,15 @@ pub(super) fn write(names: Names<'_>, catalog: &Catalog, out: &mut Transaction) 
         }
         starlark += "    ),\n";
     }
+    starlark += "}\n\nFAMILIES = {\n";
+    cmake += "\n";
+    for family in family::all(catalog) {
+        let excluder = names.excluder(&family);
+        starlark += &format!("    \"{family}\": \"{excluder}\",\n");
+        cmake += &format!("set(UKFORGE_PREBUILT_WITHOUT_{family} {excluder})\n");
+    }
+    let families: Vec<String> = family::all(catalog).into_iter().collect();
+    cmake += &format!("set(UKFORGE_PREBUILT_FAMILIES {})\n", families.join(" "));
     out.stage("targets.bzl", starlark + "}\n")?;
     out.stage("targets.cmake", cmake)
 }

@@ -129,6 +129,36 @@ fn libraries_and_source_hold_the_toc_for_c_and_cpp() {
 }
 
 #[test]
+fn a_family_is_left_out_of_libraries_by_name_and_of_source_by_a_macro() {
+    let other = "#ifndef __gfx90a__\nvoid other(void) {}\n#endif";
+    let project = Project::new(
+        MANIFEST,
+        &[("ukernels/a.c", SOURCE), ("ukernels/B-2.c", other), ("dump.c", DUMP)],
+    );
+    let plan = project.plan().emit(Emit::C(Platform::host().unwrap()));
+    let dump = |inputs: String| {
+        project.tool(&format!("gcc -std=c99 {STRICT} dump.c {inputs} -o dump"));
+        // The source keeps its flag for external symbols when their ukernel is left out.
+        run(&project, "").replace("\n257 gfx", "\n1 gfx")
+    };
+    plan.clone().emit(Emit::CSource).run().unwrap();
+    let by_macro = dump(format!("-DACME_WITHOUT_A {}", each_arch("", ".c")));
+    assert!(by_macro.contains("other") && !by_macro.contains("zeta"));
+
+    plan.clone().without(["a"]).run().unwrap();
+    assert!(dump(each_arch("lib", ".a")) == by_macro);
+    let whole = project.path("whole");
+    plan.clone().out(&whole).run().unwrap();
+    plan.clone().without(["A"]).merge(&[&whole]).unwrap();
+    assert!(dump(each_arch("lib", ".a")) == by_macro);
+
+    let typo = plan.without(["c"]);
+    for error in [typo.run().unwrap_err(), typo.merge(&[whole]).unwrap_err()] {
+        assert_mentions(error, &["no family `c`", "a, b_2"]);
+    }
+}
+
+#[test]
 fn find_follows_generic_archs_and_target_features() {
     let project = built(Platform::host().unwrap());
     project.tool(&format!("gcc {STRICT} dump.c {} -o dump", each_arch("lib", ".a")));

@@ -93,3 +93,40 @@ fn emitted_crates_compile_with_one_feature_and_with_keywords_for_names() {
         .map(|name| project.outputs()[&format!("gfx11-generic/{name}.bc")].len().to_string());
     assert_eq!(cargo_run(&project), format!(r#"{} 0 0 0 [[], ["a", "b"], []]"#, sizes.join(" ")));
 }
+
+#[test]
+#[ignore = "slow: runs cargo"]
+fn features_choose_families_and_only_ever_add_some() {
+    let manifest =
+        "[arch.gfx90a]\n[arch.gfx942]\n[rust]\nprefix = 'acme'\ntoc-dependency.workspace = true";
+    let main = r#"fn main() {
+        for table in acme_embedded::TOC.tables() {
+            let found = ["a0", "a9", "b"].map(|name| table.get(name).is_some());
+            print!("{} {} {found:?} ", table.arch(), table.ukernels().len());
+        }
+    }"#;
+    // There are too many for a linear search.
+    let many: String = (0..30).map(|index| format!("void a{index}(void) {{}}")).collect();
+    let files =
+        [("src/main.rs", main), ("ukernels/Many-1.c", &many), ("ukernels/b.c", "void b(void) {}")];
+    let project = Project::new(manifest, &files);
+    compilations(&project.plan().emit(Emit::Rust));
+    for (features, expected) in [
+        ("'gfx942'", "gfx942 31 [true, true, true] "),
+        ("'arch-gfx942', 'family-many_1'", "gfx942 30 [true, true, false] "),
+        (
+            "'arch-gfx90a', 'family-b', 'gfx942'",
+            "gfx90a 1 [false, false, true] gfx942 31 [true, true, true] ",
+        ),
+    ] {
+        let package = format!(
+            "[package]\nname = 'ukforge-emit-test'\nedition = '2024'
+            [dependencies]
+            acme-embedded = {{ path = 'out/embedded', default-features = false, features = [{features}] }}
+            [workspace]
+            dependencies.ukforge-toc.path = '{REPOSITORY}/crates/ukforge-toc'"
+        );
+        project.write("Cargo.toml", package);
+        assert_eq!(cargo_run(&project), expected);
+    }
+}

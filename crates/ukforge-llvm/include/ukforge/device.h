@@ -93,17 +93,26 @@ UK_INLINE uk_u32 uk_lane_id(void) {
   return lane;
 }
 
+UK_INLINE void uk_wait_for_waves_(void) {
+#ifdef __gfx1250__
+  // Past 256 VGPRs, LLVM 22 gives the instruction before its own barrier the wrong registers.
+  __asm__ volatile("s_barrier_signal -1\ns_barrier_wait -1");
+#else
+  __builtin_amdgcn_s_barrier();
+#endif
+}
+
 /// Waits for the whole workgroup, and makes its earlier LDS and global writes visible to it.
 UK_INLINE void uk_workgroup_barrier(void) {
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
-  __builtin_amdgcn_s_barrier();
+  uk_wait_for_waves_();
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
 }
 
 /// The same for LDS alone, so that global loads stay in flight across it.
 UK_INLINE void uk_lds_barrier(void) {
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "local");
-  __builtin_amdgcn_s_barrier();
+  uk_wait_for_waves_();
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup", "local");
 }
 

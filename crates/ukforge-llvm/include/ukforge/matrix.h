@@ -33,6 +33,10 @@
 #ifdef UK_ISA_GFX1200_
 #define UK_HAS_WMMA_RDNA4 1
 #endif
+// The builtins of clang 21 take other arguments.
+#if defined(UK_ISA_GFX1250_) && __clang_major__ >= 22
+#define UK_HAS_WMMA_GFX1250 1
+#endif
 
 /// The bits of an 8-bit float. The intrinsic's name says of which format.
 typedef uk_u8 uk_f8;
@@ -114,6 +118,17 @@ typedef uk_u8 uk_f8;
   X(wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2, 16, 16, f8,   f32, WMMA,   wmma_f32_16x16x16_fp8_bf8, uk_wmma_bytes_) \
   X(wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn, 16, 16, f8,   f32, WMMA,   wmma_f32_16x16x16_bf8_fp8, uk_wmma_bytes_) \
   X(wmmar4_f32_16x16x16_f8e5m2,          16, 16, f8,   f32, WMMA,   wmma_f32_16x16x16_bf8_bf8, uk_wmma_bytes_)
+#elif defined(UK_HAS_WMMA_GFX1250)
+#define UK_WMMA_F8_(X, depth) \
+  X(wmma_f32_16x16x##depth##_f8e4m3fn,        16, depth, f8, f32, BYTES, wmma_f32_16x16x##depth##_fp8_fp8, UK_VECTOR(uk_i32, depth / 8)) \
+  X(wmma_f32_16x16x##depth##_f8e4m3fn_f8e5m2, 16, depth, f8, f32, BYTES, wmma_f32_16x16x##depth##_fp8_bf8, UK_VECTOR(uk_i32, depth / 8)) \
+  X(wmma_f32_16x16x##depth##_f8e5m2_f8e4m3fn, 16, depth, f8, f32, BYTES, wmma_f32_16x16x##depth##_bf8_fp8, UK_VECTOR(uk_i32, depth / 8)) \
+  X(wmma_f32_16x16x##depth##_f8e5m2,          16, depth, f8, f32, BYTES, wmma_f32_16x16x##depth##_bf8_bf8, UK_VECTOR(uk_i32, depth / 8))
+#define UK_MATRIX_INTRINSICS(X) UK_WMMA_F8_(X, 64) UK_WMMA_F8_(X, 128) \
+  X(wmma_f32_16x16x4_f32,   16,  4, f32,  f32, FLOATS,   wmma_f32_16x16x4_f32,   UK_VECTOR(uk_f32, 2)) \
+  X(wmma_f32_16x16x32_f16,  16, 32, f16,  f32, FLOATS,   wmma_f32_16x16x32_f16,  UK_VECTOR(uk_f16, 16)) \
+  X(wmma_f32_16x16x32_bf16, 16, 32, bf16, f32, FLOATS,   wmma_f32_16x16x32_bf16, UK_VECTOR(uk_bf16, 16)) \
+  X(wmma_i32_16x16x64_i8,   16, 64, i8,   i32, INTEGERS, wmma_i32_16x16x64_iu8,  UK_VECTOR(uk_i32, 8))
 #else
 #define UK_MATRIX_INTRINSICS(X)
 #endif
@@ -147,6 +162,10 @@ typedef uk_i32 uk_wmma_bytes_;
 #define UK_CALL_MFMA_(name, a, b, c) __builtin_amdgcn_##name(a, b, c, 0, 0, 0)
 #define UK_CALL_WMMA_(name, a, b, c) UK_WMMA_BUILTIN_(name)(a, b, c)
 #define UK_CALL_SIGNED_(name, a, b, c) UK_WMMA_BUILTIN_(name)(true, a, true, b, c, false)
+#define UK_CALL_FLOATS_(name, a, b, c)                                                             \
+  __builtin_amdgcn_##name(false, a, false, b, 0, c, false, false)
+#define UK_CALL_BYTES_(name, a, b, c) __builtin_amdgcn_##name(a, b, 0, c, false, false)
+#define UK_CALL_INTEGERS_(name, a, b, c) __builtin_amdgcn_##name(true, a, true, b, c, false, false)
 // Scales of zero make LLVM choose the instruction that has none.
 #define UK_CALL_FP8_FP8_(name, a, b, c) __builtin_amdgcn_##name(a, b, c, 0, 0, 0, 0, 0, 0)
 #define UK_CALL_FP8_BF8_(name, a, b, c) __builtin_amdgcn_##name(a, b, c, 0, 1, 0, 0, 0, 0)

@@ -19,10 +19,11 @@ static COMPILER: LazyLock<Compiler> =
 static SIMULATOR: LazyLock<Simulator> =
     LazyLock::new(|| Simulator::new(Toolchain::find().unwrap()));
 
-/// The archs in `arch.toml`, in each of their wave sizes.
+/// The archs in `arch.toml` but gfx1250, in each of their wave sizes.
 fn targets() -> Vec<Target> {
     let manifest = include_str!("../../../../arch.toml");
     let names = manifest.lines().filter_map(|line| line.strip_prefix("[arch.")?.split(']').next());
+    let names = names.filter(|&name| name != "gfx1250");
     let each_size = |target: Target| {
         [WaveSize::Wave32, WaveSize::Wave64].map(|size| target.with_wave_size(size))
     };

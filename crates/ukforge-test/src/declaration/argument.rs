@@ -17,7 +17,7 @@ pub(crate) struct Argument {
     pub(crate) fill: Option<String>,
     pub(crate) is_output: bool,
     /// Without a tolerance, the bits must be equal.
-    pub(crate) tolerance: Option<Tolerance>,
+    pub(crate) tolerance: Option<Tolerance<Option<Formula>>>,
 }
 
 pub(crate) enum Role {

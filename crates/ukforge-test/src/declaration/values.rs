@@ -3,6 +3,8 @@
 use ukforge_run::Element;
 use ukforge_toml::{Item, Problem, Table};
 
+use super::Formula;
+
 const DEFAULT_SPECIAL_RATE: f64 = 1.0 / 16.0;
 
 pub(crate) struct Seeding {
@@ -25,12 +27,13 @@ pub(crate) enum Special {
     Subnormal { fraction_bits: usize },
 }
 
+/// A declaration has a formula for its `ulps`, and a case a number.
 #[derive(Clone, Copy)]
-pub(crate) enum Tolerance {
+pub(crate) enum Tolerance<Ulps = u64> {
     /// `tolerance`: relative to what is expected, or to 1 if that is more.
     Blended(f64),
     /// An error may be within `atol + rtol * abs(expected)`, or within `ulps`.
-    Bounds { rtol: f64, atol: f64, ulps: u64 },
+    Bounds { rtol: f64, atol: f64, ulps: Ulps },
 }
 
 impl Seeding {
@@ -125,16 +128,13 @@ impl Special {
     }
 }
 
-impl Tolerance {
+impl Tolerance<Option<Formula>> {
     /// `None` if the bits must be equal.
     pub(super) fn read(table: &mut Table<'_>) -> Result<Option<Self>, Problem> {
         let [blended, rtol, atol, ulps] =
             ["tolerance", "rtol", "atol", "ulps"].map(|key| table.get(key));
         let limit = |item: Item<'_>| {
             number(item).ok_or_else(|| item.problem("a tolerance is a finite number, 0 or more"))
-        };
-        let count = |item: Item<'_>| {
-            u64::try_from(item.integer()?).map_err(|_| item.problem("this is 0 or more"))
         };
         Ok(match (blended, rtol.or(atol).or(ulps)) {
             (None, None) => None,
@@ -147,7 +147,7 @@ impl Tolerance {
             (None, Some(_)) => Some(Self::Bounds {
                 rtol: rtol.map_or(Ok(0.0), limit)?,
                 atol: atol.map_or(Ok(0.0), limit)?,
-                ulps: ulps.map_or(Ok(0), count)?,
+                ulps: ulps.map(Formula::read).transpose()?,
             }),
         })
     }

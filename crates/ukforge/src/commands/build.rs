@@ -79,6 +79,9 @@ pub(super) struct OutputArguments {
     /// The platform that `--emit c` is for, such as aarch64-linux-gnu [default: this machine]
     #[arg(long, value_name = "TRIPLE")]
     c_target: Option<Platform>,
+    /// Leave out the ukernels of these sources, such as softmax,norm
+    #[arg(long, value_name = "FAMILIES", value_delimiter = ',')]
+    without: Vec<String>,
     /// Print only warnings and errors
     #[arg(short, long)]
     quiet: bool,
@@ -123,6 +126,7 @@ impl OutputArguments {
         if let Some(out) = &self.out {
             build = build.out(out);
         }
+        build = build.without(&self.without);
         Ok(if self.stateless { build.stateless() } else { build })
     }
 

@@ -135,9 +135,9 @@ fn on_demand_serves_an_arch_that_is_not_embedded() {
     assert!(folder.read("a.bc") == folder.read(&format!("ukforge-out/gfx1034/{ARGMAX}.bc")));
 }
 
-/// Of such a kernel's 128 registers, LLVM sets half aside as AGPRs.
+/// Such a kernel has only 64 VGPRs, and at `-O0` LLVM crashes on some shapes of loop.
 #[test]
-fn the_assembly_loop_fits_a_kernel_with_calls_or_with_no_optimisation() {
+fn multi_mma_fits_a_kernel_with_calls_or_with_no_optimisation() {
     let folder = Folder::new();
     let source = format!(
         "#include <ukforge/device.h>
@@ -151,6 +151,6 @@ fn the_assembly_loop_fits_a_kernel_with_calls_or_with_no_optimisation() {
     folder.write("k.c", &source);
     for level in ["-O0", "-O3"] {
         let run = folder.ukforge(&format!("compile --arch gfx942 k.c --emit asm -o - -- {level}"));
-        run.exits(0).prints("s_waitcnt lgkmcnt(4)");
+        run.exits(0).prints("v_mfma_i32_16x16x32_i8");
     }
 }

@@ -12,7 +12,7 @@ fn doctor_names_the_path_in_use_and_the_way_to_the_fast_one() {
         .prints("front end    spawned")
         .prints("unset UKFORGE_RESIDENT");
     let old = Folder::new().env("UKFORGE_CLANG", "clang-19");
-    old.ukforge("doctor").exits(0).prints("gfx950 needs a newer clang");
+    old.ukforge("doctor").exits(0).prints("gfx950, gfx1250 needs a newer clang");
     for (clang, cause) in [("clang-99", "no such program"), ("true", "does not answer")] {
         let folder = Folder::new().env("UKFORGE_CLANG", clang);
         folder.ukforge("doctor").exits(2).complains(cause).complains("apt install");

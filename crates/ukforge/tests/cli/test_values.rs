@@ -70,6 +70,15 @@ fn real_ranges_and_specials_find_what_integers_hide() {
 }
 
 #[test]
+fn ulps_may_be_an_expression() {
+    let two_away = "__builtin_bit_cast(float, __builtin_bit_cast(int, x[t]) + 2)";
+    for (ulps, status) in [("wave_size / wave_size", 1), ("2 * wave_size / wave_size", 0)] {
+        let bound = format!("ulps = '{ulps}'");
+        near_copy(two_away, "range = [1.0, 2.0]", &bound).ukforge("test").exits(status);
+    }
+}
+
+#[test]
 fn narrow_types_are_packed_for_the_ukernel_and_not_for_the_reference() {
     let ukernel = "
         static int field(const uk_u8 *p, int bits) {
@@ -126,7 +135,7 @@ fn a_macro_that_spells_a_newer_type_is_still_text() {
 fn wrong_keys_are_refused_with_their_cause() {
     for (keys, cause) in [
         ("inout = 'f32', tolerance = 0.1, rtol = 0.1", "`rtol` is given too"),
-        ("inout = 'f32', ulps = -1", "0 or more"),
+        ("inout = 'f32', ulps = -1", "-1"),
         ("inout = 'f16', range = [0.0, 1e6]", "both within f16"),
         ("inout = 'f32', range = [1.0, 0.5]", "[least, greatest]"),
         ("inout = 'fp4', range = [4.5, 5.5]", "no value in this range"),

@@ -130,6 +130,7 @@ fn archs_are_chosen_and_added(generator: Generator) {
     assert!(compiled(&log).iter().all(|unit| unit.starts_with("gfx90a ")), "{log}");
     project.assert_embeds_cargos_bytes(&["gfx90a"]);
     assert!(project.bitcode("gfx90a", "acme_relu").is_some());
+    assert_leaves_families_out(&project);
 
     // Neither manifest lists gfx1151.
     project.configure(&["-DUKFORGE_ARCHS=MI300X;gfx1151"]).unwrap();
@@ -201,6 +202,8 @@ fn prebuilt_needs_neither_clang_nor_cargo(generator: Generator) {
     project.configure(&["-DUKFORGE_ARCHS=gfx90a;gfx1100"]).unwrap();
     project.build().unwrap();
     project.assert_embeds_cargos_bytes(&["gfx90a", "gfx1100"]);
+
+    assert_leaves_families_out(&project);
 
     project.replace("acme/CMakeLists.txt", "ukforge::prebuilt", "ukforge::prebuilt_gfx942");
     project.build().unwrap();
@@ -337,6 +340,19 @@ fn documented_snippets_are_the_examples_files() {
 }
 
 /// Sorted, as [`compiled`] sorts.
+fn assert_leaves_families_out(project: &Project) {
+    project.configure(&["-DUKFORGE_WITHOUT=Softmax;norm"]).unwrap();
+    project.build().unwrap();
+    let names =
+        [ARGMAX, "uk_amdgpu_logsumexp_f32", "uk_amdgpu_rms_norm_f16", "uk_amdgpu_top_k_f16"];
+    assert_eq!(
+        names.map(|name| project.bitcode("gfx90a", name).is_some()),
+        [true, false, false, true]
+    );
+    assert_says(project.configure(&["-DUKFORGE_WITHOUT=softmin"]), "names softmin");
+    project.configure(&["-DUKFORGE_WITHOUT="]).unwrap();
+}
+
 fn all_archs() -> Vec<&'static str> {
     let mut archs: Vec<_> = project::cargos_ukernels().map(|(arch, ..)| arch).collect();
     archs.sort_unstable();

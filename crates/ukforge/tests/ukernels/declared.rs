@@ -25,7 +25,15 @@ fn embedded() -> BTreeSet<(String, String)> {
 
 #[test]
 fn every_built_in_ukernel_passes_on_every_arch() {
-    assert_eq!(passed(&repository(""), "--case SLOW=0"), embedded());
+    let passed = passed(&repository(""), "--case SLOW=0");
+    // Where one source serves several types, the quick cases may be those of f32 alone.
+    for (name, arch) in embedded() {
+        let in_f32 = name.replace("bf16", "f32").replace("f16", "f32");
+        assert!(
+            [&name, &in_f32].iter().any(|&it| passed.contains(&(it.clone(), arch.clone()))),
+            "{name} on {arch}"
+        );
+    }
 }
 
 #[test]
@@ -33,7 +41,8 @@ fn every_built_in_ukernel_passes_on_every_arch() {
 fn the_remaining_cases_pass() {
     let mut expected = embedded();
     // Other families may have slow cases too, and a failure of any fails the run.
-    expected.retain(|(name, _)| name.contains("argmax") || name.contains("multi_mma"));
+    expected
+        .retain(|(name, _)| ["argmax", "multi_mma", "f16"].iter().any(|part| name.contains(part)));
     assert!(passed(&repository(""), "--case SLOW=1").is_superset(&expected));
 }
 

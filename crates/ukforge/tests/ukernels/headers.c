@@ -1,6 +1,9 @@
 // A kernel for each part of <ukforge/device.h>. It is C, C++ and HIP at once.
 
-#include <ukforge/matrix.h>
+#include <ukforge/convert.h>
+#include <ukforge/math.h>
+#include <ukforge/memory.h>
+#include <ukforge/scaled_matrix.h>
 
 #define BITS(value) __builtin_bit_cast(uk_u32, value)
 

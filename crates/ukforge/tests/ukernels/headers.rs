@@ -138,13 +138,21 @@ fn every_function_is_right_on_every_arch_and_wave_size() {
 }
 
 #[test]
-#[ignore = "slow: runs clang 57 times"]
+fn mathematics_conversions_and_copies_equal_their_references() {
+    quietly(ukforge(
+        &repository("crates/ukforge/tests/ukernels/functions"),
+        "test --deny-untested",
+    ));
+}
+
+#[test]
+#[ignore = "slow: runs clang for each target and language"]
 fn the_headers_have_no_warnings_in_any_language_or_clang() {
     let folder = tempfile::tempdir().unwrap();
     let source = folder.path().join("k.c");
     fs::write(&source, KERNELS).unwrap();
     for (clang, target) in targets().flat_map(|t| [("clang-19", t), ("clang-22", t)]) {
-        if (clang, target.arch().name()) == ("clang-19", "gfx950") {
+        if clang == "clang-19" && ["gfx950", "gfx1250"].contains(&target.arch().name()) {
             continue;
         }
         let c = ukforge_llvm::clang_arguments(target);

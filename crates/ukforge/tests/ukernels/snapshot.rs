@@ -65,7 +65,11 @@ fn argmax(ukernel: &Ukernel) -> Cost {
 fn multi_mma(ukernel: &Ukernel, intrinsic: &str) -> Cost {
     let parts: Vec<&str> = intrinsic.split('_').collect();
     let shape: Vec<u32> = parts[2].split('x').map(|size| size.parse().unwrap()).collect();
-    let rdna = parts[0].strip_prefix("wmmar").unwrap_or("0");
+    let rdna = match parts[0] {
+        "mfma" => "0",
+        "wmmar3" => "3",
+        _ => "4",
+    };
     let (output, input) = (parts[1], if parts[3].starts_with("f8") { "u8" } else { parts[3] });
     let bytes = |name: &str| name.trim_matches(char::is_alphabetic).parse::<u32>().unwrap() / 8;
     let wave_size = ukernel.target().wave_size().lanes();
@@ -176,7 +180,12 @@ fn a_ukernel_with_no_standard_case_is_measured_from_its_signature() {
 #[test]
 fn costs_equal_the_snapshot() {
     let mut lines: Vec<String> = thread::scope(|scope| {
-        let measure_all = |ukernels: &[Ukernel]| ukernels.iter().map(measure).collect::<Vec<_>>();
+        // The f32 member of a family with no standard case stands for those of 16 bits.
+        let is_measured = |it: &&Ukernel| {
+            !it.name().contains("f16") || it.name().contains("argmax") || it.name().contains("mma")
+        };
+        let measure_all =
+            move |all: &[Ukernel]| all.iter().filter(is_measured).map(measure).collect::<Vec<_>>();
         let archs: Vec<_> =
             TOC.tables().map(|table| scope.spawn(move || measure_all(table.ukernels()))).collect();
         archs.into_iter().flat_map(|arch| arch.join().unwrap()).collect()

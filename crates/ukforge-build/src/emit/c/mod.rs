@@ -34,7 +34,7 @@ pub(super) fn libraries(
             let library = archive::library(&symbol, table, platform, out)?;
             out.stage(&names.library(arch, platform), library)?;
         } else {
-            out.stage(&names.source_file(arch), source::text(form, &symbol, table, out)?)?;
+            out.stage(&names.source_file(arch), source::text(form, names, table, out)?)?;
         }
         out.stage(&names.arch_header(arch), header::arch_header(&symbol, table))?;
     }
@@ -74,6 +74,11 @@ impl Names<'_> {
     /// The macro that picks `arch` for the umbrella header.
     pub(crate) fn selector(self, arch: Arch) -> String {
         format!("{}_with_{}", self.prefix, arch.name().replace('-', "_")).to_uppercase()
+    }
+
+    /// The macro that leaves `family` out of the sources that it is defined for.
+    pub(crate) fn excluder(self, family: &str) -> String {
+        format!("{}_without_{family}", self.prefix).to_uppercase()
     }
 
     pub(crate) fn umbrella_header(self) -> String {

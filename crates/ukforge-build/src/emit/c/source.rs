@@ -2,11 +2,13 @@
 
 use std::fmt::Write;
 
+use super::Names;
 use crate::{
     Emit,
     catalog::{Entry, Table},
     emit::STAMP,
     error::Result,
+    family,
     output::Transaction,
 };
 
@@ -14,12 +16,19 @@ const NULL: &str = "UKFORGE_ARCHIVE_NULL";
 const BYTES_PER_LINE: usize = 24;
 
 /// For [`Emit::Prebuilt`], the source includes its bytes, and otherwise it spells them out.
-pub(super) fn text(form: Emit, symbol: &str, table: &Table, out: &Transaction) -> Result<String> {
+pub(super) fn text(
+    form: Emit,
+    names: Names<'_>,
+    table: &Table,
+    out: &Transaction,
+) -> Result<String> {
+    let symbol = names.symbol(table.arch());
     let format_version = super::format_version(table);
     let (wave_size, mut entry_rows) = (table.target.wave_size().lanes(), String::new());
     let mut text = format!("/* {STAMP} */\n\n#include \"{symbol}.h\"\n");
     for (index, entry) in table.ukernels.iter().enumerate() {
-        let size = entry.bytes;
+        let (size, excluder) = (entry.bytes, names.excluder(&family::of(entry)));
+        text += &format!("\n#ifndef {excluder}");
         text += &format!(
             "\nstatic const union {{ uint8_t bytes[{size}]; uint64_t aligned; }} bitcode_{index} = {{{{\n"
         );
@@ -30,7 +39,8 @@ pub(super) fn text(form: Emit, symbol: &str, table: &Table, out: &Transaction) -
         text += "}};\n";
         let rows = super::query_rows(entry, format_version);
         let queries = if rows.is_empty() { NULL.into() } else { format!("queries_{index}") };
-        entry_rows += &entry_row(index, entry, wave_size, &queries);
+        let row = entry_row(index, entry, wave_size, &queries);
+        entry_rows += &format!("#ifndef {excluder}\n{row}#endif\n");
         if !rows.is_empty() {
             text += &format!("static const ukforge_archive_query {queries}[] = {{\n");
             for row in rows {
@@ -39,18 +49,20 @@ pub(super) fn text(form: Emit, symbol: &str, table: &Table, out: &Transaction) -
             }
             text += "};\n";
         }
+        text += "#endif\n";
     }
 
-    // C has no empty arrays.
-    let entries = if table.ukernels.is_empty() { NULL } else { "entries" };
-    if !table.ukernels.is_empty() {
-        text += &format!("\nstatic const ukforge_archive_entry entries[] = {{\n{entry_rows}}};\n");
-    }
-    let (version, count) = (table.code_object_version.unwrap_or(0), table.ukernels.len());
+    text += &format!(
+        "\n/* The last row is not counted. It is there since C has no empty arrays. */\n\
+         static const ukforge_archive_entry entries[] = {{\n{entry_rows}  \
+         {{{NULL}, {NULL},\n   {NULL}, 0, {NULL}, 0, 0, 0, 0, 0, {{0}}}}}};\n"
+    );
+    let version = table.code_object_version.unwrap_or(0);
     let [arch, target, members] = super::table_strings(table).map(|string| literal(&string));
     text += &format!(
         "\nconst ukforge_archive {symbol} = {{\n  \
-         {format_version}, {wave_size}, {version}, {count}, {arch}, {target}, {members}, {entries}}};\n"
+         {format_version}, {wave_size}, {version}, sizeof entries / sizeof *entries - 1,\n  \
+         {arch}, {target}, {members}, sizeof entries > sizeof *entries ? entries : {NULL}}};\n"
     );
     Ok(text)
 }

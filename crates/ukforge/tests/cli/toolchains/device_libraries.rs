@@ -58,7 +58,7 @@ fn the_command_in_the_error_gets_them() {
     let folder = folder();
     let refusal = folder.ukforge("compile --arch gfx942 k.c -o k.hsaco").exits(1).stderr;
     let command = refusal.split_once("get them with `").unwrap().1.split('`').next().unwrap();
-    folder.ukforge("doctor").prints(command);
+    folder.ukforge("doctor --arch gfx942").prints(command);
     folder.shell(command);
     serves_todays_archs(&folder, "data/ukforge");
 }
