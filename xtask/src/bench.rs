@@ -15,7 +15,7 @@ const USERS: [&str; 5] =
 
 /// `.ci/run` installs the same version in the same place.
 const IREE_VERSION: &str = "3.14.0";
-const IREE_USERS: [&str; 2] = ["iree-argmax", "iree-multi-mma"];
+const IREE_USERS: [&str; 2] = ["iree-argmax", "iree-matmul"];
 
 pub(crate) fn run(shell: &Shell, cargo: &str, filters: &[String], write: bool) -> Result<()> {
     let target = path::absolute(shell.var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))?;
@@ -33,10 +33,10 @@ pub(crate) fn run(shell: &Shell, cargo: &str, filters: &[String], write: bool) -
     if selects(&["simulator"]) && shell.var_os("UKFORGE_BENCH_RELEASED").is_none() {
         shell.set_var("UKFORGE_BENCH_RELEASED", released_program(shell, cargo, &target)?);
     }
-    if selects(&["python"]) && shell.var_os("UKFORGE_BENCH_PYTHON").is_none() {
+    if selects(&["python", "rows"]) && shell.var_os("UKFORGE_BENCH_PYTHON").is_none() {
         let venv = target.join("python");
         cmd!(shell, "python3 -m venv --clear {venv}").run()?;
-        cmd!(shell, "{venv}/bin/pip install --quiet .").run()?;
+        cmd!(shell, "{venv}/bin/pip install --quiet . triton==3.9.0 ml_dtypes").run()?;
         shell.set_var("UKFORGE_BENCH_PYTHON", venv.join("bin/python"));
     }
     let write = write.then_some("--write");

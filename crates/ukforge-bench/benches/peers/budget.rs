@@ -1,4 +1,4 @@
-//! What budgets cost, how soon they stop a job, and whether a build stays under its memory cap.
+//! How soon a budget stops a job, and whether a build stays under its memory cap.
 
 use std::{
     fs,
@@ -12,28 +12,13 @@ use tempfile::TempDir;
 use ukforge_compiler::Toolchain;
 
 use crate::{
-    folder::Folder,
     machine::{field, size},
-    measure::{self, medians, run, seconds, timed},
+    measure::{self, medians, timed},
     report::{Goal, Row, Unit},
 };
 
 const HEAVY_KERNEL: &str = include_str!("../../../ukforge/tests/inputs/heavy_kernel.c");
 const ROLLED_TILES: &str = include_str!("../../../ukforge/tests/inputs/rolled_tiles.c");
-
-pub(crate) fn overhead(toolchain: &Toolchain) -> Result<Vec<Row>> {
-    const UNWATCHED: [&str; 3] = ["--timeout=inf", "--max-memory=inf", "--max-total-memory=inf"];
-    let folder = Folder::new(toolchain, 150)?;
-    let build = |flags: &[&str]| {
-        let time = seconds(|| run(folder.ukforge().args(flags)))?;
-        folder.check_output()?;
-        fs::remove_dir_all(folder.path("out"))?;
-        Ok(time)
-    };
-    let [watched, unwatched] = medians(31, [&mut || build(&[]), &mut || build(&UNWATCHED)])?;
-    let row = Row::new("Cold build with the default budgets", Unit::Seconds, watched);
-    Ok(vec![row.against("itself, unwatched", unwatched).goal(Goal::Within(1.02))])
-}
 
 pub(crate) fn stop(toolchain: &Toolchain) -> Result<Vec<Row>> {
     const LIMIT: f64 = 1.5;

@@ -3,13 +3,11 @@
 use crate::report::Line;
 
 /// The first row of each of these benchmarks is drawn, with this label.
-const HEADLINES: [(&str, &str); 6] = [
-    ("build-built-in", "Cold build"),
+const HEADLINES: [(&str, &str); 4] = [
+    ("build-other", "Cold build"),
     ("cache-rebuild", "Rebuild from the cache"),
-    ("build-no-op", "No-op build"),
     ("link", "Link a kernel"),
-    ("hiprtc-own", "Compile HIP, not cached"),
-    ("archive", "Emit a C archive"),
+    ("hiprtc-other", "Compile HIP, cached"),
 ];
 
 const WIDTH: f64 = 760.0;

@@ -2,17 +2,16 @@
 
 use std::{array, fs, hint::black_box, process::Command, thread, time::Duration};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use tempfile::TempDir;
-use ukforge_build::{Build, Emit, Event};
+use ukforge_build::{Build, Emit};
 use ukforge_compiler::{Cache, Toolchain};
 use ukforge_toc::{Target, Toc};
 
 use crate::{
     archive,
     folder::{self, Folder},
-    measure::{self, medians, run, seconds, timed},
-    memory,
+    measure::{self, medians, run, seconds},
     report::{Goal, Row, Unit},
 };
 
@@ -29,8 +28,8 @@ pub(crate) fn pairs(toolchain: &Toolchain) -> Result<Vec<Row>> {
         command
     };
     let first_build = |folder: &Folder| {
-        let measured = timed(|| memory::peak(&mut build(folder)))?;
-        folder.check_output().map(|()| measured)
+        let time = seconds(|| run(&mut build(folder)))?;
+        folder.check_output().map(|()| time)
     };
     let cold = [first_build(&folders[0])?, first_build(&folders[1])?];
     let cached = both(3, &folders, |folder| {
@@ -44,8 +43,7 @@ pub(crate) fn pairs(toolchain: &Toolchain) -> Result<Vec<Row>> {
 
     let row = |what, unit, figures| row(format!("5,000 pairs, {what}"), "500", unit, figures);
     Ok(vec![
-        row("cold build", Unit::Seconds, cold.map(|(time, _)| time)),
-        row("CLI's peak memory", Unit::Bytes, cold.map(|(_, peak)| peak)),
+        row("cold build", Unit::Seconds, cold),
         row("rebuild from the cache", Unit::Seconds, cached),
         row("no-op build", Unit::Seconds, no_op),
     ])
@@ -53,30 +51,21 @@ pub(crate) fn pairs(toolchain: &Toolchain) -> Result<Vec<Row>> {
 
 pub(crate) fn functions(toolchain: &Toolchain) -> Result<Vec<Row>> {
     const USUAL: usize = 100;
-    let build = |count: usize| -> Result<(f64, f64)> {
+    let build = |count: usize| -> Result<f64> {
         let folder = TempDir::new()?;
         fs::create_dir(folder.path().join("ukernels"))?;
         fs::write(folder.path().join("ukernels/all.c"), folder::source(0..count))?;
         fs::write(folder.path().join("arch.toml"), "[arch.gfx942]\n")?;
         let build = Build::new(folder.path().join("arch.toml")).out(folder.path().join("out"));
         let build = build.toolchain(toolchain.clone()).cache(Cache::off());
-        let mut peak = None;
-        let time = seconds(|| {
-            Ok(build.run_with(|event| {
-                if matches!(event, Event::Finished { .. }) {
-                    peak = Some(memory::of_worker("VmHWM"));
-                }
-            })?)
-        })?;
+        let time = seconds(|| Ok(build.run()?))?;
         let built = ukforge_build::open(folder.path().join("out"))?.symbols().count();
         ensure!(built == count, "{built} ukernels, not {count}");
-        Ok((time, peak.context("nothing was compiled")??))
+        Ok(time)
     };
     let counts = [USUAL, USUAL * FACTOR];
-    let times = both(3, &counts, |&count| Ok(build(count)?.0))?;
-    let peaks = [build(counts[0])?.1, build(counts[1])?.1];
-    let row = |what, unit, figures| row(format!("1,000 functions, {what}"), "100", unit, figures);
-    Ok(vec![row("build", Unit::Seconds, times), row("worker's peak memory", Unit::Bytes, peaks)])
+    let times = both(3, &counts, |&count| build(count))?;
+    Ok(vec![row("1,000 functions, build".into(), "100", Unit::Seconds, times)])
 }
 
 pub(crate) fn toc(toolchain: &Toolchain) -> Result<Vec<Row>> {
@@ -103,9 +92,7 @@ pub(crate) fn toc(toolchain: &Toolchain) -> Result<Vec<Row>> {
             let mut ukforge = ukforge(folder)?;
             seconds(|| run(&mut ukforge))
         })?;
-        let peaks = both(1, &folders, |folder| memory::peak(&mut ukforge(folder)?))?;
         rows.push(row(what, Unit::Seconds, times));
-        rows.push(row(&format!("peak memory for {what}"), Unit::Bytes, peaks));
     }
 
     let open = |folder: &TempDir| Ok(ukforge_build::open(folder.path().join("built"))?);

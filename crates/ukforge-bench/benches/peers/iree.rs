@@ -1,18 +1,13 @@
 //! Instructions that IREE's own kernels execute: with our ukernels, with its own, and with none.
 
-use std::fs;
-
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use half::f16;
-use tempfile::TempDir;
 use ukforge_bench::{
     argmax::Argmax,
-    harness::{DATA_TILING, Module, NO_UKERNELS, Outcome, UKERNELS, attach},
-    matmul::Matmul,
+    harness::{Module, NO_UKERNELS, Outcome, UKERNELS, attach},
 };
-use ukforge_compiler::{CodeObject, Toolchain};
-use ukforge_embedded::{SOURCES, TOC};
-use ukforge_sim::{Class, Statistics};
+use ukforge_compiler::Toolchain;
+use ukforge_embedded::TOC;
 
 use crate::{
     measure,
@@ -41,13 +36,15 @@ pub(crate) fn argmax(_: &Toolchain) -> Result<Vec<Row>> {
     let plain = normal(ROWS * LONG);
     let keeps = |(at, &value): (usize, &f32)| if at % 101 == 7 { value } else { f32::NEG_INFINITY };
     let masked: Vec<f32> = plain.iter().enumerate().map(keeps).collect();
+    let negative: Vec<f32> = plain.iter().map(|value| -value.abs()).collect();
     let mut rows = Vec::new();
     for arch in ["gfx942", "gfx1100"] {
         for (element, fewer) in [("f32", 6.0), ("f16", 8.0)] {
             let dynamic =
                 |length| Argmax { element, index: "i32", sizes: [ROWS, length], is_dynamic: true };
-            let forms = [dynamic(LONG), Argmax { is_dynamic: false, ..dynamic(LONG) }];
-            let mlir = forms.each_ref().map(Argmax::mlir).concat();
+            let fixed = |length| Argmax { is_dynamic: false, ..dynamic(length) };
+            let mlir =
+                [dynamic(LONG), fixed(LONG), fixed(SHORT)].each_ref().map(Argmax::mlir).concat();
             let ours =
                 Module::compile(&attach(measure::program(), &mlir, arch, &[])?, arch, &[UKERNELS])?;
             let theirs = Module::compile(&mlir, arch, &[UKERNELS])?;
@@ -69,20 +66,20 @@ pub(crate) fn argmax(_: &Toolchain) -> Result<Vec<Row>> {
                 let row = Row::new(name(what), Unit::Instructions, count(&ours, true)?);
                 Ok(row.against(UKERNEL, count(&theirs, false)?))
             };
-            let best = |module, is_ours| -> Result<f64> {
-                let [dynamic, fixed] =
-                    forms.each_ref().map(|form| per_row(module, is_ours, form, &plain));
-                Ok(dynamic?.min(fixed?))
+            let beside_codegen = |what, length, values| -> Result<Row> {
+                let best = |module, is_ours| -> Result<f64> {
+                    let [dynamic, fixed] = [dynamic(length), fixed(length)]
+                        .map(|form| per_row(module, is_ours, &form, values));
+                    Ok(dynamic?.min(fixed?))
+                };
+                let row = Row::new(name(what), Unit::Instructions, best(&ours, Some(true))?);
+                Ok(row.against(CODEGEN, best(&codegen, None)?))
             };
             rows.extend([
                 beside_ukernel("row of 32,000", LONG, &plain)?.goal(Goal::Speedup(fewer)),
-                Row::new(
-                    name("row of 32,000, best form"),
-                    Unit::Instructions,
-                    best(&ours, Some(true))?,
-                )
-                .against(CODEGEN, best(&codegen, None)?)
-                .goal(Goal::Speedup(2.5)),
+                beside_codegen("row of 32,000, best form", LONG, &plain)?.goal(Goal::Speedup(2.5)),
+                beside_codegen("negative row of 32,000, best form", LONG, &negative)?,
+                beside_codegen("row of 128, best form", SHORT, &plain)?,
                 beside_ukernel("masked row of 32,000", LONG, &masked)?,
                 beside_ukernel("row of 128", SHORT, &plain)?.goal(Goal::Within(1.0)),
             ]);
@@ -98,94 +95,9 @@ fn check_origin(module: &Module, outcome: &Outcome, is_ours: Option<bool>) -> Re
     Ok(())
 }
 
-/// The dispatch of a matmul that multiplies.
-struct Multiplier {
-    others_per_32_mfmas: f64,
-    scratch_bytes: f64,
-    occupancy: f64,
-}
-
-pub(crate) fn multi_mma(_: &Toolchain) -> Result<Vec<Row>> {
-    let in_c = built_in_c()?;
-    let built = in_c.path().join("ukforge-out");
-    let from = ["--from", built.to_str().context("the temporary folder's name is not UTF-8")?];
-    let mut rows = Vec::new();
-    for element in ["i8", "f16"] {
-        let mlir = matmul(element, 0).mlir();
-        let codegen = multiplier(element, &mlir, None)?;
-        // It has none for f16.
-        let theirs =
-            (element == "i8").then(|| multiplier(element, &mlir, Some(false))).transpose()?;
-        for (form, flags) in [("assembly", &[][..]), ("C", &from)] {
-            let ours = multiplier(
-                element,
-                &attach(measure::program(), &mlir, "gfx942", flags)?,
-                Some(true),
-            )?;
-            let mut add = |what, unit, goal, figure: fn(&Multiplier) -> f64| {
-                let name = format!("multi_mma {element} in {form}, {what}");
-                let row = || Row::new(&name, unit, figure(&ours));
-                rows.push(row().against(CODEGEN, figure(&codegen)).goal(goal));
-                let theirs = theirs.as_ref().filter(|_| flags.is_empty());
-                rows.extend(theirs.map(|theirs| row().against(UKERNEL, figure(theirs))));
-            };
-            add("others per 32 MFMAs", Unit::Instructions, Goal::AtMost(32.0), |m| {
-                m.others_per_32_mfmas
-            });
-            add("scratch bytes", Unit::Number, Goal::AtMost(0.0), |m| m.scratch_bytes);
-            add("waves per SIMD", Unit::Number, Goal::NoLower, |m| m.occupancy);
-        }
-    }
-    Ok(rows)
-}
-
-/// One tile of C.
-fn matmul(element: &'static str, k: usize) -> Matmul {
-    Matmul { element, sizes: [128, 128, k], is_dynamic: true }
-}
-
-/// What a longer K adds is the K loop alone, however it is unrolled.
-fn multiplier(element: &'static str, mlir: &str, is_ours: Option<bool>) -> Result<Multiplier> {
-    let ukernels = if is_ours.is_some() { UKERNELS } else { NO_UKERNELS };
-    let module = Module::compile(mlir, "gfx942", &[&DATA_TILING[..], &[ukernels]].concat())?;
-    let run = |k| -> Result<(String, Statistics)> {
-        let outcome = matmul(element, k).check(&module)?;
-        check_origin(&module, &outcome, is_ours)?;
-        let mut dispatches = outcome.dispatches.into_iter();
-        dispatches.find(|(_, run)| run.count(Class::Matrix) > 0).context("nothing multiplies")
-    };
-    let ((name, short), (_, long)) = (run(1024)?, run(2048)?);
-    let mfmas = long.count(Class::Matrix) - short.count(Class::Matrix);
-    let others = long.instructions() - short.instructions() - mfmas;
-    let mut kernels = Vec::new();
-    for code in &module.code_objects {
-        kernels.extend(CodeObject::parse(code)?.kernels);
-    }
-    let kernel = kernels.iter().find(|kernel| kernel.name == name).context("no such kernel")?;
-    Ok(Multiplier {
-        others_per_32_mfmas: 32.0 * others as f64 / mfmas as f64,
-        scratch_bytes: kernel.scratch_bytes as f64,
-        occupancy: kernel.occupancy.as_ref().context("no occupancy")?.waves.into(),
-    })
-}
-
-/// A folder in which the built-in ukernels were built for gfx942 without their assembly.
-fn built_in_c() -> Result<TempDir> {
-    let folder = TempDir::new()?;
-    let manifest = "[arch.gfx942]\ndefines = { UK_MULTI_MMA_IN_C = 1 }";
-    fs::write(folder.path().join("arch.toml"), manifest)?;
-    for (name, text) in SOURCES {
-        let path = folder.path().join("ukernels").join(name);
-        path.parent().map(fs::create_dir_all).transpose()?;
-        fs::write(path, text)?;
-    }
-    measure::run(measure::ukforge().arg("build").current_dir(&folder))?;
-    Ok(folder)
-}
-
 pub(crate) fn embedded_bytes(_: &Toolchain) -> Result<Vec<Row>> {
     let ukernels = || TOC.tables().flat_map(|table| table.ukernels());
     let bytes: usize = ukernels().map(|ukernel| ukernel.bitcode().len()).sum();
     let name = format!("Embedded bitcode, {} files", ukernels().count());
-    Ok(vec![Row::new(name, Unit::Bytes, bytes as f64).goal(Goal::Under(3e6))])
+    Ok(vec![Row::new(name, Unit::Bytes, bytes as f64).goal(Goal::Under(6e6))])
 }

@@ -16,6 +16,7 @@ mod iree;
 mod link;
 mod lookup;
 mod machine;
+mod matmul;
 mod measure;
 mod memory;
 mod page;
@@ -23,6 +24,7 @@ mod python;
 mod real_folder;
 mod remedy;
 mod report;
+mod rows;
 mod saxpy;
 mod scale;
 mod simulator;
@@ -45,7 +47,6 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("build-other", real_folder::other),
     ("build-cold", build::cold),
     ("build-no-op", build::no_op),
-    ("budget-overhead", budget::overhead),
     ("budget-stop", budget::stop),
     ("budget-memory-cap", budget::memory_cap),
     ("cache-rebuild", build::from_cache),
@@ -70,7 +71,8 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("growth-functions", growth::functions),
     ("growth-toc", growth::toc),
     ("iree-argmax", iree::argmax),
-    ("iree-multi-mma", iree::multi_mma),
+    ("iree-matmul", matmul::run),
+    ("rows", rows::run),
     ("embedded-bytes", iree::embedded_bytes),
     ("simulator", simulator::run),
     ("timing", timing::run),

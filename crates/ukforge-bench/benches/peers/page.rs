@@ -12,6 +12,25 @@ use crate::{
 const BEGIN: &str = "<!-- `cargo xtask bench --write` writes from here -->\n";
 const END: &str = "<!-- to here -->\n";
 
+/// The rows that the page keeps: a benchmark, and parts of the cells `What` and `Peer`.
+const KEPT: [[&str; 3]; 15] = [
+    ["build-other", "", ""],
+    ["cache-rebuild", "directory", ""],
+    ["hiprtc-other", "hit", ""],
+    ["link", "", ""],
+    ["iree-argmax", "f32, gfx942, row of 32,000", "codegen"],
+    ["iree-argmax", "f32, gfx942, row of 128", "codegen"],
+    ["iree-argmax", "f32, gfx942, negative", "codegen"],
+    ["iree-matmul", "f16 on gfx942 in IREE", ""],
+    ["iree-matmul", "f16 on gfx950 in our", "AITER"],
+    ["iree-matmul", "MXFP4", "AITER"],
+    ["rows", "Least gain", "plain"],
+    ["hiprtc-other", "miss in a new", ""],
+    ["timing", "Of those, gfx942", ""],
+    ["timing", "Of those, gfx950", ""],
+    ["embedded-bytes", "", ""],
+];
+
 pub(crate) struct Page {
     docs: PathBuf,
     machine: String,
@@ -37,6 +56,10 @@ impl Page {
     pub(crate) fn record(&mut self, name: &str, lines: &[Line], names: &[&str]) -> Result<()> {
         self.lines.retain(|[owner, ..]| owner != name && names.contains(&owner.as_str()));
         self.lines.extend_from_slice(lines);
+        self.lines.retain(|[owner, what, _, peer, ..]| {
+            KEPT.iter()
+                .any(|kept| owner == kept[0] && what.contains(kept[1]) && peer.contains(kept[2]))
+        });
         self.lines.sort_by_key(|[owner, ..]| names.iter().position(|name| name == owner));
         let [before, _, after] = self.read()?;
         let (machine, table) = (&self.machine, report::table(&self.lines, false));

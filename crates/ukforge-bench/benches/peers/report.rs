@@ -12,12 +12,12 @@ pub(crate) enum Unit {
     Bytes,
     /// Executed by waves on the simulator.
     Instructions,
+    /// As the timing model estimates them.
+    Cycles,
     /// Instructions that the simulator executes in a second.
     PerSecond,
     /// Of an error, from 0 to 1.
     Share,
-    /// Has no ratio.
-    Number,
 }
 
 #[derive(Clone, Copy)]
@@ -70,19 +70,23 @@ impl Row {
             Unit::Seconds if self.ours <= theirs => format!("{:.2}x as fast", theirs / self.ours),
             Unit::Seconds => format!("{:.2}x as long", self.ours / theirs),
             Unit::Bytes => format!("{:.2}x as much", self.ours / theirs),
-            Unit::Instructions if self.ours <= theirs => {
+            Unit::Instructions | Unit::Cycles if self.ours <= theirs => {
                 format!("{:.2}x fewer", theirs / self.ours)
             }
-            Unit::Instructions => format!("{:.2}x as many", self.ours / theirs),
+            Unit::Instructions | Unit::Cycles => format!("{:.2}x as many", self.ours / theirs),
             Unit::PerSecond => format!("{:.2}x as fast", self.ours / theirs),
-            Unit::Number | Unit::Share => String::new(),
+            Unit::Share => String::new(),
         }
     }
 
     fn judge(&self, goal: Goal) -> (String, &'static str) {
         // With no peer, no goal that needs one is met.
         let theirs = self.peer.as_ref().map_or(f64::NAN, |&(_, figure)| figure);
-        let better = if matches!(self.unit, Unit::Instructions) { "fewer" } else { "as fast" };
+        let better = if matches!(self.unit, Unit::Instructions | Unit::Cycles) {
+            "fewer"
+        } else {
+            "as fast"
+        };
         let (text, is_met) = match goal {
             Goal::Speedup(times) if matches!(self.unit, Unit::PerSecond) => {
                 (format!("{times}x as fast"), self.ours >= theirs * times)
@@ -104,8 +108,9 @@ impl Unit {
     fn show(self, figure: f64) -> String {
         match self {
             Self::Bytes => format!("{:.1} MB", figure / 1e6),
-            Self::Instructions | Self::Number if figure >= 1000.0 => format!("{figure:.0}"),
-            Self::Instructions | Self::Number => ((figure * 10.0).round() / 10.0).to_string(),
+            Self::Instructions if figure >= 1000.0 => format!("{figure:.0}"),
+            Self::Instructions => ((figure * 10.0).round() / 10.0).to_string(),
+            Self::Cycles => format!("{:.1}k cycles, estimated", figure / 1e3),
             Self::Share => format!("{:.1}%", figure * 100.0),
             Self::PerSecond => format!("{:.2} million/s", figure / 1e6),
             Self::Seconds if figure >= 1.0 => format!("{figure:.2} s"),

@@ -54,7 +54,7 @@ struct Host<'a> {
 }
 
 pub(super) fn run(module: &Module, body: &[Operation], inputs: &[Tensor]) -> Result<Outcome> {
-    let outcome = Outcome { results: Vec::new(), dispatches: Vec::new() };
+    let outcome = Outcome { results: Vec::new(), dispatches: Vec::new(), cycles: Vec::new() };
     let mut host = Host { module, values: HashMap::new(), buffers: Vec::new(), outcome };
     for (buffer, Tensor { shape, bytes }) in inputs.iter().cloned().enumerate() {
         let view = Value::View { buffer, range: 0..bytes.len(), shape };
@@ -144,6 +144,11 @@ impl Host<'_> {
         }
         for constant in self.integers(syntax::list(text, "constants"))? {
             launch = launch.arg(constant as u32);
+        }
+        if let Some(product) = &self.module.estimates_for {
+            let cycles = launch.sample(product)?.estimate(product).cycles;
+            self.outcome.cycles.push((kernel, cycles));
+            return Ok(());
         }
         self.outcome.dispatches.push((kernel, launch.checks(self.module.has_checks).run()?));
         for (copy, before, buffer, range) in bindings {

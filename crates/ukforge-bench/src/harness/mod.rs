@@ -13,7 +13,7 @@ use std::{env, ffi::OsString, fs, process::Command, sync::LazyLock};
 use anyhow::{Context, Result, ensure};
 use bytemuck::Pod;
 pub use ukernels::{Call, attach};
-use ukforge_sim::{Program, Simulator, Statistics, Toolchain};
+use ukforge_sim::{Program, Simulator, Statistics, Toolchain, timing::Product};
 
 pub const UKERNELS: &str = "--iree-rocm-enable-ukernels=all";
 pub const NO_UKERNELS: &str = "--iree-rocm-enable-ukernels=none";
@@ -31,6 +31,8 @@ pub struct Module {
     assembly: String,
     /// Whether the simulator's checks are on, as they are at first.
     pub has_checks: bool,
+    /// If it is set, dispatches are estimated for this product, and not run.
+    pub estimates_for: Option<Product>,
     pub code_objects: Vec<Vec<u8>>,
 }
 
@@ -45,6 +47,8 @@ pub struct Tensor {
 pub struct Outcome {
     pub results: Vec<Tensor>,
     pub dispatches: Vec<(String, Statistics)>,
+    /// In place of those, if the module only estimates.
+    pub cycles: Vec<(String, u64)>,
 }
 
 /// `UKFORGE_TEST_IREE`, or else the `iree-compile` on `PATH`.
@@ -101,6 +105,7 @@ impl Module {
             linked: String::from_utf8(dumped(".linked.ll")?.concat())?,
             assembly: String::from_utf8(dumped(".rocmasm")?.concat())?,
             has_checks: true,
+            estimates_for: None,
             code_objects,
         })
     }

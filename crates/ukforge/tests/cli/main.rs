@@ -25,6 +25,7 @@ mod test_setup;
 mod test_values;
 mod timing;
 mod toolchains;
+mod tutorial;
 mod waiting;
 mod wrap;
 

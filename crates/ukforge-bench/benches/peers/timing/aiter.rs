@@ -19,10 +19,10 @@ pub(super) struct Measured {
     pub(super) arch: String,
     pub(super) kernel: String,
     pub(super) compute_units: u64,
-    m: usize,
-    n: usize,
-    k: usize,
-    split_k: usize,
+    pub(super) m: usize,
+    pub(super) n: usize,
+    pub(super) k: usize,
+    pub(super) split_k: usize,
     pub(super) microseconds: f64,
 }
 

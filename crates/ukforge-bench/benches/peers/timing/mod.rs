@@ -9,6 +9,7 @@ mod fit;
 use std::{
     collections::{BTreeMap, BTreeSet},
     env,
+    ffi::OsString,
     path::Path,
     time::Instant,
 };
@@ -38,13 +39,42 @@ impl Case<'_> {
     }
 }
 
-pub(crate) fn run(toolchain: &Toolchain) -> Result<Vec<Row>> {
+/// The checkout and the rows of the file of times, if the environment names them.
+fn inputs() -> Result<Option<(OsString, Vec<Measured>)>> {
     let Some((checkout, times)) = env::var_os(CHECKOUT).zip(env::var_os(TIMES)) else {
-        eprintln!("Skipped, since {CHECKOUT} and {TIMES} name no checkout and no file of times");
-        return Ok(Vec::new());
+        eprintln!("AITER is skipped, since {CHECKOUT} and {TIMES} name no checkout and no times");
+        return Ok(None);
     };
-    let rows: Vec<Measured> =
+    let rows =
         csv::Reader::from_path(times).context(TIMES)?.deserialize().collect::<Result<_, _>>()?;
+    Ok(Some((checkout, rows)))
+}
+
+/// The estimate for the best of a family's kernels that have measured times, on `side` cubed.
+pub(crate) fn fewest_cycles(
+    toolchain: &Toolchain,
+    family: &str,
+    arch: &str,
+    side: usize,
+    product: &Product,
+) -> Result<Option<f64>> {
+    let Some((checkout, rows)) = inputs()? else { return Ok(None) };
+    let (simulator, mut seen, mut cycles) =
+        (Simulator::new(toolchain.clone()), BTreeSet::new(), Vec::new());
+    for row in
+        rows.iter().filter(|row| row.arch == arch && row.split_k <= 1 && seen.insert(&row.kernel))
+    {
+        let kernel = Kernel::load(&simulator, Path::new(&checkout), row)?;
+        if kernel.family == family {
+            let whole = Measured { split_k: 0, ..row.cubed(side) };
+            cycles.push(kernel.sample(&whole, product)?.estimate(product).cycles);
+        }
+    }
+    Ok(cycles.into_iter().min().map(|cycles| cycles as f64))
+}
+
+pub(crate) fn run(toolchain: &Toolchain) -> Result<Vec<Row>> {
+    let Some((checkout, rows)) = inputs()? else { return Ok(Vec::new()) };
     let (simulator, mut kernels) = (Simulator::new(toolchain.clone()), BTreeMap::new());
     for row in &rows {
         if let std::collections::btree_map::Entry::Vacant(place) =
