@@ -22,7 +22,7 @@ def _compile_impl(ctx):
     arch, folders = ctx.attr.arch, []
 
     # A user's own source may well have the name of the family that it replaces.
-    is_built_in = ctx.file.manifest.owner == Label("//:arch.toml")
+    is_built_in = ctx.label.repo_name == Label("@ukforge_ukernels//:embedded").repo_name
     for target, source in ctx.attr.sources.items():
         if is_built_in and source.rpartition("/")[2].partition(".")[0] in ctx.attr._without[WithoutInfo].families:
             continue
