@@ -12,8 +12,9 @@ use crate::{
 const BEGIN: &str = "<!-- `cargo xtask bench --write` writes from here -->\n";
 const END: &str = "<!-- to here -->\n";
 
-/// The rows that the page keeps: a benchmark, and parts of the cells `What` and `Peer`.
-const KEPT: [[&str; 3]; 15] = [
+/// The rows that the page keeps: a benchmark, and parts of the cells `What` and `Peer`. A `...`
+/// stands for any text.
+const KEPT: [[&str; 3]; 16] = [
     ["build-other", "", ""],
     ["cache-rebuild", "directory", ""],
     ["hiprtc-other", "hit", ""],
@@ -24,10 +25,11 @@ const KEPT: [[&str; 3]; 15] = [
     ["iree-matmul", "f16 on gfx942 in IREE", ""],
     ["iree-matmul", "f16 on gfx950 in our", "AITER"],
     ["iree-matmul", "MXFP4", "AITER"],
-    ["rows", "Least gain", "plain"],
+    ["rows", "Least gain...rows of 128", "plain"],
+    ["rows", "Least gain...rows of 32000", "plain"],
     ["hiprtc-other", "miss in a new", ""],
-    ["timing", "Of those, gfx942", ""],
-    ["timing", "Of those, gfx950", ""],
+    ["timing", "Of those, gfx942...median", ""],
+    ["timing", "Of those, gfx950...median", ""],
     ["embedded-bytes", "", ""],
 ];
 
@@ -57,8 +59,11 @@ impl Page {
         self.lines.retain(|[owner, ..]| owner != name && names.contains(&owner.as_str()));
         self.lines.extend_from_slice(lines);
         self.lines.retain(|[owner, what, _, peer, ..]| {
-            KEPT.iter()
-                .any(|kept| owner == kept[0] && what.contains(kept[1]) && peer.contains(kept[2]))
+            KEPT.iter().any(|kept| {
+                owner == kept[0]
+                    && kept[1].split("...").all(|part| what.contains(part))
+                    && peer.contains(kept[2])
+            })
         });
         self.lines.sort_by_key(|[owner, ..]| names.iter().position(|name| name == owner));
         let [before, _, after] = self.read()?;
