@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Holds the stable Rust crates against the released commit, with cargo-semver-checks."""
+"""Holds the stable Rust crates against the released commit, with cargo-semver-checks.
+
+With --install, this only installs that tool.
+"""
 
 import copy
 import json
@@ -115,6 +118,8 @@ def is_compatible(checker: Path, name: str, released: Rustdoc, current: Rustdoc)
 
 def main() -> int:
     checker = install_checker()
+    if sys.argv[1:] == ["--install"]:
+        return 0
     released, current = document(released_tree()), document(ROOT)
     stable_names = reexported_names([released[name] for name in STABLE])
     released["moved"] = copy.deepcopy(released["worker"])

@@ -36,17 +36,12 @@ UK_INLINE uk_u32 query_direct_lds_bytes(Intrinsic op, Tile tile) {
 
 // The instruction takes a literal, and a smaller one only waits for longer.
 UK_INLINE void wait_for_copies(uk_u32 left) {
-#define AT_MOST(count)                                                                             \
-  if (left >= count) {                                                                             \
-    UK_WAIT_FOR_COPIES(count);                                                                     \
-    return;                                                                                        \
-  }
-  AT_MOST(24)
-  AT_MOST(20)
-  AT_MOST(16)
-  AT_MOST(14)
-  AT_MOST(12)
-  AT_MOST(10) AT_MOST(8) AT_MOST(7) AT_MOST(6) AT_MOST(4) AT_MOST(2) UK_WAIT_FOR_COPIES(0);
+  // clang-format off
+#define TRY(count) if (left >= count) UK_WAIT_FOR_COPIES(count); else
+  TRY(24) TRY(20) TRY(16) TRY(14) TRY(12) TRY(10) TRY(8) TRY(7) TRY(6) TRY(4) TRY(2)
+  UK_WAIT_FOR_COPIES(0);
+#undef TRY
+  // clang-format on
 }
 
 UK_INLINE uk_u32 copies_of(Operand x) { return own_strips(x) * x.strip_words / CHUNK_WORDS; }

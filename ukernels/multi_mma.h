@@ -14,12 +14,8 @@
 
 #pragma once
 
+#include "unroll.h"
 #include <ukforge/scaled_matrix.h>
-
-// These requests are for the consumer's optimiser, which knows the trip counts.
-#pragma clang diagnostic ignored "-Wpass-failed"
-#define FOR(index, count)                                                                          \
-  _Pragma("clang loop unroll(full)") for (uk_u32 index = 0, end = (count); index < end; ++index)
 
 // Data is moved as words, whatever its type.
 typedef uk_u32 __attribute__((may_alias)) Word;
@@ -103,6 +99,8 @@ typedef bool Loop(Intrinsic op, Tile tile, Problem p, uk_u32 lds_bytes, Sums *su
 
 // LDS
 
+UK_INLINE uk_u32 round_up(uk_u32 count, uk_u32 step) { return (count + step - 1) / step * step; }
+
 // The query calls this, so it must stay free of min and max, which LLVM's interpreter lacks.
 UK_INLINE uk_u32 lds_bytes_of(uk_u32 strips, uk_u32 strip_words, uk_u32 subgroups, uk_u32 readers) {
   bool is_worth_sharing = readers > 1 && strips % readers == 0 && strip_words % CHUNK_WORDS == 0;
@@ -124,15 +122,31 @@ UK_INLINE uk_u32 query_lds_bytes(Intrinsic op, Tile tile) {
   return lds_bytes_of_a(op, tile) + lds_bytes_of_b(op, tile);
 }
 
+// A caller that gives the LDS of this tile lets the waves share strips that do not divide evenly.
+UK_INLINE Tile rounded_up(Tile tile) {
+  tile.intrinsics_m = round_up(tile.intrinsics_m, tile.subgroups_n);
+  tile.intrinsics_n = round_up(tile.intrinsics_n, tile.subgroups_m);
+  return tile;
+}
+
 // Operands
 
 UK_INLINE uk_u32 strip_stride(Operand x) { return x.lanes * x.strip_words; }
 UK_INLINE uk_u32 step_stride(Operand x) { return x.subgroups * x.strips * strip_stride(x); }
 
 // The strips that this wave loads from global memory.
-UK_INLINE uk_u32 own_strips(Operand x) { return x.is_shared ? x.strips / x.readers : x.strips; }
+UK_INLINE uk_u32 own_strips(Operand x) {
+  return x.is_shared ? (x.strips + x.readers - 1) / x.readers : x.strips;
+}
 
-// Where in LDS this lane puts the first of those.
+// Where strips do not divide evenly, the last readers start this many earlier, so that none loads
+// past the end. Each has room of its own in LDS all the same.
+UK_INLINE uk_u32 overlap_of(Operand x, uk_u32 reader) {
+  uk_u32 end = (reader + 1) * own_strips(x);
+  return x.strips % x.readers && end > x.strips ? end - x.strips : 0;
+}
+
+// Where in LDS this lane puts its first strip.
 UK_INLINE UK_LDS Chunk *own_lds(Operand x) {
   return x.lds + x.reader * own_strips(x) * strip_stride(x) / CHUNK_WORDS;
 }
@@ -140,8 +154,9 @@ UK_INLINE UK_LDS Chunk *own_lds(Operand x) {
 UK_INLINE void place_in_lds(Operand *x, UK_LDS uk_u8 *lds) {
   uk_u32 lane = uk_thread_id_x() % UK_MATRIX_OPERAND_LANES;
   x->is_shared = true;
-  x->lds = (UK_LDS Chunk *)lds + x->subgroup * x->strips * strip_stride(*x) / CHUNK_WORDS + lane;
-  x->next += x->reader * own_strips(*x) * strip_stride(*x);
+  uk_u32 own_words = own_strips(*x) * strip_stride(*x);
+  x->lds = (UK_LDS Chunk *)lds + x->subgroup * x->readers * own_words / CHUNK_WORDS + lane;
+  x->next += x->reader * own_words - overlap_of(*x, x->reader) * strip_stride(*x);
 }
 
 // Starts to load a step. With no more after it, the same one is loaded next, and then dropped.
@@ -183,7 +198,9 @@ UK_INLINE Half upper(Operand x) { return (Half){(x.strips + 1) / 2, x.strips / 2
 UK_INLINE void read_from_lds(Operand x, Half half, Fragments *current) {
   FOR(own, x.is_shared * half.count * x.strip_words / CHUNK_WORDS) {
     uk_u32 chunk = half.first * x.strip_words / CHUNK_WORDS + own;
-    Chunk words = x.lds[chunk * UK_MATRIX_OPERAND_LANES];
+    uk_u32 strip_chunks = x.strip_words / CHUNK_WORDS;
+    uk_u32 skipped = overlap_of(x, chunk / strip_chunks / own_strips(x)) * strip_chunks;
+    Chunk words = x.lds[(chunk + skipped) * UK_MATRIX_OPERAND_LANES];
     FOR(word, CHUNK_WORDS)
       current->words[chunk * CHUNK_WORDS + word] = words[word];
   }
@@ -378,7 +395,8 @@ UK_INLINE void multi_mma(Intrinsic op, Loop *other_loop, Tile tile, Inputs input
       .c = c,
       .steps = steps,
   };
-  uk_u32 a_bytes = lds_bytes_of_a(op, tile), b_bytes = lds_bytes_of_b(op, tile);
+  Tile in_lds = lds_bytes >= query_lds_bytes(op, rounded_up(tile)) ? rounded_up(tile) : tile;
+  uk_u32 a_bytes = lds_bytes_of_a(op, in_lds), b_bytes = lds_bytes_of_b(op, in_lds);
   bool has_lds = a_bytes + b_bytes && lds_bytes >= a_bytes + b_bytes;
   bool fits = m * n * op.sum_words <= MAX_WORDS && m * p.a.strip_words <= MAX_WORDS &&
               n * p.b.strip_words <= MAX_WORDS;

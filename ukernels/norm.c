@@ -79,16 +79,16 @@ UK_INLINE void normalise(Row row, UK_LDS uk_u32 *lds, Norm norm) {
   void uk_amdgpu_rms_norm_##type(const uk_##type *input, const uk_##type *weight,                  \
                                  uk_##type *output, uk_f32 epsilon, uk_i32 length, uk_i32 waves) { \
     DECLARE_EXCHANGE(lds, 1);                                                                      \
-    normalise(row_of(TYPE_##type, length, waves), lds,                                             \
-              (Norm){input, weight, nullptr, output, epsilon, false});                             \
+    WITH_ROW(normalise, TYPE_##type, length, waves, 2, lds,                                        \
+             (Norm){input, weight, nullptr, output, epsilon, false});                              \
   }                                                                                                \
                                                                                                    \
   void uk_amdgpu_layer_norm_##type(const uk_##type *input, const uk_##type *weight,                \
                                    const uk_##type *bias, uk_##type *output, uk_f32 epsilon,       \
                                    uk_i32 length, uk_i32 waves) {                                  \
     DECLARE_EXCHANGE(lds, 1);                                                                      \
-    normalise(row_of(TYPE_##type, length, waves), lds,                                             \
-              (Norm){input, weight, bias, output, epsilon, true});                                 \
+    WITH_ROW(normalise, TYPE_##type, length, waves, 2, lds,                                        \
+             (Norm){input, weight, bias, output, epsilon, true});                                  \
   }
 
 FOR_EACH_TYPE(DEFINE)

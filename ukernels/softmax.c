@@ -28,7 +28,7 @@ UK_INLINE uk_f32 finite(uk_f32 peak) {
 }
 
 UK_INLINE Powers powers_of_wave(Powers own) {
-  uk_f32 peak = uk_wave_max_f32(own.peak);
+  uk_f32 peak = max_of_wave(own.peak);
   return (Powers){peak, uk_wave_sum_f32(own.sum * power(own.peak, peak))};
 }
 
@@ -95,12 +95,12 @@ UK_INLINE uk_f32 logsumexp(Row row, UK_LDS uk_u32 *lds, const void *input) {
   void uk_amdgpu_softmax_##type(const uk_##type *input, uk_##type *output, uk_i32 length,          \
                                 uk_i32 waves) {                                                    \
     DECLARE_EXCHANGE(lds, 2);                                                                      \
-    softmax(row_of(TYPE_##type, length, waves), lds, input, output);                               \
+    WITH_ROW(softmax, TYPE_##type, length, waves, 2, lds, input, output);                          \
   }                                                                                                \
                                                                                                    \
   uk_f32 uk_amdgpu_logsumexp_##type(const uk_##type *input, uk_i32 length, uk_i32 waves) {         \
     DECLARE_EXCHANGE(lds, 2);                                                                      \
-    return logsumexp(row_of(TYPE_##type, length, waves), lds, input);                              \
+    return WITH_ROW(logsumexp, TYPE_##type, length, waves, 2, lds, input);                         \
   }
 
 FOR_EACH_TYPE(DEFINE)

@@ -62,7 +62,7 @@ UK_INLINE uk_f32 kth_largest_of_lanes(uk_f32 own, uk_u32 k) {
   uk_f32 found = -INFINITY;
 #pragma nounroll
   for (uk_u32 round = 0; round < k; ++round) {
-    found = uk_wave_max_f32(own);
+    found = max_of_wave(own);
     // Taking out equal ones together only lowers the result.
     own = own == found ? -INFINITY : own;
   }
@@ -119,7 +119,7 @@ UK_INLINE void top_k(Row row, UK_LDS Key *lds, const void *input, void *values, 
   void uk_amdgpu_top_k_##type(const uk_##type *input, uk_##type *values, uk_i32 *indices,          \
                               uk_i32 k, uk_i32 length, uk_i32 waves) {                             \
     UK_SHARED Key lds[MAX_K * MAX_WAVES];                                                          \
-    top_k(row_of(TYPE_##type, length, waves), lds, input, values, indices, k);                     \
+    WITH_ROW(top_k, TYPE_##type, length, waves, 2, lds, input, values, indices, k);                \
   }
 
 FOR_EACH_TYPE(DEFINE)

@@ -15,7 +15,7 @@ const USERS: [&str; 5] =
 
 /// `.ci/run` installs the same version in the same place.
 const IREE_VERSION: &str = "3.14.0";
-const IREE_USERS: [&str; 2] = ["iree-argmax", "iree-matmul"];
+const IREE_USERS: [&str; 3] = ["iree-argmax", "iree-matmul", "rows"];
 
 pub(crate) fn run(shell: &Shell, cargo: &str, filters: &[String], write: bool) -> Result<()> {
     let target = path::absolute(shell.var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))?;

@@ -51,4 +51,5 @@ pub static SOURCES: &[(&str, &[u8])] = &[
     ("direct_loop.h", include_bytes!("sources/direct_loop.h")),
     ("multi_mma.h", include_bytes!("sources/multi_mma.h")),
     ("row.h", include_bytes!("sources/row.h")),
+    ("unroll.h", include_bytes!("sources/unroll.h")),
 ];

@@ -90,7 +90,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"d0ed18edf102c5dc5f7567e6ca3e08d26c610a4a82afce7dfd102241941f6b78"),
+        generated::hash(b"73ca7dee4a533ffdc615888b182312ae2802f543f710e349b80ef37ecea7edf7"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fn_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -99,7 +99,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"489e79ee8987d8c30485c0feb4ffae5a70ef0969eae1afa4e7c17b583eb15d64"),
+        generated::hash(b"cd720edd3c3266248ee66b7b0d9f1585efcda4edd7d403bd4f3335e6e92542f7"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fn_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -108,7 +108,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"26fe7e932e57b554cf3074ea7166e4c08edf95fe3eced592a3daaf006e0628a9"),
+        generated::hash(b"548f745b317565e791bf07b9b62618c5ebda74967fd2ee9fcb693ac2d88a7717"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fn_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -117,7 +117,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"f521fc41295dd2cdb5d9c80a207ef94deb7f6127ac88fa5fec7a2b934247a0ac"),
+        generated::hash(b"f8415a6383bc4f3d9ed337c3df0fc70dccaa0bd84a811b1fe0a547eebfb85fc7"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fnuz_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -126,7 +126,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"7924d05fdbdd4af3d44eb24e77af10e2a79de557fbc02d1b592ba759a48fd6c2"),
+        generated::hash(b"5fb92a3c1149f1eac0c1a3dd9716e68cfedd05f097fd7b1b332cf3fd1af05722"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fnuz_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -135,7 +135,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"a95d2f11d193ad0263bc19f5cb7d372a8e998af8476524b3db0f24e095ec33ac"),
+        generated::hash(b"e6fe09f973ae31cd2cc3b4745e859ba812e4ae0996701dc25687ebc3df32b0fc"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fnuz_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -144,7 +144,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"ce41bfc881a0ced57aae3bf7b20c918c0360013f71a596a7b7ccfea5c41e225b"),
+        generated::hash(b"ef3b299979d02a4a0830f3d874fd9e24af800ec558bf7fda230dcc2e13abd5d6"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_mxfp4_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -153,7 +153,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"e0f08813ffe512787a61a4243da7bb2eb46c4d3ee14fd2db5acc23a455206f5f"),
+        generated::hash(b"751273ac3d317d3dce36e188aa129ca7e0fb22c84061e276ea252df145688e12"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_mxfp4_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -162,7 +162,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"50abe44c9c70f4e19aad375de5119023b5228a5b6cebe9986be2f3d49e0a4c9e"),
+        generated::hash(b"407a991902dcfe94f59c178c3276b1554822d5e196733b3643ea5f79c55c116a"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_mxfp4_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -171,7 +171,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"a2699cfdf5d460dfd7a185bc997fe71c37c1e0b383fc9363a1df27b2f88c9793"),
+        generated::hash(b"3317497bf96ac765fb9ef8e5b95d78d1cc6c29c0f2fdb83309a94ec3c666ef1a"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_layer_norm_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -180,7 +180,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"71592cdf5debdd1cb3393dc061b975ccc5376a0fd78fa0ada4b302b3e12f17ff"),
+        generated::hash(b"4677efe5128ce4e3bc3105170b6707436dbece527ddf7ddde37ff4f7e65ef337"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_layer_norm_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -189,7 +189,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"7e5b7210e53ee08be941a371ca1994415a344efd508106471a20562d7741cc35"),
+        generated::hash(b"d4c9ef0ac9496a502fc9fde5fb7fcff43e26911b0c3177323e532c77d0629cb1"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_layer_norm_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -198,7 +198,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"e08ce1aab27148ad01314d4c0782d015aebf7a10e28f4476df9aba0085e51d85"),
+        generated::hash(b"86dcec8ee392ac9b65a9929f137575867d84f7102229d8bd47cf0536338afa81"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_logsumexp_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -207,7 +207,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"3ffa07f1bf831fc76646148101e52218a361e4f47f01d146681acc7ba9ae2db4"),
+        generated::hash(b"a4d1c140be1f79fb288b5182589e280f6fb8690577f58d6ca0d02b72c8cbbd85"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_logsumexp_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -216,7 +216,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"01089c8e7c284f4226e0115e6b03e90b985443d6e56aeb449770cb4c58ce73d5"),
+        generated::hash(b"2bf6ea64183edba25d0f07dcbd6312072f7800e3dacfc3ac3db737c260e3efd3"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_logsumexp_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -225,7 +225,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"c890fecdf0c9d3746861b8922657568d286e44f2bbf0ee146d11d638f79fc97e"),
+        generated::hash(b"d801c14a3eea27d0a9a16984de9fb9559116f23afc242de31df53aec656885e3"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_bf16_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -234,7 +234,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"ce1a56381d390efacef4dbd77923822ef9626435deda166133e759ebb8c6b0d0"),
+        generated::hash(b"846a519a5f6e61ca8196c0778b96e39587757108331db7fc31a0cc5c29bc4804"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_bf16_f8e4m3fnuz.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -243,7 +243,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"68b4414efd9f2066867e2ec42da1bf55567c69390ea1daa446d67804568b4a57"),
+        generated::hash(b"0bb75f89ac7e82baa95c42cc464be3fdb3ba0caaf9fc182f38ab4cee985bf67b"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_bf16_mxfp4.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -252,7 +252,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"d65ac7b5cfe921296c360bbda22b16dd691e39cf4ae4a4033be37c9902c64a8f"),
+        generated::hash(b"a2404320f215c8534ded302e171db2f52de36623fd4155380b22a5e58420dc04"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f16_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -261,7 +261,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"19d4f298fbc50d819765a33e8759c42d918af2cdff2d8311ab4162e3e2cb44e6"),
+        generated::hash(b"adecc392ff2f90de2bd976ea51c8aa74a425cf44c915dbff5d2fcbb3a2c012a5"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f16_f8e4m3fnuz.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -270,7 +270,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"ed2d8281150496fa19f6040de408eea052ce423d7a3e27c608d0596b4768e147"),
+        generated::hash(b"c7b1b87437d3800763ecec27f198b4e2d7b8a7a31877c9d722c6c3d88ae9fad5"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f16_mxfp4.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -279,7 +279,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"c83c382de36a45e18bc1431b59bd707b78322268dfde883c28ef43a384d3b70d"),
+        generated::hash(b"f94618eb958778c769d95e56cfbe36077d025241a182b702687bb6d2110afe65"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f32_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -288,7 +288,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"8bf778e7749716f1c593efd260985db6fea32c5cd118205f9f75999d64b22989"),
+        generated::hash(b"2bf6182fc14244de11218d833cdb4fa25696a0163979ee9f1df7e9e45c247657"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f32_f8e4m3fnuz.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -297,7 +297,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"89d14acc0286fb0312026790c3df83d99652d0058a3fcdb206ae3e9802ee4575"),
+        generated::hash(b"d1fe02370c0dfa23905a1d48d9d00df958ef7f4be9fbefa0778347cf7cc9ff20"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f32_mxfp4.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -306,7 +306,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"8cd7c746bbe717069815c17653e4b3bbd82a7d1c5c4386c62cd80303d9540c0f"),
+        generated::hash(b"052dfee4ae52a1b11f807e25c903d23273681c3e725f2fa9831a3f7a53f55782"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_rms_norm_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -315,7 +315,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"ad6f17a00ebc316f5f53999b339855e5ee7d845a9f38160edef5418222f564d4"),
+        generated::hash(b"8033c1262b856b7fac29d25881188264f9e946318d95adc17d31fc0583db150c"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_rms_norm_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -324,7 +324,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"17c69482891c863e23c3f8870ebf25933dac6d20e8a098c6d533d2c632752b73"),
+        generated::hash(b"9b3a1e1bea5ced0feedf83be6a900e7be1cd361574dc816cc9102a71559d7f3f"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_rms_norm_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -333,7 +333,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"8f2ca04b4656a27d10c37e2f7235ac622dca7177192a72941de8b6739d5a1921"),
+        generated::hash(b"f1a8f4bd13201ca4147fa3e6a8b7dead66be917462aec9249577a396cb81788a"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_softmax_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -342,7 +342,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"1c77244b2e5037f96097609c4fa1e7ce2c09ec125dd347269112201b524d2037"),
+        generated::hash(b"69e640c2e954a73fbf32be700c7a9cd8bcda85d82af7cfb6fb6a30173834f50d"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_softmax_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -351,7 +351,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"8729697685333c98324a65fa0b9d1a01b03fcfede2349ee6199a5a44e3871e06"),
+        generated::hash(b"86a470961dba825169cce858e1728d11cd1bc39bdb9ddbd6a05bbb9438b2282a"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_softmax_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-top_k", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -360,7 +360,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"e0745786f34bb8a803fd329e7e3dca896175bfea0e5e97435cf75a8f4d2566ed"),
+        generated::hash(b"1451451afddb14f1c2bc025c42a6f2cb0d6a188f5a07ae9cc8f3ba96c0b62261"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_top_k_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-top_k", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -369,7 +369,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"1cb4c0f36a284f61e0a8f0febfbbbeb9d7be7c67727205c30578bffbbe3b35b6"),
+        generated::hash(b"832d6f7639fb02faa09151c3520fb418e678a2b87578a0237d143b32065019e4"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_top_k_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-top_k", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -378,7 +378,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"267a23fe0417b7f5e2b5b376d81c7b81b7a811adf21e054e95b31a1f364cd6f3"),
+        generated::hash(b"520557ffb591c49886b3e36caf9a3de8300b7b5857895f66657c9cd51de65872"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_top_k_f32.bc")) }.0,
     ),
 ];

@@ -39,199 +39,199 @@ static const union { uint8_t bytes[8420]; uint64_t aligned; } bitcode_5 = {{
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4300]; uint64_t aligned; } bitcode_6 = {{
+static const union { uint8_t bytes[5544]; uint64_t aligned; } bitcode_6 = {{
 #include "gfx1030/uk_amdgpu_dequantize_f8e4m3fn_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4296]; uint64_t aligned; } bitcode_7 = {{
+static const union { uint8_t bytes[5540]; uint64_t aligned; } bitcode_7 = {{
 #include "gfx1030/uk_amdgpu_dequantize_f8e4m3fn_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4228]; uint64_t aligned; } bitcode_8 = {{
+static const union { uint8_t bytes[5428]; uint64_t aligned; } bitcode_8 = {{
 #include "gfx1030/uk_amdgpu_dequantize_f8e4m3fn_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4324]; uint64_t aligned; } bitcode_9 = {{
+static const union { uint8_t bytes[5572]; uint64_t aligned; } bitcode_9 = {{
 #include "gfx1030/uk_amdgpu_dequantize_f8e4m3fnuz_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4316]; uint64_t aligned; } bitcode_10 = {{
+static const union { uint8_t bytes[5564]; uint64_t aligned; } bitcode_10 = {{
 #include "gfx1030/uk_amdgpu_dequantize_f8e4m3fnuz_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4248]; uint64_t aligned; } bitcode_11 = {{
+static const union { uint8_t bytes[5464]; uint64_t aligned; } bitcode_11 = {{
 #include "gfx1030/uk_amdgpu_dequantize_f8e4m3fnuz_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4364]; uint64_t aligned; } bitcode_12 = {{
+static const union { uint8_t bytes[4496]; uint64_t aligned; } bitcode_12 = {{
 #include "gfx1030/uk_amdgpu_dequantize_mxfp4_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4360]; uint64_t aligned; } bitcode_13 = {{
+static const union { uint8_t bytes[4496]; uint64_t aligned; } bitcode_13 = {{
 #include "gfx1030/uk_amdgpu_dequantize_mxfp4_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4320]; uint64_t aligned; } bitcode_14 = {{
+static const union { uint8_t bytes[4460]; uint64_t aligned; } bitcode_14 = {{
 #include "gfx1030/uk_amdgpu_dequantize_mxfp4_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[9240]; uint64_t aligned; } bitcode_15 = {{
+static const union { uint8_t bytes[14796]; uint64_t aligned; } bitcode_15 = {{
 #include "gfx1030/uk_amdgpu_layer_norm_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[9224]; uint64_t aligned; } bitcode_16 = {{
+static const union { uint8_t bytes[14768]; uint64_t aligned; } bitcode_16 = {{
 #include "gfx1030/uk_amdgpu_layer_norm_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[9016]; uint64_t aligned; } bitcode_17 = {{
+static const union { uint8_t bytes[14392]; uint64_t aligned; } bitcode_17 = {{
 #include "gfx1030/uk_amdgpu_layer_norm_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[6544]; uint64_t aligned; } bitcode_18 = {{
+static const union { uint8_t bytes[9288]; uint64_t aligned; } bitcode_18 = {{
 #include "gfx1030/uk_amdgpu_logsumexp_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[6536]; uint64_t aligned; } bitcode_19 = {{
+static const union { uint8_t bytes[9280]; uint64_t aligned; } bitcode_19 = {{
 #include "gfx1030/uk_amdgpu_logsumexp_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[6480]; uint64_t aligned; } bitcode_20 = {{
+static const union { uint8_t bytes[9188]; uint64_t aligned; } bitcode_20 = {{
 #include "gfx1030/uk_amdgpu_logsumexp_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6580]; uint64_t aligned; } bitcode_21 = {{
+static const union { uint8_t bytes[9800]; uint64_t aligned; } bitcode_21 = {{
 #include "gfx1030/uk_amdgpu_quantize_bf16_f8e4m3fn.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6620]; uint64_t aligned; } bitcode_22 = {{
+static const union { uint8_t bytes[9900]; uint64_t aligned; } bitcode_22 = {{
 #include "gfx1030/uk_amdgpu_quantize_bf16_f8e4m3fnuz.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[5792]; uint64_t aligned; } bitcode_23 = {{
+static const union { uint8_t bytes[5812]; uint64_t aligned; } bitcode_23 = {{
 #include "gfx1030/uk_amdgpu_quantize_bf16_mxfp4.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6628]; uint64_t aligned; } bitcode_24 = {{
+static const union { uint8_t bytes[9824]; uint64_t aligned; } bitcode_24 = {{
 #include "gfx1030/uk_amdgpu_quantize_f16_f8e4m3fn.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6668]; uint64_t aligned; } bitcode_25 = {{
+static const union { uint8_t bytes[9928]; uint64_t aligned; } bitcode_25 = {{
 #include "gfx1030/uk_amdgpu_quantize_f16_f8e4m3fnuz.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[5840]; uint64_t aligned; } bitcode_26 = {{
+static const union { uint8_t bytes[5860]; uint64_t aligned; } bitcode_26 = {{
 #include "gfx1030/uk_amdgpu_quantize_f16_mxfp4.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6432]; uint64_t aligned; } bitcode_27 = {{
+static const union { uint8_t bytes[9588]; uint64_t aligned; } bitcode_27 = {{
 #include "gfx1030/uk_amdgpu_quantize_f32_f8e4m3fn.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6472]; uint64_t aligned; } bitcode_28 = {{
+static const union { uint8_t bytes[9684]; uint64_t aligned; } bitcode_28 = {{
 #include "gfx1030/uk_amdgpu_quantize_f32_f8e4m3fnuz.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[5708]; uint64_t aligned; } bitcode_29 = {{
+static const union { uint8_t bytes[5728]; uint64_t aligned; } bitcode_29 = {{
 #include "gfx1030/uk_amdgpu_quantize_f32_mxfp4.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[7476]; uint64_t aligned; } bitcode_30 = {{
+static const union { uint8_t bytes[11076]; uint64_t aligned; } bitcode_30 = {{
 #include "gfx1030/uk_amdgpu_rms_norm_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[7464]; uint64_t aligned; } bitcode_31 = {{
+static const union { uint8_t bytes[11052]; uint64_t aligned; } bitcode_31 = {{
 #include "gfx1030/uk_amdgpu_rms_norm_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[7304]; uint64_t aligned; } bitcode_32 = {{
+static const union { uint8_t bytes[10796]; uint64_t aligned; } bitcode_32 = {{
 #include "gfx1030/uk_amdgpu_rms_norm_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[7696]; uint64_t aligned; } bitcode_33 = {{
+static const union { uint8_t bytes[11292]; uint64_t aligned; } bitcode_33 = {{
 #include "gfx1030/uk_amdgpu_softmax_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[7696]; uint64_t aligned; } bitcode_34 = {{
+static const union { uint8_t bytes[11284]; uint64_t aligned; } bitcode_34 = {{
 #include "gfx1030/uk_amdgpu_softmax_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[7540]; uint64_t aligned; } bitcode_35 = {{
+static const union { uint8_t bytes[11052]; uint64_t aligned; } bitcode_35 = {{
 #include "gfx1030/uk_amdgpu_softmax_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
-static const union { uint8_t bytes[7120]; uint64_t aligned; } bitcode_36 = {{
+static const union { uint8_t bytes[10336]; uint64_t aligned; } bitcode_36 = {{
 #include "gfx1030/uk_amdgpu_top_k_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
-static const union { uint8_t bytes[7112]; uint64_t aligned; } bitcode_37 = {{
+static const union { uint8_t bytes[10320]; uint64_t aligned; } bitcode_37 = {{
 #include "gfx1030/uk_amdgpu_top_k_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
-static const union { uint8_t bytes[7044]; uint64_t aligned; } bitcode_38 = {{
+static const union { uint8_t bytes[10216]; uint64_t aligned; } bitcode_38 = {{
 #include "gfx1030/uk_amdgpu_top_k_f32.bc.inc"
 }};
 #endif
@@ -270,168 +270,168 @@ static const ukforge_archive_entry entries[] = {
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fn_bf16", "void (ptr, ptr, float, i32, i32)",
-   bitcode_6.bytes, 4300, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {208,237,24,237,241,2,197,220,95,117,103,230,202,62,8,210,108,97,10,74,130,175,206,125,253,16,34,65,148,31,107,120}},
+   bitcode_6.bytes, 5544, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {115,202,125,238,74,83,63,253,198,21,136,139,24,35,18,174,40,2,245,67,247,16,227,73,184,14,243,126,206,167,237,247}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fn_f16", "void (ptr, ptr, float, i32, i32)",
-   bitcode_7.bytes, 4296, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {72,158,121,238,137,135,216,195,4,133,192,254,180,255,174,90,112,239,9,105,234,225,175,164,231,193,123,88,62,177,93,100}},
+   bitcode_7.bytes, 5540, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {205,114,14,221,60,50,102,36,142,230,107,123,13,159,21,133,239,205,164,237,215,212,3,189,79,51,53,230,233,37,66,247}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fn_f32", "void (ptr, ptr, float, i32, i32)",
-   bitcode_8.bytes, 4228, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {38,254,126,147,46,87,181,84,207,48,116,234,113,102,228,192,142,223,149,254,62,206,213,146,163,218,175,0,110,6,40,169}},
+   bitcode_8.bytes, 5428, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {84,143,116,91,49,117,101,231,145,191,7,185,182,38,24,197,235,218,116,150,127,210,238,159,203,105,58,194,216,138,119,23}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fnuz_bf16", "void (ptr, ptr, float, i32, i32)",
-   bitcode_9.bytes, 4324, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {245,33,252,65,41,93,210,205,181,217,200,10,32,126,249,77,235,127,97,39,172,136,250,95,236,122,43,147,66,71,160,172}},
+   bitcode_9.bytes, 5572, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {248,65,90,99,131,188,79,61,158,211,55,195,223,15,199,13,204,170,11,216,74,129,27,31,224,165,71,238,191,184,95,199}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fnuz_f16", "void (ptr, ptr, float, i32, i32)",
-   bitcode_10.bytes, 4316, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {121,36,208,95,219,221,74,243,212,78,178,78,119,175,16,226,167,157,229,87,251,192,45,27,89,43,167,89,164,143,214,194}},
+   bitcode_10.bytes, 5564, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {95,185,42,60,17,73,241,234,192,193,163,221,151,22,230,140,254,221,5,240,151,253,123,27,51,44,243,253,26,240,87,34}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fnuz_f32", "void (ptr, ptr, float, i32, i32)",
-   bitcode_11.bytes, 4248, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {169,93,47,17,209,147,173,2,99,188,25,245,203,125,55,42,142,153,138,248,71,101,36,179,219,15,36,224,149,236,51,172}},
+   bitcode_11.bytes, 5464, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {230,254,9,249,115,174,49,205,44,195,180,116,94,133,155,168,18,228,174,9,150,112,29,194,86,135,235,195,223,50,176,252}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_mxfp4_bf16", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_12.bytes, 4364, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {206,65,191,200,129,160,206,213,122,174,59,247,178,12,145,140,3,96,1,63,113,165,150,167,183,204,254,165,196,30,34,91}},
+   bitcode_12.bytes, 4496, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {239,59,41,153,121,208,42,74,8,48,243,216,116,253,158,36,175,128,14,197,88,191,127,218,35,13,204,46,19,171,213,214}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_mxfp4_f16", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_13.bytes, 4360, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {224,240,136,19,255,229,18,120,122,97,164,36,61,167,187,46,180,108,77,62,225,79,210,219,90,204,35,164,85,32,111,95}},
+   bitcode_13.bytes, 4496, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {117,18,115,172,61,49,125,61,206,54,225,136,170,18,156,167,224,251,34,200,64,97,226,118,234,37,45,241,69,104,142,18}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_mxfp4_f32", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_14.bytes, 4320, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {80,171,228,76,156,112,244,225,154,173,55,93,229,17,144,35,181,34,138,91,108,235,233,152,107,226,243,212,158,10,76,158}},
+   bitcode_14.bytes, 4460, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {64,122,153,25,2,220,254,148,245,156,23,140,50,118,177,85,72,34,213,225,150,115,59,54,67,234,95,121,197,92,17,106}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_bf16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_15.bytes, 9240, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {162,105,156,253,245,212,96,223,215,161,133,188,153,127,231,28,55,193,224,179,131,252,147,99,161,223,39,178,248,140,151,147}},
+   bitcode_15.bytes, 14796, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {51,23,73,123,249,106,199,101,251,158,248,229,185,93,120,209,204,108,41,192,242,253,184,51,9,169,78,195,198,102,239,26}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_f16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_16.bytes, 9224, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {113,89,44,223,93,235,221,28,179,57,61,192,97,185,117,204,197,55,106,15,215,143,160,173,164,179,2,179,225,47,23,255}},
+   bitcode_16.bytes, 14768, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {70,119,239,229,18,140,228,227,188,49,5,23,11,103,7,67,109,190,206,82,125,223,125,221,227,127,244,247,230,94,243,55}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_f32", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_17.bytes, 9016, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {126,91,114,16,229,62,224,139,233,65,163,113,202,25,148,65,90,52,78,253,80,129,6,71,26,32,86,45,119,65,204,53}},
+   bitcode_17.bytes, 14392, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {212,201,239,10,201,73,106,80,47,201,253,229,251,127,207,244,62,38,145,27,12,49,119,50,62,83,44,119,208,98,156,177}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_logsumexp_bf16", "float (ptr, i32, i32)",
-   bitcode_18.bytes, 6544, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {224,140,225,170,178,113,72,173,1,49,77,76,7,130,208,21,174,191,122,16,226,143,68,118,223,154,186,0,133,229,29,133}},
+   bitcode_18.bytes, 9288, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {134,220,236,142,227,146,172,155,101,169,146,159,19,117,117,134,125,132,247,16,34,41,216,189,71,207,5,54,51,138,250,129}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_logsumexp_f16", "float (ptr, i32, i32)",
-   bitcode_19.bytes, 6536, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {63,250,7,241,191,131,31,199,102,70,20,129,1,229,34,24,163,97,228,244,127,1,209,70,104,26,204,123,169,174,45,180}},
+   bitcode_19.bytes, 9280, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {164,209,193,64,190,31,121,251,40,139,81,130,88,158,40,15,111,184,105,5,119,245,141,108,160,208,43,114,200,203,189,133}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_logsumexp_f32", "float (ptr, i32, i32)",
-   bitcode_20.bytes, 6480, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {1,8,156,142,124,40,79,66,38,224,17,94,107,3,233,11,152,84,67,214,229,106,235,68,151,112,203,76,88,206,115,213}},
+   bitcode_20.bytes, 9188, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {43,246,234,100,24,62,219,162,93,15,7,220,189,99,18,7,47,120,0,227,218,207,195,172,61,183,55,194,96,227,239,211}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_bf16_f8e4m3fn", "float (ptr, ptr, i32, i32)",
-   bitcode_21.bytes, 6580, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {200,144,254,205,240,201,211,116,104,97,184,146,38,87,86,141,40,110,68,242,187,240,238,20,109,17,214,56,247,159,201,126}},
+   bitcode_21.bytes, 9800, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {216,1,193,74,62,234,39,208,169,161,105,132,222,159,185,85,145,22,242,58,252,36,45,227,29,245,58,236,101,104,133,227}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_bf16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
-   bitcode_22.bytes, 6620, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {206,26,86,56,29,57,14,250,206,244,219,215,121,35,130,46,249,98,100,53,222,218,22,97,51,231,89,235,184,198,176,208}},
+   bitcode_22.bytes, 9900, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {132,106,81,154,95,110,97,202,129,150,192,119,139,150,227,149,135,117,113,8,51,29,183,252,49,160,204,92,41,188,72,4}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_bf16_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_23.bytes, 5792, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {104,180,65,78,253,159,32,102,134,126,46,196,45,161,191,85,86,124,105,57,14,161,218,164,70,214,120,4,86,139,74,87}},
+   bitcode_23.bytes, 5812, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {11,183,95,137,172,126,130,186,169,92,66,204,70,75,227,253,179,186,12,170,249,252,24,47,56,171,76,238,152,91,246,123}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f16_f8e4m3fn", "float (ptr, ptr, i32, i32)",
-   bitcode_24.bytes, 6628, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {214,90,199,181,207,233,33,41,108,54,11,189,162,43,22,221,105,30,57,207,74,228,164,3,59,227,124,153,2,198,74,143}},
+   bitcode_24.bytes, 9824, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {162,64,67,32,242,21,200,83,77,237,48,46,23,29,178,245,45,227,102,35,253,65,85,56,11,34,165,229,132,32,220,4}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
-   bitcode_25.bytes, 6668, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {25,212,242,152,251,197,13,129,151,101,163,62,135,89,196,45,145,138,242,205,255,45,131,17,171,65,98,227,226,203,68,230}},
+   bitcode_25.bytes, 9928, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {173,236,195,146,255,47,144,222,43,217,118,234,81,200,170,116,164,37,207,68,201,21,219,255,93,47,203,179,162,192,18,165}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f16_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_26.bytes, 5840, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {237,45,130,129,21,4,150,250,25,246,4,13,228,8,238,160,82,206,66,61,122,62,39,198,8,208,89,107,71,104,225,71}},
+   bitcode_26.bytes, 5860, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {199,177,184,116,55,211,128,7,99,236,236,39,241,152,180,226,215,184,167,163,24,119,201,215,34,198,195,216,138,233,250,213}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f32_f8e4m3fn", "float (ptr, ptr, i32, i32)",
-   bitcode_27.bytes, 6432, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {200,60,56,45,227,106,69,225,139,193,67,27,89,189,112,123,120,50,34,104,223,222,136,60,40,239,67,163,132,211,183,13}},
+   bitcode_27.bytes, 9588, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {249,70,24,235,149,135,120,199,105,217,94,86,207,190,54,7,125,2,82,65,161,130,183,2,104,123,182,210,17,10,254,101}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f32_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
-   bitcode_28.bytes, 6472, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {139,247,120,231,116,151,22,241,197,147,239,210,96,152,93,182,254,163,44,92,209,24,32,95,159,117,153,157,100,178,41,137}},
+   bitcode_28.bytes, 9684, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {43,246,24,47,193,66,68,222,17,33,141,131,60,219,79,162,86,150,160,22,57,121,238,159,29,247,233,228,92,36,118,87}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f32_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_29.bytes, 5708, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {137,209,74,204,2,134,251,3,18,2,103,144,195,223,131,217,150,82,208,5,138,63,205,178,6,174,62,152,2,238,69,117}},
+   bitcode_29.bytes, 5728, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {209,254,2,55,12,13,250,35,144,90,29,72,217,208,13,249,88,239,127,75,233,251,239,160,119,131,71,207,124,201,255,32}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_bf16", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_30.bytes, 7476, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {140,215,199,70,187,231,23,6,152,21,193,118,83,228,179,187,216,42,125,28,92,67,134,198,44,216,3,3,217,84,12,15}},
+   bitcode_30.bytes, 11076, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {5,45,254,228,174,82,161,177,31,128,126,37,201,3,210,50,115,104,28,62,114,95,47,169,131,26,63,122,83,245,87,130}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_f16", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_31.bytes, 7464, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {173,111,23,160,14,188,49,111,95,83,153,155,51,152,85,229,238,125,132,90,159,56,22,14,222,245,65,130,34,245,100,212}},
+   bitcode_31.bytes, 11052, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {128,51,193,38,43,133,107,127,172,41,210,88,129,24,130,100,249,233,70,49,141,149,173,193,125,49,252,5,131,219,21,12}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_f32", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_32.bytes, 7304, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {23,198,148,130,137,28,134,62,35,195,248,135,14,191,37,147,61,172,109,32,232,160,152,198,213,51,210,198,50,117,43,115}},
+   bitcode_32.bytes, 10796, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {155,58,30,27,234,92,237,15,238,223,131,190,106,144,14,123,225,205,54,21,116,220,129,108,201,16,42,113,85,157,127,63}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_softmax_bf16", "void (ptr, ptr, i32, i32)",
-   bitcode_33.bytes, 7696, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {143,44,160,75,70,86,162,125,16,195,126,47,114,53,172,98,45,202,113,119,25,42,114,148,29,232,182,115,157,90,25,33}},
+   bitcode_33.bytes, 11292, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {241,168,244,189,19,32,28,164,20,127,163,230,168,183,222,173,102,190,145,116,98,174,201,36,149,119,163,150,203,129,120,138}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_softmax_f16", "void (ptr, ptr, i32, i32)",
-   bitcode_34.bytes, 7696, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {28,119,36,75,46,80,55,249,96,151,96,156,79,161,231,206,44,9,236,18,93,211,71,38,145,18,32,27,82,77,32,55}},
+   bitcode_34.bytes, 11284, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {105,230,64,194,233,84,167,63,191,50,190,112,12,122,156,216,188,218,133,216,42,247,207,182,251,106,48,23,56,52,245,13}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_softmax_f32", "void (ptr, ptr, i32, i32)",
-   bitcode_35.bytes, 7540, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {135,41,105,118,133,51,60,152,50,74,101,250,11,157,26,1,176,63,207,237,226,52,158,230,25,154,90,68,227,135,30,6}},
+   bitcode_35.bytes, 11052, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {134,164,112,150,29,186,130,81,105,204,232,88,225,114,141,17,205,27,195,155,219,157,219,214,160,91,187,148,56,178,40,42}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
   {"uk_amdgpu_top_k_bf16", "void (ptr, ptr, ptr, i32, i32, i32)",
-   bitcode_36.bytes, 7120, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {224,116,87,134,243,75,184,168,3,253,50,158,126,61,202,137,97,117,191,234,14,94,151,67,92,247,90,143,77,37,102,237}},
+   bitcode_36.bytes, 10336, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {20,81,69,26,253,219,20,241,194,188,2,92,66,166,242,203,13,106,24,143,90,7,174,156,200,243,186,150,192,182,34,97}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
   {"uk_amdgpu_top_k_f16", "void (ptr, ptr, ptr, i32, i32, i32)",
-   bitcode_37.bytes, 7112, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {28,180,192,243,106,40,79,97,224,168,240,254,191,187,190,185,215,190,124,103,114,114,5,195,5,120,191,251,190,59,53,182}},
+   bitcode_37.bytes, 10320, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {131,45,111,118,57,251,2,250,160,145,81,195,82,15,180,24,230,120,162,184,117,120,160,35,125,20,59,50,6,80,25,228}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
   {"uk_amdgpu_top_k_f32", "void (ptr, ptr, ptr, i32, i32, i32)",
-   bitcode_38.bytes, 7044, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {38,122,35,254,4,23,183,245,226,181,179,118,216,28,123,129,183,168,17,173,242,30,5,78,149,179,26,31,54,76,214,243}},
+   bitcode_38.bytes, 10216, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {82,5,87,255,181,145,196,152,134,179,227,108,175,154,61,232,48,11,123,88,87,137,95,102,101,124,156,213,29,230,88,114}},
 #endif
   {UKFORGE_ARCHIVE_NULL, UKFORGE_ARCHIVE_NULL,
    UKFORGE_ARCHIVE_NULL, 0, UKFORGE_ARCHIVE_NULL, 0, 0, 0, 0, 0, {0}}};

@@ -90,7 +90,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"975581acde01aa1fbdeff6b0230fc2c866dec07ca1cdf45b61ee6359d6fc019a"),
+        generated::hash(b"85df0c79b35263115837fd1e45c6533fcb0cb3c4c8134aac6578cce26912d687"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fn_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -99,7 +99,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"e28a6f100f918b0f80e1049104f9d0b1cdc09d7761aa645d297ca33a6d355824"),
+        generated::hash(b"0272d494aaaa2560bb864e4b03281f913e8888ba105f90fa24ff8dae942e353d"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fn_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -108,7 +108,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"259ffbadd30b4e61569701d919093fff334e2737cbd1a8589d555efb5d8c234e"),
+        generated::hash(b"cff472cbcf3af3766614bda51bceb7bc2792bccace159886d6a93f0070de7439"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fn_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -117,7 +117,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"f81085a9d6d5834da46c1c190003d37c1f7d59d44bcdeba1dbca8f8a7ea0f053"),
+        generated::hash(b"60f6cf782c5ef3bdc635eea110a22d9b988e6aaa4a068f3c2fd85a373e50d081"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fnuz_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -126,7 +126,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"685797a6916f4981eb53503875d0ae40dd4f8facba4aa1f4c28aa3306dd79429"),
+        generated::hash(b"ce0a84d971d010655037fe940f1c6830f820e506a5fbf9b860bc4ca59cb8f70d"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fnuz_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -135,7 +135,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"22e587560061426232fc79ce18a3fae75a36d3e80557661fb682877ed16a854f"),
+        generated::hash(b"f901c4d1011c7b6c62cdd012e62fcb8ce836af01095008854ead34ee04f3c6e4"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fnuz_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -144,7 +144,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"503cf29c8a2191424f8a6fb36bb96633c1ebd62176fd1d43d75b6083cc6f5eed"),
+        generated::hash(b"df460209a2d7e2fa599f43b07c5e092828783192fea1ebdc70a65726bcfdc7ab"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_mxfp4_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -153,7 +153,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"69a9500f2ff9930ea69f268c440708028e7540d44a6551fafd1949cee8d92f96"),
+        generated::hash(b"7a92141f0eb7dd7a4714bf531cea60f62c0e2f5260b686d456ad9f2decd6610a"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_mxfp4_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -162,7 +162,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"6676f77d0bded649dcce0170e88f8cab246662e0ef0241eb0b727126462b988c"),
+        generated::hash(b"1250ec458bfe9f25cb3e597928f7c8d9b78eeb30ae59b5bf1a781af457c70d9d"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_mxfp4_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -171,7 +171,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"5b48124058a7abd48dce71efac7ad18095dd2a085347ff99284ea857b4dbe879"),
+        generated::hash(b"dd565f5a991d9fec41212c9b7550cc31074c3f2f55c2f05c582bf90c1e043831"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_layer_norm_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -180,7 +180,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"2e3550cb12e91c87a12620527d1bfacc78d9b6c32357a3330822a4c4cadd9761"),
+        generated::hash(b"d9178665b303fd0a367f520b9b231265611a32bde6e1d6c1fde9c706af20fbb3"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_layer_norm_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -189,7 +189,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"cbb2004327120a2872c838da71ae6210b80f7f57164affc86ab7b7bfa446485e"),
+        generated::hash(b"c32f7103d46f694a830c6539119ccafe33ac6c998a13b6b1c008457b9fcc8d1e"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_layer_norm_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -198,7 +198,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"473d967fb1f73ce59e90a3e84752ea308a9c5a14dd26d5e61b39fd3e179588a0"),
+        generated::hash(b"917c5fa8e6aa8096e0fe379de0c09ad7097c85f37a0b85bb478422d1d43041b9"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_logsumexp_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -207,7 +207,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"209aa7155e60ea86ffac736f6595b14556cd9e0fb6384d22ad504e7e39228350"),
+        generated::hash(b"5b224d42e800f8456f349bfc37df9d7e27cbe0a79d6c5413a266e0a996e538de"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_logsumexp_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -216,7 +216,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"213a0f66f18d90dbc64df80b4b3bf528307ff657224e0a394584a297c9170966"),
+        generated::hash(b"0a2905b0361bbe10a5cd2d90876f62c8ae240f8b2002acf0c6d33b830227c17f"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_logsumexp_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -225,7 +225,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"c1e2214568d01c89127beafdceee549fb0cdcc74b4985919b495b8a273b05040"),
+        generated::hash(b"d957d254d8b051ff56d007693ff874489153d2e1b074e4ce07c8691ef3fbcbbb"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -234,7 +234,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"3a8c654ea5e09f7623a266d15109c2ec2ae7e9bb54398c73b904142a2d73aee0"),
+        generated::hash(b"14359e468001369b70a0b197c3dd49ecd12a08a160bcb4bc1e627bc0634d8e29"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -243,7 +243,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar3_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"de7c16468fea2a317716aee4b1585fb91665da1b61d1ea2be924ff977b74e3e0"),
+        generated::hash(b"c8cfd855400da8bca8a2b3e6b51444b94c091ec1cde501873572ef75952355e7"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar3_i32_16x16x16_i8.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -252,7 +252,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"f67bbcde27873268559436a5c218977ea62a03454046211f76beaa4de3e02bd8"),
+        generated::hash(b"d7e4b9439ad50704929873ce9f694f0d1862db6de7883749bcca6d860cd98e87"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_bf16_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -261,7 +261,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"493c8a9b2ca403ede255cd6980b29646113ad0b9d4fb949e98f26388c4984411"),
+        generated::hash(b"4b4155a302210ba24df9d5f8b107435ea70d5838e26973cd83be6182201dbad1"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_bf16_f8e4m3fnuz.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -270,7 +270,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"4574f7483d260b21d9e02da2c5f82bf18caca7c6670568281724110484870886"),
+        generated::hash(b"75484c72e6452e2464b18b395b48a9acf25cd4ea0a9704cee665edb6e1058537"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_bf16_mxfp4.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -279,7 +279,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"e181ed7cc2cee1ab025c043ac20281c05f82b8508bf65fd7160cb22030b48acc"),
+        generated::hash(b"be07a5b81c48baee60c767be833cc49dc6beb6a7b3eea579b39a04201d46ba57"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f16_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -288,7 +288,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"06517530816ae6565c21eb935c87dae2c7a6b6a0f949389ad2a4f6e0430c4d06"),
+        generated::hash(b"4d5713bf1e1ebcf1fd4169ba365c67947e07327f887222a5c4c102eb02575fb3"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f16_f8e4m3fnuz.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -297,7 +297,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"b6e0149afbe28f61445d25f03c8cdca85c3734a2bcfc16addceba4230de63b98"),
+        generated::hash(b"1449fd3b1dc4f3ae8bb76975b8ba6ba929d62e800302210026d5aab1b4cd7325"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f16_mxfp4.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -306,7 +306,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"293426e1d2b2c0cb94155b43b20ac264f2cc596c32cdd5048c671a4a0166fb4e"),
+        generated::hash(b"99f44fbba476660fcca823af666faeee3c4564de380323b54b421d8182a3e79b"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f32_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -315,7 +315,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"8df777d6e195812f9366b06123ef436d85451df10f98e8c4597707ec3a65443e"),
+        generated::hash(b"b202252cab2ef674e6ece3f5334f8a00ce4bf9070c75141647f7810575bd54a1"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f32_f8e4m3fnuz.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -324,7 +324,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"c6261fa23e886fb68a796313615975f16848599afe2cd1c01fd2963a61dcd1a0"),
+        generated::hash(b"6c3f0ec687a12690fbf29a996124c9443fcdbb5b8752e31f3f5fe87020221cb8"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f32_mxfp4.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -333,7 +333,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"b6bbba78daf0ca373e759a4cc9145e423e7541a708d037334df80bf727f35805"),
+        generated::hash(b"1bd1fd2ea4f8c710a1964beff2a9cf6294ed40841f868102fc83a42465ec8989"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_rms_norm_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -342,7 +342,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"fcaa8d8abec57a0beffa9d7b7a19dcf189f47af5551c20ab6b63bcee0e0e2768"),
+        generated::hash(b"f88f7cb2f044b8235a3dc7366b32c1d6fae13ca8f199932b3240fd14e22ae3af"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_rms_norm_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -351,7 +351,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"c97a3a48707a09698229cf8f332595e992e1540137b59d5c3475cb8995d79021"),
+        generated::hash(b"7816b81db3d839fd9c69b34dc3adaec4cb935614f19bb024dd8146e084f30087"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_rms_norm_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -360,7 +360,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"e06ad74217a946f304bfc039738086898e583bf5633e0ebff475c56959b5182d"),
+        generated::hash(b"4212dc9906c52176f36d8ecc57e0b63e1829952e914f34155c0f4757ee2c95df"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_softmax_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -369,7 +369,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"f649d27c4b1680a947873f9b7da903c5eb69774c578bf5dd4f0a7dbeed7f9a8d"),
+        generated::hash(b"c252c2e025df29e36834cc2bb6a8ad0cbaef29b429245c7756db408056410a01"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_softmax_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -378,7 +378,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"e965a0bc046c42fc0455eda1bcd77c461b97e4e73be949424406ea05c8be3b40"),
+        generated::hash(b"cf6376ba592dabb15f8983e420475fc0ec86bb3af8c9a181b8673cc462cd54fa"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_softmax_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-top_k", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -387,7 +387,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"b62667592eac818fd1571fa26a74430a0b9dda262d4a575fde51b0dbae2b1bb1"),
+        generated::hash(b"d56b01e6c15141c75657047ab9e6044e048c1af7c63ba3577a8c3dded3173767"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_top_k_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-top_k", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -396,7 +396,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"53bc6203416128dd227b10eaeecf0346820e2afdca8ba902cbf0fa815d1cee47"),
+        generated::hash(b"faf68c1514e78da1b2024e92006136fa83a845db7c13da622d9678ab4fcba4ae"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_top_k_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-top_k", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -405,7 +405,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"273caa498a88407f75871f3ae1acde956ae418c16c81a48728758d55d8a4f79b"),
+        generated::hash(b"2da7859d1192f44e9fb40e30e25e9fdb92f084566da668048633c0550d1aab0e"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_top_k_f32.bc")) }.0,
     ),
 ];

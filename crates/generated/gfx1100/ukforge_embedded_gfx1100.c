@@ -39,97 +39,97 @@ static const union { uint8_t bytes[8420]; uint64_t aligned; } bitcode_5 = {{
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4300]; uint64_t aligned; } bitcode_6 = {{
+static const union { uint8_t bytes[5544]; uint64_t aligned; } bitcode_6 = {{
 #include "gfx1100/uk_amdgpu_dequantize_f8e4m3fn_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4296]; uint64_t aligned; } bitcode_7 = {{
+static const union { uint8_t bytes[5540]; uint64_t aligned; } bitcode_7 = {{
 #include "gfx1100/uk_amdgpu_dequantize_f8e4m3fn_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4228]; uint64_t aligned; } bitcode_8 = {{
+static const union { uint8_t bytes[5428]; uint64_t aligned; } bitcode_8 = {{
 #include "gfx1100/uk_amdgpu_dequantize_f8e4m3fn_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4324]; uint64_t aligned; } bitcode_9 = {{
+static const union { uint8_t bytes[5572]; uint64_t aligned; } bitcode_9 = {{
 #include "gfx1100/uk_amdgpu_dequantize_f8e4m3fnuz_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4316]; uint64_t aligned; } bitcode_10 = {{
+static const union { uint8_t bytes[5564]; uint64_t aligned; } bitcode_10 = {{
 #include "gfx1100/uk_amdgpu_dequantize_f8e4m3fnuz_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4248]; uint64_t aligned; } bitcode_11 = {{
+static const union { uint8_t bytes[5464]; uint64_t aligned; } bitcode_11 = {{
 #include "gfx1100/uk_amdgpu_dequantize_f8e4m3fnuz_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4364]; uint64_t aligned; } bitcode_12 = {{
+static const union { uint8_t bytes[4496]; uint64_t aligned; } bitcode_12 = {{
 #include "gfx1100/uk_amdgpu_dequantize_mxfp4_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4360]; uint64_t aligned; } bitcode_13 = {{
+static const union { uint8_t bytes[4496]; uint64_t aligned; } bitcode_13 = {{
 #include "gfx1100/uk_amdgpu_dequantize_mxfp4_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4320]; uint64_t aligned; } bitcode_14 = {{
+static const union { uint8_t bytes[4460]; uint64_t aligned; } bitcode_14 = {{
 #include "gfx1100/uk_amdgpu_dequantize_mxfp4_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[9240]; uint64_t aligned; } bitcode_15 = {{
+static const union { uint8_t bytes[14796]; uint64_t aligned; } bitcode_15 = {{
 #include "gfx1100/uk_amdgpu_layer_norm_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[9224]; uint64_t aligned; } bitcode_16 = {{
+static const union { uint8_t bytes[14768]; uint64_t aligned; } bitcode_16 = {{
 #include "gfx1100/uk_amdgpu_layer_norm_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[9016]; uint64_t aligned; } bitcode_17 = {{
+static const union { uint8_t bytes[14392]; uint64_t aligned; } bitcode_17 = {{
 #include "gfx1100/uk_amdgpu_layer_norm_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[6544]; uint64_t aligned; } bitcode_18 = {{
+static const union { uint8_t bytes[9288]; uint64_t aligned; } bitcode_18 = {{
 #include "gfx1100/uk_amdgpu_logsumexp_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[6536]; uint64_t aligned; } bitcode_19 = {{
+static const union { uint8_t bytes[9280]; uint64_t aligned; } bitcode_19 = {{
 #include "gfx1100/uk_amdgpu_logsumexp_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[6480]; uint64_t aligned; } bitcode_20 = {{
+static const union { uint8_t bytes[9188]; uint64_t aligned; } bitcode_20 = {{
 #include "gfx1100/uk_amdgpu_logsumexp_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13244]; uint64_t aligned; } bitcode_21 = {{
+static const union { uint8_t bytes[14876]; uint64_t aligned; } bitcode_21 = {{
 #include "gfx1100/uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_21[] = {
@@ -138,7 +138,7 @@ static const ukforge_archive_query queries_21[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13188]; uint64_t aligned; } bitcode_22 = {{
+static const union { uint8_t bytes[14820]; uint64_t aligned; } bitcode_22 = {{
 #include "gfx1100/uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_22[] = {
@@ -147,7 +147,7 @@ static const ukforge_archive_query queries_22[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13260]; uint64_t aligned; } bitcode_23 = {{
+static const union { uint8_t bytes[14900]; uint64_t aligned; } bitcode_23 = {{
 #include "gfx1100/uk_amdgpu_multi_mma_wmmar3_i32_16x16x16_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_23[] = {
@@ -156,109 +156,109 @@ static const ukforge_archive_query queries_23[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6580]; uint64_t aligned; } bitcode_24 = {{
+static const union { uint8_t bytes[9800]; uint64_t aligned; } bitcode_24 = {{
 #include "gfx1100/uk_amdgpu_quantize_bf16_f8e4m3fn.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6620]; uint64_t aligned; } bitcode_25 = {{
+static const union { uint8_t bytes[9900]; uint64_t aligned; } bitcode_25 = {{
 #include "gfx1100/uk_amdgpu_quantize_bf16_f8e4m3fnuz.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[5792]; uint64_t aligned; } bitcode_26 = {{
+static const union { uint8_t bytes[5812]; uint64_t aligned; } bitcode_26 = {{
 #include "gfx1100/uk_amdgpu_quantize_bf16_mxfp4.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6628]; uint64_t aligned; } bitcode_27 = {{
+static const union { uint8_t bytes[9824]; uint64_t aligned; } bitcode_27 = {{
 #include "gfx1100/uk_amdgpu_quantize_f16_f8e4m3fn.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6668]; uint64_t aligned; } bitcode_28 = {{
+static const union { uint8_t bytes[9928]; uint64_t aligned; } bitcode_28 = {{
 #include "gfx1100/uk_amdgpu_quantize_f16_f8e4m3fnuz.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[5840]; uint64_t aligned; } bitcode_29 = {{
+static const union { uint8_t bytes[5860]; uint64_t aligned; } bitcode_29 = {{
 #include "gfx1100/uk_amdgpu_quantize_f16_mxfp4.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6432]; uint64_t aligned; } bitcode_30 = {{
+static const union { uint8_t bytes[9588]; uint64_t aligned; } bitcode_30 = {{
 #include "gfx1100/uk_amdgpu_quantize_f32_f8e4m3fn.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6472]; uint64_t aligned; } bitcode_31 = {{
+static const union { uint8_t bytes[9684]; uint64_t aligned; } bitcode_31 = {{
 #include "gfx1100/uk_amdgpu_quantize_f32_f8e4m3fnuz.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[5708]; uint64_t aligned; } bitcode_32 = {{
+static const union { uint8_t bytes[5728]; uint64_t aligned; } bitcode_32 = {{
 #include "gfx1100/uk_amdgpu_quantize_f32_mxfp4.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[7476]; uint64_t aligned; } bitcode_33 = {{
+static const union { uint8_t bytes[11076]; uint64_t aligned; } bitcode_33 = {{
 #include "gfx1100/uk_amdgpu_rms_norm_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[7464]; uint64_t aligned; } bitcode_34 = {{
+static const union { uint8_t bytes[11052]; uint64_t aligned; } bitcode_34 = {{
 #include "gfx1100/uk_amdgpu_rms_norm_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[7304]; uint64_t aligned; } bitcode_35 = {{
+static const union { uint8_t bytes[10796]; uint64_t aligned; } bitcode_35 = {{
 #include "gfx1100/uk_amdgpu_rms_norm_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[7696]; uint64_t aligned; } bitcode_36 = {{
+static const union { uint8_t bytes[11292]; uint64_t aligned; } bitcode_36 = {{
 #include "gfx1100/uk_amdgpu_softmax_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[7696]; uint64_t aligned; } bitcode_37 = {{
+static const union { uint8_t bytes[11284]; uint64_t aligned; } bitcode_37 = {{
 #include "gfx1100/uk_amdgpu_softmax_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[7540]; uint64_t aligned; } bitcode_38 = {{
+static const union { uint8_t bytes[11052]; uint64_t aligned; } bitcode_38 = {{
 #include "gfx1100/uk_amdgpu_softmax_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
-static const union { uint8_t bytes[7120]; uint64_t aligned; } bitcode_39 = {{
+static const union { uint8_t bytes[10336]; uint64_t aligned; } bitcode_39 = {{
 #include "gfx1100/uk_amdgpu_top_k_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
-static const union { uint8_t bytes[7112]; uint64_t aligned; } bitcode_40 = {{
+static const union { uint8_t bytes[10320]; uint64_t aligned; } bitcode_40 = {{
 #include "gfx1100/uk_amdgpu_top_k_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
-static const union { uint8_t bytes[7044]; uint64_t aligned; } bitcode_41 = {{
+static const union { uint8_t bytes[10216]; uint64_t aligned; } bitcode_41 = {{
 #include "gfx1100/uk_amdgpu_top_k_f32.bc.inc"
 }};
 #endif
@@ -297,183 +297,183 @@ static const ukforge_archive_entry entries[] = {
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fn_bf16", "void (ptr, ptr, float, i32, i32)",
-   bitcode_6.bytes, 4300, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {151,85,129,172,222,1,170,31,189,239,246,176,35,15,194,200,102,222,192,124,161,205,244,91,97,238,99,89,214,252,1,154}},
+   bitcode_6.bytes, 5544, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {133,223,12,121,179,82,99,17,88,55,253,30,69,198,83,63,203,12,179,196,200,19,74,172,101,120,204,226,105,18,214,135}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fn_f16", "void (ptr, ptr, float, i32, i32)",
-   bitcode_7.bytes, 4296, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {226,138,111,16,15,145,139,15,128,225,4,145,4,249,208,177,205,192,157,119,97,170,100,93,41,124,163,58,109,53,88,36}},
+   bitcode_7.bytes, 5540, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {2,114,212,148,170,170,37,96,187,134,78,75,3,40,31,145,62,136,136,186,16,95,144,250,36,255,141,174,148,46,53,61}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fn_f32", "void (ptr, ptr, float, i32, i32)",
-   bitcode_8.bytes, 4228, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {37,159,251,173,211,11,78,97,86,151,1,217,25,9,63,255,51,78,39,55,203,209,168,88,157,85,94,251,93,140,35,78}},
+   bitcode_8.bytes, 5428, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {207,244,114,203,207,58,243,118,102,20,189,165,27,206,183,188,39,146,188,202,206,21,152,134,214,169,63,0,112,222,116,57}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fnuz_bf16", "void (ptr, ptr, float, i32, i32)",
-   bitcode_9.bytes, 4324, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {248,16,133,169,214,213,131,77,164,108,28,25,0,3,211,124,31,125,89,212,75,205,235,161,219,202,143,138,126,160,240,83}},
+   bitcode_9.bytes, 5572, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {96,246,207,120,44,94,243,189,198,53,238,161,16,162,45,155,152,142,106,170,74,6,143,60,47,216,90,55,62,80,208,129}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fnuz_f16", "void (ptr, ptr, float, i32, i32)",
-   bitcode_10.bytes, 4316, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {104,87,151,166,145,111,73,129,235,83,80,56,117,208,174,64,221,79,143,172,186,74,161,244,194,138,163,48,109,215,148,41}},
+   bitcode_10.bytes, 5564, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {206,10,132,217,113,208,16,101,80,55,254,148,15,28,104,48,248,32,229,6,165,251,249,184,96,188,76,165,156,184,247,13}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fnuz_f32", "void (ptr, ptr, float, i32, i32)",
-   bitcode_11.bytes, 4248, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {34,229,135,86,0,97,66,98,50,252,121,206,24,163,250,231,90,54,211,232,5,87,102,31,182,130,135,126,209,106,133,79}},
+   bitcode_11.bytes, 5464, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {249,1,196,209,1,28,123,108,98,205,208,18,230,47,203,140,232,54,175,1,9,80,8,133,78,173,52,238,4,243,198,228}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_mxfp4_bf16", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_12.bytes, 4364, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {80,60,242,156,138,33,145,66,79,138,111,179,107,185,102,51,193,235,214,33,118,253,29,67,215,91,96,131,204,111,94,237}},
+   bitcode_12.bytes, 4496, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {223,70,2,9,162,215,226,250,89,159,67,176,124,94,9,40,40,120,49,146,254,161,235,220,112,166,87,38,188,253,199,171}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_mxfp4_f16", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_13.bytes, 4360, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {105,169,80,15,47,249,147,14,166,159,38,140,68,7,8,2,142,117,64,212,74,101,81,250,253,25,73,206,232,217,47,150}},
+   bitcode_13.bytes, 4496, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {122,146,20,31,14,183,221,122,71,20,191,83,28,234,96,246,44,14,47,82,96,182,134,212,86,173,159,45,236,214,97,10}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_mxfp4_f32", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_14.bytes, 4320, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {102,118,247,125,11,222,214,73,220,206,1,112,232,143,140,171,36,102,98,224,239,2,65,235,11,114,113,38,70,43,152,140}},
+   bitcode_14.bytes, 4460, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {18,80,236,69,139,254,159,37,203,62,89,121,40,247,200,217,183,142,235,48,174,89,181,191,26,120,26,244,87,199,13,157}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_bf16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_15.bytes, 9240, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {91,72,18,64,88,167,171,212,141,206,113,239,172,122,209,128,149,221,42,8,83,71,255,153,40,78,168,87,180,219,232,121}},
+   bitcode_15.bytes, 14796, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {221,86,95,90,153,29,159,236,65,33,44,155,117,80,204,49,7,76,63,47,85,194,240,92,88,43,249,12,30,4,56,49}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_f16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_16.bytes, 9224, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {46,53,80,203,18,233,28,135,161,38,32,82,125,27,250,204,120,217,182,195,35,87,163,51,8,34,164,196,202,221,151,97}},
+   bitcode_16.bytes, 14768, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {217,23,134,101,179,3,253,10,54,127,82,11,155,35,18,101,97,26,50,189,230,225,214,193,253,233,199,6,175,32,251,179}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_f32", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_17.bytes, 9016, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {203,178,0,67,39,18,10,40,114,200,56,218,113,174,98,16,184,15,127,87,22,74,255,200,106,183,183,191,164,70,72,94}},
+   bitcode_17.bytes, 14392, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {195,47,113,3,212,111,105,74,131,12,101,57,17,156,202,254,51,172,108,153,138,19,182,177,192,8,69,123,159,204,141,30}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_logsumexp_bf16", "float (ptr, i32, i32)",
-   bitcode_18.bytes, 6544, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {71,61,150,127,177,247,60,229,158,144,163,232,71,82,234,48,138,156,90,20,221,38,213,230,27,57,253,62,23,149,136,160}},
+   bitcode_18.bytes, 9288, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {145,124,95,168,230,170,128,150,224,254,55,157,224,192,154,215,9,124,133,243,122,11,133,187,71,132,34,209,212,48,65,185}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_logsumexp_f16", "float (ptr, i32, i32)",
-   bitcode_19.bytes, 6536, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {32,154,167,21,94,96,234,134,255,172,115,111,101,149,177,69,86,205,158,15,182,56,77,34,173,80,78,126,57,34,131,80}},
+   bitcode_19.bytes, 9280, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {91,34,77,66,232,0,248,69,111,52,155,252,55,223,157,126,39,203,224,167,157,108,84,19,162,102,224,169,150,229,56,222}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_logsumexp_f32", "float (ptr, i32, i32)",
-   bitcode_20.bytes, 6480, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {33,58,15,102,241,141,144,219,198,77,248,11,75,59,245,40,48,127,246,87,34,78,10,57,69,132,162,151,201,23,9,102}},
+   bitcode_20.bytes, 9188, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {10,41,5,176,54,27,190,16,165,205,45,144,135,111,98,200,174,36,15,139,32,2,172,240,198,211,59,131,2,39,193,127}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_21.bytes, 13244, queries_21, 1, 32, 19, 1, 0,
-   {193,226,33,69,104,208,28,137,18,123,234,253,206,238,84,159,176,205,204,116,180,152,89,25,180,149,184,162,115,176,80,64}},
+   bitcode_21.bytes, 14876, queries_21, 1, 32, 19, 1, 0,
+   {217,87,210,84,216,176,81,255,86,208,7,105,63,248,116,72,145,83,210,225,176,116,228,206,7,200,105,30,243,251,203,187}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_wmmar3_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_22.bytes, 13188, queries_22, 1, 32, 19, 1, 0,
-   {58,140,101,78,165,224,159,118,35,162,102,209,81,9,194,236,42,231,233,187,84,57,140,115,185,4,20,42,45,115,174,224}},
+   bitcode_22.bytes, 14820, queries_22, 1, 32, 19, 1, 0,
+   {20,53,158,70,128,1,54,155,112,160,177,151,195,221,73,236,209,42,8,161,96,188,180,188,30,98,123,192,99,77,142,41}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_wmmar3_i32_16x16x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_23.bytes, 13260, queries_23, 1, 32, 19, 1, 0,
-   {222,124,22,70,143,234,42,49,119,22,174,228,177,88,95,185,22,101,218,27,97,209,234,43,233,36,255,151,123,116,227,224}},
+   bitcode_23.bytes, 14900, queries_23, 1, 32, 19, 1, 0,
+   {200,207,216,85,64,13,168,188,168,162,179,230,181,20,68,185,76,9,30,193,205,229,1,135,53,114,239,117,149,35,85,231}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_bf16_f8e4m3fn", "float (ptr, ptr, i32, i32)",
-   bitcode_24.bytes, 6580, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {246,123,188,222,39,135,50,104,85,148,54,165,194,24,151,126,166,42,3,69,64,70,33,31,118,190,170,77,227,224,43,216}},
+   bitcode_24.bytes, 9800, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {215,228,185,67,154,213,7,4,146,152,115,206,159,105,79,13,24,98,219,109,231,136,55,73,188,202,109,134,12,217,142,135}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_bf16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
-   bitcode_25.bytes, 6620, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {73,60,138,155,44,164,3,237,226,85,205,105,128,178,150,70,17,58,208,185,212,251,148,158,152,242,99,136,196,152,68,17}},
+   bitcode_25.bytes, 9900, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {75,65,85,163,2,33,11,162,77,249,213,248,177,7,67,94,167,13,88,56,226,105,115,205,131,190,97,130,32,29,186,209}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_bf16_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_26.bytes, 5792, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {69,116,247,72,61,38,11,33,217,224,45,162,197,248,43,241,140,172,167,198,103,5,104,40,23,36,17,4,132,135,8,134}},
+   bitcode_26.bytes, 5812, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {117,72,76,114,230,69,46,36,100,177,139,57,91,72,169,172,242,92,212,234,10,151,4,206,230,101,237,182,225,5,133,55}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f16_f8e4m3fn", "float (ptr, ptr, i32, i32)",
-   bitcode_27.bytes, 6628, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {225,129,237,124,194,206,225,171,2,92,4,58,194,2,129,192,95,130,184,80,139,246,95,215,22,12,178,32,48,180,138,204}},
+   bitcode_27.bytes, 9824, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {190,7,165,184,28,72,186,238,96,199,103,190,131,60,196,157,198,190,182,167,179,238,165,121,179,154,4,32,29,70,186,87}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
-   bitcode_28.bytes, 6668, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {6,81,117,48,129,106,230,86,92,33,235,147,92,135,218,226,199,166,182,160,249,73,56,154,210,164,246,224,67,12,77,6}},
+   bitcode_28.bytes, 9928, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {77,87,19,191,30,30,188,241,253,65,105,186,54,92,103,148,126,7,50,127,136,114,34,165,196,193,2,235,2,87,95,179}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f16_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_29.bytes, 5840, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {182,224,20,154,251,226,143,97,68,93,37,240,60,140,220,168,92,55,52,162,188,252,22,173,220,235,164,35,13,230,59,152}},
+   bitcode_29.bytes, 5860, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {20,73,253,59,29,196,243,174,139,183,105,117,184,186,107,169,41,214,46,128,3,2,33,0,38,213,170,177,180,205,115,37}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f32_f8e4m3fn", "float (ptr, ptr, i32, i32)",
-   bitcode_30.bytes, 6432, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {41,52,38,225,210,178,192,203,148,21,91,67,178,10,194,100,242,204,89,108,50,205,213,4,140,103,26,74,1,102,251,78}},
+   bitcode_30.bytes, 9588, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {153,244,79,187,164,118,102,15,204,168,35,175,102,111,174,238,60,69,100,222,56,3,35,181,75,66,29,129,130,163,231,155}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f32_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
-   bitcode_31.bytes, 6472, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {141,247,119,214,225,149,129,47,147,102,176,97,35,239,67,109,133,69,29,241,15,152,232,196,89,119,7,236,58,101,68,62}},
+   bitcode_31.bytes, 9684, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {178,2,37,44,171,46,246,116,230,236,227,245,51,79,138,0,206,75,249,7,12,117,20,22,71,247,129,5,117,189,84,161}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f32_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_32.bytes, 5708, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {198,38,31,162,62,136,111,182,138,121,99,19,97,89,117,241,104,72,89,154,254,44,209,192,31,210,150,58,97,220,209,160}},
+   bitcode_32.bytes, 5728, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {108,63,14,198,135,161,38,144,251,242,154,153,97,36,201,68,63,205,187,91,135,82,227,31,63,95,232,112,32,34,28,184}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_bf16", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_33.bytes, 7476, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {182,187,186,120,218,240,202,55,62,117,154,76,201,20,94,66,62,117,65,167,8,208,55,51,77,248,11,247,39,243,88,5}},
+   bitcode_33.bytes, 11076, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {27,209,253,46,164,248,199,16,161,150,75,239,242,169,207,98,148,237,64,132,31,134,129,2,252,131,164,36,101,236,137,137}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_f16", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_34.bytes, 7464, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {252,170,141,138,190,197,122,11,239,250,157,123,122,25,220,241,137,244,122,245,85,28,32,171,107,99,188,238,14,14,39,104}},
+   bitcode_34.bytes, 11052, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {248,143,124,178,240,68,184,35,90,61,199,54,107,50,193,214,250,225,60,168,241,153,147,43,50,64,253,20,226,42,227,175}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_f32", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_35.bytes, 7304, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {201,122,58,72,112,122,9,105,130,41,207,143,51,37,149,233,146,225,84,1,55,181,157,92,52,117,203,137,149,215,144,33}},
+   bitcode_35.bytes, 10796, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {120,22,184,29,179,216,57,253,156,105,179,77,195,173,174,196,203,147,86,20,241,155,176,36,221,129,70,224,132,243,0,135}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_softmax_bf16", "void (ptr, ptr, i32, i32)",
-   bitcode_36.bytes, 7696, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {224,106,215,66,23,169,70,243,4,191,192,57,115,128,134,137,142,88,59,245,99,62,14,191,244,117,197,105,89,181,24,45}},
+   bitcode_36.bytes, 11292, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {66,18,220,153,6,197,33,118,243,109,142,204,87,224,182,62,24,41,149,46,145,79,52,21,92,15,71,87,238,44,149,223}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_softmax_f16", "void (ptr, ptr, i32, i32)",
-   bitcode_37.bytes, 7696, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {246,73,210,124,75,22,128,169,71,135,63,155,125,169,3,197,235,105,119,76,87,139,245,221,79,10,125,190,237,127,154,141}},
+   bitcode_37.bytes, 11284, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {194,82,194,224,37,223,41,227,104,52,204,43,182,168,173,12,186,239,41,180,41,36,92,119,86,219,64,128,86,65,10,1}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_softmax_f32", "void (ptr, ptr, i32, i32)",
-   bitcode_38.bytes, 7540, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {233,101,160,188,4,108,66,252,4,85,237,161,188,215,124,70,27,151,228,231,59,233,73,66,68,6,234,5,200,190,59,64}},
+   bitcode_38.bytes, 11052, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {207,99,118,186,89,45,171,177,95,137,131,228,32,71,95,192,236,134,187,58,248,201,161,129,184,103,60,196,98,205,84,250}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
   {"uk_amdgpu_top_k_bf16", "void (ptr, ptr, ptr, i32, i32, i32)",
-   bitcode_39.bytes, 7120, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {182,38,103,89,46,172,129,143,209,87,31,162,106,116,67,10,11,157,218,38,45,74,87,95,222,81,176,219,174,43,27,177}},
+   bitcode_39.bytes, 10336, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {213,107,1,230,193,81,65,199,86,87,4,122,185,230,4,78,4,140,26,247,198,59,163,87,122,140,61,222,211,23,55,103}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
   {"uk_amdgpu_top_k_f16", "void (ptr, ptr, ptr, i32, i32, i32)",
-   bitcode_40.bytes, 7112, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {83,188,98,3,65,97,40,221,34,123,16,234,238,207,3,70,130,14,42,253,202,139,169,2,203,240,250,129,93,28,238,71}},
+   bitcode_40.bytes, 10320, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {250,246,140,21,20,231,141,161,178,2,78,146,0,97,54,250,131,168,69,219,124,19,218,98,45,150,120,171,79,203,164,174}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
   {"uk_amdgpu_top_k_f32", "void (ptr, ptr, ptr, i32, i32, i32)",
-   bitcode_41.bytes, 7044, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {39,60,170,73,138,136,64,127,117,135,31,58,225,172,222,149,106,228,24,193,108,129,164,135,40,117,141,85,216,164,247,155}},
+   bitcode_41.bytes, 10216, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {45,167,133,157,17,146,244,78,159,180,14,48,226,94,159,219,146,240,132,86,109,166,104,4,134,51,192,85,13,26,171,14}},
 #endif
   {UKFORGE_ARCHIVE_NULL, UKFORGE_ARCHIVE_NULL,
    UKFORGE_ARCHIVE_NULL, 0, UKFORGE_ARCHIVE_NULL, 0, 0, 0, 0, 0, {0}}};

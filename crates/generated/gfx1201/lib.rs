@@ -90,7 +90,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"342d0e591ddcd7b0a576ba7296d6963b96b93886f5de6427e94d5350b8209ba9"),
+        generated::hash(b"99f1a3b16196fec0ff267b0bdb33cc1695319f38e18aeb52ce3dfa0d09cab523"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fn_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -99,7 +99,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"6ab92322fab1fd1036ff1a4266a8fb5ea0779b067bc6f4bc9d0e01c26b846605"),
+        generated::hash(b"feac1af79472b22975758c48de29372f1c542bc715c4900889ce9bcb6d2a89d3"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fn_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -108,7 +108,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"d1841b68ebca6457c39ad36d4fc3c854ea3cbd8d11638daf8ae1634e35e128ea"),
+        generated::hash(b"cb1e70860501b71d60572e8a6c1cf3704207444142635fa63b6ae413675bb0ac"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fn_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -117,7 +117,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"297f5d8349fe9a60c3c770916143ec070419ff2d3ac40c5134742e2c99b60923"),
+        generated::hash(b"e5386f84bd46d8cd3bb7aef56e19e2378a27e6bfeec783fde052132bd6861bad"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fnuz_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -126,7 +126,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"63597d83255844ec7d0c89b83ad11dfd222994d3fcce2a35518ebd5250bb9c2c"),
+        generated::hash(b"eea9995f99a7dbc7d2343a87bfe71afac1f0af6281797b233f82153b19c5f783"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fnuz_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -135,7 +135,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"6a000c9645e2ce3070b7643b5217c470504cc99298c54ed4ee7924579ad2fc19"),
+        generated::hash(b"7c137abeaee38b40ddc4993445033d30dea8aac661552e6f251e53057f397aee"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fnuz_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -144,7 +144,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"2e50c416c88ed4436da097de625f58ba0cb608925974702ba128d7c481d6ec54"),
+        generated::hash(b"f32c7cbab129eec3a64ef36a68e5b06cc112ad2e324ad74865e464d8c6c66cde"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_mxfp4_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -153,7 +153,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"43a85f660ffbad96283f48edac38449fa40d305ad20d3fb4d8f09b0767d64b78"),
+        generated::hash(b"8018389f9a3e3f16331a1ab2e06a0f3a5c4bda400fee15aa6696342842ba15e7"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_mxfp4_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -162,7 +162,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"d452ba87bced8f1e7c7664d93a8efac96cb6ac33f29ff2619d35db224ef1832c"),
+        generated::hash(b"ef5849571557f04dbc0ca6d5008213186a179dbf968eb4046ca6ab0b4d7e369f"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_mxfp4_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -171,7 +171,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"d17cfe830aa48cf8210f4ff354ce20a6f5e845126a62820193fd8c935d41d0e1"),
+        generated::hash(b"ba3820be59a13eec4b14cebeec722c44fc6a26ae38ac0363fbe878254afcf0be"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_layer_norm_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -180,7 +180,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"28744f6499dff45c8c0168ad1006c12326df2bda08b2e0138c01d6f9d99c4581"),
+        generated::hash(b"a38d3ca237cd7fd717a28d510009bc8e4db3c38063578a765c75ea99b767e8fd"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_layer_norm_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -189,7 +189,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"5355c61bd3a7abe407d58e2b9c3cc5a5abf02338fa101309f0764a658da3186b"),
+        generated::hash(b"dd93258784ce08619c88869e2edb9162c58746541a84a4b3819ca827d09898d8"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_layer_norm_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -198,7 +198,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"297f76887c90df795a94b3aa206c507fae29f186d277e37ac9e6d87c8ab22357"),
+        generated::hash(b"5ce5361a1c3e132d4004d63db56411d28d333a1ddfba5c79d55fed21636d1f1c"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_logsumexp_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -207,7 +207,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"c7b8785ac79f9e1026b45eca7944d9d0b612c072c8545617adc9eeeef3364c29"),
+        generated::hash(b"1cc20552de3e53f83d15ead54f24edc0414b630e4c306ad66cfbc4377cfaea91"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_logsumexp_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -216,7 +216,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"44e3d38000f55289521d2386ebed2faf13c42725fa1afabe4a72bd77c360a08b"),
+        generated::hash(b"b409a3dddc4209ac902ffeaf5017ac7cb8e89cce68f4bc66ba4b52da047bbf15"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_logsumexp_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -225,7 +225,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"b7b3b11f6c36db078f689bfdb04eef54d84007578f440c23ab204de9234352ef"),
+        generated::hash(b"6b621e6565a6f6dc11ac470d0a711e6d3c40b5fae18f4b828f57ef83eeb25709"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -234,7 +234,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"6a9c0a1d881bcacd26b75c34ae6fff546800e839e6b2095c3f72da62c174d6f0"),
+        generated::hash(b"be7e067cf1111faaf801fd6a0a3e03a88393f8697e16a5b0fe0e1d4df5f9a117"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -243,7 +243,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"211dc48f12d80fbd05a6bb44fd6b13c90dab98857638fb507be10ada9cceddc3"),
+        generated::hash(b"eb979df9e781476a278a082b6e27bcb6ed0191e12018bf262836df4194214b47"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -252,7 +252,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"5c935fde9f498f263070abf63330e159d3943224707e66a0166b11736d7b718d"),
+        generated::hash(b"5646eaa53e674a08abef7d2d10a874f23cfb2d4ead5e0c0e2fb23bf68dba6aa7"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -261,7 +261,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"3ad17ce34dbe6d811ca824ad710421ff85304bf28bbfd66ebb555f49e74eb021"),
+        generated::hash(b"545f4cfee3853cca5aac5b4ba124ea3f2371fce38f0bf5e4c8fa2fc453462e1a"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -270,7 +270,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"533922ef8f28f5e683278c60ed090801b64e7de1fa97ec20772b289f6bb1261c"),
+        generated::hash(b"ff1d44ef3884fc28e37ff65b6a49439502b9c099bbbb861b1615937722409f28"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -279,7 +279,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_wmmar4_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"974b57059ca9d9709f6081dbeecb787f43de3f3e291a3bd8f73cbb1c6ecc5581"),
+        generated::hash(b"6ea400ea328ab18e47a0979a733a6f24176c36b83228d86f3b01ce47bee7f5ec"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmmar4_i32_16x16x16_i8.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -288,7 +288,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"950861cff911825cba337c2599b584af6c1249d84df0b33ab114faec7144d081"),
+        generated::hash(b"554377e9f25d43d4f5478f621f33ee7ee1572faf3aa1fbf9854e2d2fe9fd2151"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_bf16_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -297,7 +297,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"61014e6fadba05f45306e05367620238dd5953251472b045085fb004c034af9a"),
+        generated::hash(b"9adf949132d618401e20beb42652825ff748ced3e1c3ef8e88c26d14d505fe9d"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_bf16_f8e4m3fnuz.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -306,7 +306,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"1ea05f7fc04067e9d8e29dfd293b2a80b71b1d9f367e29dc5c525a0b86c40413"),
+        generated::hash(b"ee2eeb46e0d60b04178c4ac77435d6ba94e8f2dfb5415902e57f8d1a3740f82b"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_bf16_mxfp4.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -315,7 +315,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"7d6deaf0943c8f89a84c96ec0213e2966cac875465ae58d0f3baefdea8048c9f"),
+        generated::hash(b"fbc7464ea0b4944848687393859f944379d5e9a5f1b79b71f78e61d73d8f51dc"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f16_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -324,7 +324,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"4bb0fa53318baf0671a682eeca72a5bda7fc738bde100d503e7ddd4cbf9b17e7"),
+        generated::hash(b"57982ffa7c6de2e8ec331513cf1002b04c34119c2f44fb2fa3e7c308ec8e72c8"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f16_f8e4m3fnuz.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -333,7 +333,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"9cee86250a9c870cb2b78a531eaa57fca3123a774f2a7f4cf7687a8d38d38f93"),
+        generated::hash(b"0cffe39128d626ca9453fe7d3cffb93f605d4084eb59350e2a3cfc7a5fedfdbc"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f16_mxfp4.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -342,7 +342,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"f1b7e3bd3d9be908252a9dff3157ebb1b03ddee0adb49ad82654fefc20aab65e"),
+        generated::hash(b"13a64749fc0c38ce72276fa109ea0eba78a6d06ed0f288ab736d32adcc4f63c7"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f32_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -351,7 +351,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"d6fc546a4cea1d283e6f12f7879c3d32ddb09c664c6e6c89a0e2ff6fbb7c4f88"),
+        generated::hash(b"d75efb6b038c05eeb4fa9ce5ad31cf8b758c5694352d1118a218bbf98e1569a6"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f32_f8e4m3fnuz.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -360,7 +360,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"4ae9a115df0fcee3b5bfb0f08f444e153e8fa204d7c3c2c554726a3fab56c4d4"),
+        generated::hash(b"4f371b56cdc2fb5d62f102aec73a9b645ebe7942f1d8d694da464edc0d50ee8f"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f32_mxfp4.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -369,7 +369,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"7643a756b7a348978e4016062483fbb57f7964d6c8db090285c480cf0256e7c2"),
+        generated::hash(b"94e3801909a658dd4c2ee44fb4829a723586367a66c9aae7719a9ebe52a37a51"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_rms_norm_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -378,7 +378,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"da4d128c744af6de47755f8f8315aa2d313aa2de76c68462a09f96ba62e078e3"),
+        generated::hash(b"3b27642ade38cdea057313ec046a5be51dc7f3833b71200f42cd04f1f9285271"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_rms_norm_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -387,7 +387,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"59f2ea9ee280e5c4801946ae8a4347a8bf215f622f8e1aed43ae6b1458b6670d"),
+        generated::hash(b"7f664c2ffcbaf7d9fc677708638a8952533225495f6c1f01215c1275f1e98dd9"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_rms_norm_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -396,7 +396,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"7f692d60f6219b5e6892477727ff52a155d855870a7af99de18791d06f409691"),
+        generated::hash(b"29643e9ee5a3609dc91d2d805dfae63f5f44e66b14ed7ca858bf6f7f586ee28f"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_softmax_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -405,7 +405,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"ecb15faf6bf17c57e57ed453a5b9ebea4cd556bba2e192400345f939f04c6fcf"),
+        generated::hash(b"4e8144f9bb27611877e4c88cd68ac084e7105088af1637a5ec3c9890d0a0648b"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_softmax_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -414,7 +414,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"dd4cda362c0418fc8e21fc73f24d4765eebe80486947e66c3133d9abe5176226"),
+        generated::hash(b"69bd6a7e0f39a88fe8fd69a15171a727a042dc770925cd07e6af49f2c6f4b949"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_softmax_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-top_k", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -423,7 +423,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"410575247c6f82cccdc99e798c3678d92d58492d5d037ec9935a39e396dca3a0"),
+        generated::hash(b"7a1282b3abbd657c6dbbb1227bd335b0612455e1ed58c5cc4398254512e4af50"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_top_k_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-top_k", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -432,7 +432,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"8e64626e3e4f1466d739cbe4b0e8ee909e4c4ae6b4c5954382fd8b1e6bd4ee54"),
+        generated::hash(b"0e6fdeebfa4076b2c5ea09a93f4e35afe8636f00010400973f8952bed0f8eb4b"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_top_k_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-top_k", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -441,7 +441,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"469b0d381a8d46dcc1f6075bc662b4c0fe839b791d09f511be7552f755e77b45"),
+        generated::hash(b"3ca01c1bb799984e11c3a7b692072a7beb3d44c207b800240f8ca3d1e0213e7e"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_top_k_f32.bc")) }.0,
     ),
 ];

@@ -39,97 +39,97 @@ static const union { uint8_t bytes[8420]; uint64_t aligned; } bitcode_5 = {{
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4140]; uint64_t aligned; } bitcode_6 = {{
+static const union { uint8_t bytes[5124]; uint64_t aligned; } bitcode_6 = {{
 #include "gfx1201/uk_amdgpu_dequantize_f8e4m3fn_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4136]; uint64_t aligned; } bitcode_7 = {{
+static const union { uint8_t bytes[5120]; uint64_t aligned; } bitcode_7 = {{
 #include "gfx1201/uk_amdgpu_dequantize_f8e4m3fn_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4060]; uint64_t aligned; } bitcode_8 = {{
+static const union { uint8_t bytes[5012]; uint64_t aligned; } bitcode_8 = {{
 #include "gfx1201/uk_amdgpu_dequantize_f8e4m3fn_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4316]; uint64_t aligned; } bitcode_9 = {{
+static const union { uint8_t bytes[5564]; uint64_t aligned; } bitcode_9 = {{
 #include "gfx1201/uk_amdgpu_dequantize_f8e4m3fnuz_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4308]; uint64_t aligned; } bitcode_10 = {{
+static const union { uint8_t bytes[5556]; uint64_t aligned; } bitcode_10 = {{
 #include "gfx1201/uk_amdgpu_dequantize_f8e4m3fnuz_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4244]; uint64_t aligned; } bitcode_11 = {{
+static const union { uint8_t bytes[5452]; uint64_t aligned; } bitcode_11 = {{
 #include "gfx1201/uk_amdgpu_dequantize_f8e4m3fnuz_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4364]; uint64_t aligned; } bitcode_12 = {{
+static const union { uint8_t bytes[4496]; uint64_t aligned; } bitcode_12 = {{
 #include "gfx1201/uk_amdgpu_dequantize_mxfp4_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4360]; uint64_t aligned; } bitcode_13 = {{
+static const union { uint8_t bytes[4496]; uint64_t aligned; } bitcode_13 = {{
 #include "gfx1201/uk_amdgpu_dequantize_mxfp4_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4320]; uint64_t aligned; } bitcode_14 = {{
+static const union { uint8_t bytes[4460]; uint64_t aligned; } bitcode_14 = {{
 #include "gfx1201/uk_amdgpu_dequantize_mxfp4_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[9240]; uint64_t aligned; } bitcode_15 = {{
+static const union { uint8_t bytes[14796]; uint64_t aligned; } bitcode_15 = {{
 #include "gfx1201/uk_amdgpu_layer_norm_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[9224]; uint64_t aligned; } bitcode_16 = {{
+static const union { uint8_t bytes[14768]; uint64_t aligned; } bitcode_16 = {{
 #include "gfx1201/uk_amdgpu_layer_norm_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[9016]; uint64_t aligned; } bitcode_17 = {{
+static const union { uint8_t bytes[14392]; uint64_t aligned; } bitcode_17 = {{
 #include "gfx1201/uk_amdgpu_layer_norm_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[6544]; uint64_t aligned; } bitcode_18 = {{
+static const union { uint8_t bytes[9288]; uint64_t aligned; } bitcode_18 = {{
 #include "gfx1201/uk_amdgpu_logsumexp_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[6536]; uint64_t aligned; } bitcode_19 = {{
+static const union { uint8_t bytes[9280]; uint64_t aligned; } bitcode_19 = {{
 #include "gfx1201/uk_amdgpu_logsumexp_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[6480]; uint64_t aligned; } bitcode_20 = {{
+static const union { uint8_t bytes[9188]; uint64_t aligned; } bitcode_20 = {{
 #include "gfx1201/uk_amdgpu_logsumexp_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13244]; uint64_t aligned; } bitcode_21 = {{
+static const union { uint8_t bytes[14884]; uint64_t aligned; } bitcode_21 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_21[] = {
@@ -138,7 +138,7 @@ static const ukforge_archive_query queries_21[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13188]; uint64_t aligned; } bitcode_22 = {{
+static const union { uint8_t bytes[14828]; uint64_t aligned; } bitcode_22 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_22[] = {
@@ -147,7 +147,7 @@ static const ukforge_archive_query queries_22[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13308]; uint64_t aligned; } bitcode_23 = {{
+static const union { uint8_t bytes[14960]; uint64_t aligned; } bitcode_23 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_23[] = {
@@ -156,7 +156,7 @@ static const ukforge_archive_query queries_23[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13336]; uint64_t aligned; } bitcode_24 = {{
+static const union { uint8_t bytes[14988]; uint64_t aligned; } bitcode_24 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_24[] = {
@@ -165,7 +165,7 @@ static const ukforge_archive_query queries_24[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13300]; uint64_t aligned; } bitcode_25 = {{
+static const union { uint8_t bytes[14952]; uint64_t aligned; } bitcode_25 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_25[] = {
@@ -174,7 +174,7 @@ static const ukforge_archive_query queries_25[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13336]; uint64_t aligned; } bitcode_26 = {{
+static const union { uint8_t bytes[14988]; uint64_t aligned; } bitcode_26 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_26[] = {
@@ -183,7 +183,7 @@ static const ukforge_archive_query queries_26[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13320]; uint64_t aligned; } bitcode_27 = {{
+static const union { uint8_t bytes[14972]; uint64_t aligned; } bitcode_27 = {{
 #include "gfx1201/uk_amdgpu_multi_mma_wmmar4_i32_16x16x16_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_27[] = {
@@ -192,109 +192,109 @@ static const ukforge_archive_query queries_27[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6548]; uint64_t aligned; } bitcode_28 = {{
+static const union { uint8_t bytes[9524]; uint64_t aligned; } bitcode_28 = {{
 #include "gfx1201/uk_amdgpu_quantize_bf16_f8e4m3fn.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6612]; uint64_t aligned; } bitcode_29 = {{
+static const union { uint8_t bytes[9884]; uint64_t aligned; } bitcode_29 = {{
 #include "gfx1201/uk_amdgpu_quantize_bf16_f8e4m3fnuz.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[5792]; uint64_t aligned; } bitcode_30 = {{
+static const union { uint8_t bytes[5812]; uint64_t aligned; } bitcode_30 = {{
 #include "gfx1201/uk_amdgpu_quantize_bf16_mxfp4.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6596]; uint64_t aligned; } bitcode_31 = {{
+static const union { uint8_t bytes[9552]; uint64_t aligned; } bitcode_31 = {{
 #include "gfx1201/uk_amdgpu_quantize_f16_f8e4m3fn.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6660]; uint64_t aligned; } bitcode_32 = {{
+static const union { uint8_t bytes[9912]; uint64_t aligned; } bitcode_32 = {{
 #include "gfx1201/uk_amdgpu_quantize_f16_f8e4m3fnuz.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[5840]; uint64_t aligned; } bitcode_33 = {{
+static const union { uint8_t bytes[5860]; uint64_t aligned; } bitcode_33 = {{
 #include "gfx1201/uk_amdgpu_quantize_f16_mxfp4.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6400]; uint64_t aligned; } bitcode_34 = {{
+static const union { uint8_t bytes[9316]; uint64_t aligned; } bitcode_34 = {{
 #include "gfx1201/uk_amdgpu_quantize_f32_f8e4m3fn.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6468]; uint64_t aligned; } bitcode_35 = {{
+static const union { uint8_t bytes[9672]; uint64_t aligned; } bitcode_35 = {{
 #include "gfx1201/uk_amdgpu_quantize_f32_f8e4m3fnuz.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[5708]; uint64_t aligned; } bitcode_36 = {{
+static const union { uint8_t bytes[5728]; uint64_t aligned; } bitcode_36 = {{
 #include "gfx1201/uk_amdgpu_quantize_f32_mxfp4.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[7476]; uint64_t aligned; } bitcode_37 = {{
+static const union { uint8_t bytes[11076]; uint64_t aligned; } bitcode_37 = {{
 #include "gfx1201/uk_amdgpu_rms_norm_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[7464]; uint64_t aligned; } bitcode_38 = {{
+static const union { uint8_t bytes[11052]; uint64_t aligned; } bitcode_38 = {{
 #include "gfx1201/uk_amdgpu_rms_norm_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[7304]; uint64_t aligned; } bitcode_39 = {{
+static const union { uint8_t bytes[10796]; uint64_t aligned; } bitcode_39 = {{
 #include "gfx1201/uk_amdgpu_rms_norm_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[7696]; uint64_t aligned; } bitcode_40 = {{
+static const union { uint8_t bytes[11292]; uint64_t aligned; } bitcode_40 = {{
 #include "gfx1201/uk_amdgpu_softmax_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[7696]; uint64_t aligned; } bitcode_41 = {{
+static const union { uint8_t bytes[11284]; uint64_t aligned; } bitcode_41 = {{
 #include "gfx1201/uk_amdgpu_softmax_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[7540]; uint64_t aligned; } bitcode_42 = {{
+static const union { uint8_t bytes[11052]; uint64_t aligned; } bitcode_42 = {{
 #include "gfx1201/uk_amdgpu_softmax_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
-static const union { uint8_t bytes[7120]; uint64_t aligned; } bitcode_43 = {{
+static const union { uint8_t bytes[10336]; uint64_t aligned; } bitcode_43 = {{
 #include "gfx1201/uk_amdgpu_top_k_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
-static const union { uint8_t bytes[7112]; uint64_t aligned; } bitcode_44 = {{
+static const union { uint8_t bytes[10320]; uint64_t aligned; } bitcode_44 = {{
 #include "gfx1201/uk_amdgpu_top_k_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
-static const union { uint8_t bytes[7044]; uint64_t aligned; } bitcode_45 = {{
+static const union { uint8_t bytes[10216]; uint64_t aligned; } bitcode_45 = {{
 #include "gfx1201/uk_amdgpu_top_k_f32.bc.inc"
 }};
 #endif
@@ -333,203 +333,203 @@ static const ukforge_archive_entry entries[] = {
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fn_bf16", "void (ptr, ptr, float, i32, i32)",
-   bitcode_6.bytes, 4140, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {52,45,14,89,29,220,215,176,165,118,186,114,150,214,150,59,150,185,56,134,245,222,100,39,233,77,83,80,184,32,155,169}},
+   bitcode_6.bytes, 5124, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {153,241,163,177,97,150,254,192,255,38,123,11,219,51,204,22,149,49,159,56,225,138,235,82,206,61,250,13,9,202,181,35}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fn_f16", "void (ptr, ptr, float, i32, i32)",
-   bitcode_7.bytes, 4136, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {106,185,35,34,250,177,253,16,54,255,26,66,102,168,251,94,160,119,155,6,123,198,244,188,157,14,1,194,107,132,102,5}},
+   bitcode_7.bytes, 5120, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {254,172,26,247,148,114,178,41,117,117,140,72,222,41,55,47,28,84,43,199,21,196,144,8,137,206,155,203,109,42,137,211}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fn_f32", "void (ptr, ptr, float, i32, i32)",
-   bitcode_8.bytes, 4060, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {209,132,27,104,235,202,100,87,195,154,211,109,79,195,200,84,234,60,189,141,17,99,141,175,138,225,99,78,53,225,40,234}},
+   bitcode_8.bytes, 5012, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {203,30,112,134,5,1,183,29,96,87,46,138,108,28,243,112,66,7,68,65,66,99,95,166,59,106,228,19,103,91,176,172}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fnuz_bf16", "void (ptr, ptr, float, i32, i32)",
-   bitcode_9.bytes, 4316, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {41,127,93,131,73,254,154,96,195,199,112,145,97,67,236,7,4,25,255,45,58,196,12,81,52,116,46,44,153,182,9,35}},
+   bitcode_9.bytes, 5564, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {229,56,111,132,189,70,216,205,59,183,174,245,110,25,226,55,138,39,230,191,238,199,131,253,224,82,19,43,214,134,27,173}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fnuz_f16", "void (ptr, ptr, float, i32, i32)",
-   bitcode_10.bytes, 4308, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {99,89,125,131,37,88,68,236,125,12,137,184,58,209,29,253,34,41,148,211,252,206,42,53,81,142,189,82,80,187,156,44}},
+   bitcode_10.bytes, 5556, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {238,169,153,95,153,167,219,199,210,52,58,135,191,231,26,250,193,240,175,98,129,121,123,35,63,130,21,59,25,197,247,131}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fnuz_f32", "void (ptr, ptr, float, i32, i32)",
-   bitcode_11.bytes, 4244, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {106,0,12,150,69,226,206,48,112,183,100,59,82,23,196,112,80,76,201,146,152,197,78,212,238,121,36,87,154,210,252,25}},
+   bitcode_11.bytes, 5452, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {124,19,122,190,174,227,139,64,221,196,153,52,69,3,61,48,222,168,170,198,97,85,46,111,37,30,83,5,127,57,122,238}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_mxfp4_bf16", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_12.bytes, 4364, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {46,80,196,22,200,142,212,67,109,160,151,222,98,95,88,186,12,182,8,146,89,116,112,43,161,40,215,196,129,214,236,84}},
+   bitcode_12.bytes, 4496, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {243,44,124,186,177,41,238,195,166,78,243,106,104,229,176,108,193,18,173,46,50,74,215,72,101,228,100,216,198,198,108,222}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_mxfp4_f16", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_13.bytes, 4360, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {67,168,95,102,15,251,173,150,40,63,72,237,172,56,68,159,164,13,48,90,210,13,63,180,216,240,155,7,103,214,75,120}},
+   bitcode_13.bytes, 4496, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {128,24,56,159,154,62,63,22,51,26,26,178,224,106,15,58,92,75,218,64,15,238,21,170,102,150,52,40,66,186,21,231}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_mxfp4_f32", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_14.bytes, 4320, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {212,82,186,135,188,237,143,30,124,118,100,217,58,142,250,201,108,182,172,51,242,159,242,97,157,53,219,34,78,241,131,44}},
+   bitcode_14.bytes, 4460, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {239,88,73,87,21,87,240,77,188,12,166,213,0,130,19,24,106,23,157,191,150,142,180,4,108,166,171,11,77,126,54,159}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_bf16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_15.bytes, 9240, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {209,124,254,131,10,164,140,248,33,15,79,243,84,206,32,166,245,232,69,18,106,98,130,1,147,253,140,147,93,65,208,225}},
+   bitcode_15.bytes, 14796, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {186,56,32,190,89,161,62,236,75,20,206,190,236,114,44,68,252,106,38,174,56,172,3,99,251,232,120,37,74,252,240,190}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_f16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_16.bytes, 9224, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {40,116,79,100,153,223,244,92,140,1,104,173,16,6,193,35,38,223,43,218,8,178,224,19,140,1,214,249,217,156,69,129}},
+   bitcode_16.bytes, 14768, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {163,141,60,162,55,205,127,215,23,162,141,81,0,9,188,142,77,179,195,128,99,87,138,118,92,117,234,153,183,103,232,253}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_f32", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_17.bytes, 9016, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {83,85,198,27,211,167,171,228,7,213,142,43,156,60,197,165,171,240,35,56,250,16,19,9,240,118,74,101,141,163,24,107}},
+   bitcode_17.bytes, 14392, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {221,147,37,135,132,206,8,97,156,136,134,158,46,219,145,98,197,135,70,84,26,132,164,179,129,156,168,39,208,152,152,216}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_logsumexp_bf16", "float (ptr, i32, i32)",
-   bitcode_18.bytes, 6544, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {41,127,118,136,124,144,223,121,90,148,179,170,32,108,80,127,174,41,241,134,210,119,227,122,201,230,216,124,138,178,35,87}},
+   bitcode_18.bytes, 9288, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {92,229,54,26,28,62,19,45,64,4,214,61,181,100,17,210,141,51,58,29,223,186,92,121,213,95,237,33,99,109,31,28}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_logsumexp_f16", "float (ptr, i32, i32)",
-   bitcode_19.bytes, 6536, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {199,184,120,90,199,159,158,16,38,180,94,202,121,68,217,208,182,18,192,114,200,84,86,23,173,201,238,238,243,54,76,41}},
+   bitcode_19.bytes, 9280, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {28,194,5,82,222,62,83,248,61,21,234,213,79,36,237,192,65,75,99,14,76,48,106,214,108,251,196,55,124,250,234,145}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_logsumexp_f32", "float (ptr, i32, i32)",
-   bitcode_20.bytes, 6480, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {68,227,211,128,0,245,82,137,82,29,35,134,235,237,47,175,19,196,39,37,250,26,250,190,74,114,189,119,195,96,160,139}},
+   bitcode_20.bytes, 9188, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {180,9,163,221,220,66,9,172,144,47,254,175,80,23,172,124,184,232,156,206,104,244,188,102,186,75,82,218,4,123,191,21}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_21.bytes, 13244, queries_21, 1, 32, 19, 1, 0,
-   {183,179,177,31,108,54,219,7,143,104,155,253,176,78,239,84,216,64,7,87,143,68,12,35,171,32,77,233,35,67,82,239}},
+   bitcode_21.bytes, 14884, queries_21, 1, 32, 19, 1, 0,
+   {107,98,30,101,101,166,246,220,17,172,71,13,10,113,30,109,60,64,181,250,225,143,75,130,143,87,239,131,238,178,87,9}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_22.bytes, 13188, queries_22, 1, 32, 19, 1, 0,
-   {106,156,10,29,136,27,202,205,38,183,92,52,174,111,255,84,104,0,232,57,230,178,9,92,63,114,218,98,193,116,214,240}},
+   bitcode_22.bytes, 14828, queries_22, 1, 32, 19, 1, 0,
+   {190,126,6,124,241,17,31,170,248,1,253,106,10,62,3,168,131,147,248,105,126,22,165,176,254,14,29,77,245,249,161,23}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_23.bytes, 13308, queries_23, 1, 32, 19, 1, 0,
-   {33,29,196,143,18,216,15,189,5,166,187,68,253,107,19,201,13,171,152,133,118,56,251,80,123,225,10,218,156,206,221,195}},
+   bitcode_23.bytes, 14960, queries_23, 1, 32, 19, 1, 0,
+   {235,151,157,249,231,129,71,106,39,138,8,43,110,39,188,182,237,1,145,225,32,24,191,38,40,54,223,65,148,33,75,71}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_24.bytes, 13336, queries_24, 1, 32, 19, 1, 0,
-   {92,147,95,222,159,73,143,38,48,112,171,246,51,48,225,89,211,148,50,36,112,126,102,160,22,107,17,115,109,123,113,141}},
+   bitcode_24.bytes, 14988, queries_24, 1, 32, 19, 1, 0,
+   {86,70,234,165,62,103,74,8,171,239,125,45,16,168,116,242,60,251,45,78,173,94,12,14,47,178,59,246,141,186,106,167}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_25.bytes, 13300, queries_25, 1, 32, 19, 1, 0,
-   {58,209,124,227,77,190,109,129,28,168,36,173,113,4,33,255,133,48,75,242,139,191,214,110,187,85,95,73,231,78,176,33}},
+   bitcode_25.bytes, 14952, queries_25, 1, 32, 19, 1, 0,
+   {84,95,76,254,227,133,60,202,90,172,91,75,161,36,234,63,35,113,252,227,143,11,245,228,200,250,47,196,83,70,46,26}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_wmmar4_f32_16x16x16_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_26.bytes, 13336, queries_26, 1, 32, 19, 1, 0,
-   {83,57,34,239,143,40,245,230,131,39,140,96,237,9,8,1,182,78,125,225,250,151,236,32,119,43,40,159,107,177,38,28}},
+   bitcode_26.bytes, 14988, queries_26, 1, 32, 19, 1, 0,
+   {255,29,68,239,56,132,252,40,227,127,246,91,106,73,67,149,2,185,192,153,187,187,134,27,22,21,147,119,34,64,159,40}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_wmmar4_i32_16x16x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_27.bytes, 13320, queries_27, 1, 32, 19, 1, 0,
-   {151,75,87,5,156,169,217,112,159,96,129,219,238,203,120,127,67,222,63,62,41,26,59,216,247,60,187,28,110,204,85,129}},
+   bitcode_27.bytes, 14972, queries_27, 1, 32, 19, 1, 0,
+   {110,164,0,234,50,138,177,142,71,160,151,154,115,58,111,36,23,108,54,184,50,40,216,111,59,1,206,71,190,231,245,236}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_bf16_f8e4m3fn", "float (ptr, ptr, i32, i32)",
-   bitcode_28.bytes, 6548, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {149,8,97,207,249,17,130,92,186,51,124,37,153,181,132,175,108,18,73,216,77,240,179,58,177,20,250,236,113,68,208,129}},
+   bitcode_28.bytes, 9524, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {85,67,119,233,242,93,67,212,245,71,143,98,31,51,238,126,225,87,47,175,58,161,251,249,133,78,45,47,233,253,33,81}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_bf16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
-   bitcode_29.bytes, 6612, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {97,1,78,111,173,186,5,244,83,6,224,83,103,98,2,56,221,89,83,37,20,114,176,69,8,95,176,4,192,52,175,154}},
+   bitcode_29.bytes, 9884, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {154,223,148,145,50,214,24,64,30,32,190,180,38,82,130,95,247,72,206,211,225,195,239,142,136,194,109,20,213,5,254,157}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_bf16_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_30.bytes, 5792, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {30,160,95,127,192,64,103,233,216,226,157,253,41,59,42,128,183,27,29,159,54,126,41,220,92,82,90,11,134,196,4,19}},
+   bitcode_30.bytes, 5812, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {238,46,235,70,224,214,11,4,23,140,74,199,116,53,214,186,148,232,242,223,181,65,89,2,229,127,141,26,55,64,248,43}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f16_f8e4m3fn", "float (ptr, ptr, i32, i32)",
-   bitcode_31.bytes, 6596, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {125,109,234,240,148,60,143,137,168,76,150,236,2,19,226,150,108,172,135,84,101,174,88,208,243,186,239,222,168,4,140,159}},
+   bitcode_31.bytes, 9552, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {251,199,70,78,160,180,148,72,72,104,115,147,133,159,148,67,121,213,233,165,241,183,155,113,247,142,97,215,61,143,81,220}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
-   bitcode_32.bytes, 6660, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {75,176,250,83,49,139,175,6,113,166,130,238,202,114,165,189,167,252,115,139,222,16,13,80,62,125,221,76,191,155,23,231}},
+   bitcode_32.bytes, 9912, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {87,152,47,250,124,109,226,232,236,51,21,19,207,16,2,176,76,52,17,156,47,68,251,47,163,231,195,8,236,142,114,200}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f16_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_33.bytes, 5840, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {156,238,134,37,10,156,135,12,178,183,138,83,30,170,87,252,163,18,58,119,79,42,127,76,247,104,122,141,56,211,143,147}},
+   bitcode_33.bytes, 5860, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {12,255,227,145,40,214,38,202,148,83,254,125,60,255,185,63,96,93,64,132,235,89,53,14,42,60,252,122,95,237,253,188}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f32_f8e4m3fn", "float (ptr, ptr, i32, i32)",
-   bitcode_34.bytes, 6400, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {241,183,227,189,61,155,233,8,37,42,157,255,49,87,235,177,176,61,222,224,173,180,154,216,38,84,254,252,32,170,182,94}},
+   bitcode_34.bytes, 9316, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {19,166,71,73,252,12,56,206,114,39,111,161,9,234,14,186,120,166,208,110,208,242,136,171,115,109,50,173,204,79,99,199}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f32_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
-   bitcode_35.bytes, 6468, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {214,252,84,106,76,234,29,40,62,111,18,247,135,156,61,50,221,176,156,102,76,110,108,137,160,226,255,111,187,124,79,136}},
+   bitcode_35.bytes, 9672, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {215,94,251,107,3,140,5,238,180,250,156,229,173,49,207,139,117,140,86,148,53,45,17,24,162,24,187,249,142,21,105,166}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f32_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_36.bytes, 5708, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {74,233,161,21,223,15,206,227,181,191,176,240,143,68,78,21,62,143,162,4,215,195,194,197,84,114,106,63,171,86,196,212}},
+   bitcode_36.bytes, 5728, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {79,55,27,86,205,194,251,93,98,241,2,174,199,58,155,100,94,190,121,66,241,216,214,148,218,70,78,220,13,80,238,143}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_bf16", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_37.bytes, 7476, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {118,67,167,86,183,163,72,151,142,64,22,6,36,131,251,181,127,121,100,214,200,219,9,2,133,196,128,207,2,86,231,194}},
+   bitcode_37.bytes, 11076, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {148,227,128,25,9,166,88,221,76,46,228,79,180,130,154,114,53,134,54,122,102,201,170,231,113,154,158,190,82,163,122,81}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_f16", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_38.bytes, 7464, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {218,77,18,140,116,74,246,222,71,117,95,143,131,21,170,45,49,58,162,222,118,198,132,98,160,159,150,186,98,224,120,227}},
+   bitcode_38.bytes, 11052, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {59,39,100,42,222,56,205,234,5,115,19,236,4,106,91,229,29,199,243,131,59,113,32,15,66,205,4,241,249,40,82,113}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_f32", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_39.bytes, 7304, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {89,242,234,158,226,128,229,196,128,25,70,174,138,67,71,168,191,33,95,98,47,142,26,237,67,174,107,20,88,182,103,13}},
+   bitcode_39.bytes, 10796, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {127,102,76,47,252,186,247,217,252,103,119,8,99,138,137,82,83,50,37,73,95,108,31,1,33,92,18,117,241,233,141,217}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_softmax_bf16", "void (ptr, ptr, i32, i32)",
-   bitcode_40.bytes, 7696, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {127,105,45,96,246,33,155,94,104,146,71,119,39,255,82,161,85,216,85,135,10,122,249,157,225,135,145,208,111,64,150,145}},
+   bitcode_40.bytes, 11292, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {41,100,62,158,229,163,96,157,201,29,45,128,93,250,230,63,95,68,230,107,20,237,124,168,88,191,111,127,88,110,226,143}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_softmax_f16", "void (ptr, ptr, i32, i32)",
-   bitcode_41.bytes, 7696, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {236,177,95,175,107,241,124,87,229,126,212,83,165,185,235,234,76,213,86,187,162,225,146,64,3,69,249,57,240,76,111,207}},
+   bitcode_41.bytes, 11284, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {78,129,68,249,187,39,97,24,119,228,200,140,214,138,192,132,231,16,80,136,175,22,55,165,236,60,152,144,208,160,100,139}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_softmax_f32", "void (ptr, ptr, i32, i32)",
-   bitcode_42.bytes, 7540, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {221,76,218,54,44,4,24,252,142,33,252,115,242,77,71,101,238,190,128,72,105,71,230,108,49,51,217,171,229,23,98,38}},
+   bitcode_42.bytes, 11052, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {105,189,106,126,15,57,168,143,232,253,105,161,81,113,167,39,160,66,220,119,9,37,205,7,230,175,73,242,198,244,185,73}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
   {"uk_amdgpu_top_k_bf16", "void (ptr, ptr, ptr, i32, i32, i32)",
-   bitcode_43.bytes, 7120, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {65,5,117,36,124,111,130,204,205,201,158,121,140,54,120,217,45,88,73,45,93,3,126,201,147,90,57,227,150,220,163,160}},
+   bitcode_43.bytes, 10336, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {122,18,130,179,171,189,101,124,109,187,177,34,123,211,53,176,97,36,85,225,237,88,197,204,67,152,37,69,18,228,175,80}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
   {"uk_amdgpu_top_k_f16", "void (ptr, ptr, ptr, i32, i32, i32)",
-   bitcode_44.bytes, 7112, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {142,100,98,110,62,79,20,102,215,57,203,228,176,232,238,144,158,76,74,230,180,197,149,67,130,253,139,30,107,212,238,84}},
+   bitcode_44.bytes, 10320, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {14,111,222,235,250,64,118,178,197,234,9,169,63,78,53,175,232,99,111,0,1,4,0,151,63,137,82,190,208,248,235,75}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
   {"uk_amdgpu_top_k_f32", "void (ptr, ptr, ptr, i32, i32, i32)",
-   bitcode_45.bytes, 7044, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {70,155,13,56,26,141,70,220,193,246,7,91,198,98,180,192,254,131,155,121,29,9,245,17,190,117,82,247,85,231,123,69}},
+   bitcode_45.bytes, 10216, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {60,160,28,27,183,153,152,78,17,195,167,182,146,7,42,123,235,61,68,194,7,184,0,36,15,140,163,209,224,33,62,126}},
 #endif
   {UKFORGE_ARCHIVE_NULL, UKFORGE_ARCHIVE_NULL,
    UKFORGE_ARCHIVE_NULL, 0, UKFORGE_ARCHIVE_NULL, 0, 0, 0, 0, 0, {0}}};

@@ -90,7 +90,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"57eff31dbc80bc735139475a461d3d76aa31b233e4a67b206e0e551fc79b7169"),
+        generated::hash(b"c846df2a8ff2e14023873603941a237728bc4ff44b053fc4bcf867f77ef380e3"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fn_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -99,7 +99,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"eb894d2245efca14dbd9aeb12d922bc53846730dfd0a03ee528d477ebfeee567"),
+        generated::hash(b"411e398cbda4008333575ca77fa741e3cf34345d548b25285cd8e38db00d78c9"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fn_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -108,7 +108,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"bbcac7caba6285fa88a36916a588459c071f20f3a34a84d23b3f6014f0e96248"),
+        generated::hash(b"bb3d8394cac56066d1f0b242294479a98f9252c74aa4177aa6598e204b460588"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fn_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -117,7 +117,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"fef512160e9b7a1e92a8a86376527e005bf9e061e7f113730e13ef2359ea8745"),
+        generated::hash(b"b2cae8a2982c289e4ed919c7405044697eefc9714881213a19ec96098658d897"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fnuz_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -126,7 +126,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"7cd2e2e261a6dec47c5df892c767e2c6c4e20b9b6e58b272fb9b84da489ff903"),
+        generated::hash(b"0819725c416690be66288d6549304bc24b1bd87d85f34683dbbfa999ec4080f2"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fnuz_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -135,7 +135,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"f7525d88b6a7344b11cc7d56fe31229e40335d22cca53366d14d421e1d6c7cd6"),
+        generated::hash(b"99266c792b4ad9f72245d1c727178b915df180f7d24aeb3338bee1e305619302"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fnuz_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -144,7 +144,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"54bcffbf3fac153731f279262567185c1c37f717d6fb81c85cef5f0b2ef5557b"),
+        generated::hash(b"3681ecece10c5bc3ff1935565503bdd1a56de9e234cae11623ba60b26ddc48e9"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_mxfp4_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -153,7 +153,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"aafd7dd3660fd7dda056ddf3814e5999e88607bc5dd6b26e0a81f5029dae7c08"),
+        generated::hash(b"2c7002d0ecffdd512297b7b4e00b3757e608005baa9693f32d5919be1781670b"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_mxfp4_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -162,7 +162,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"11b4e32e8277a9f1b17c022565bf1e01d96610255fccbce9195cb0cc5c4ef7bc"),
+        generated::hash(b"4e8c3e3a12f8069feaec5a118095ff99f968c80c05c4736713e714107a4f3751"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_mxfp4_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -171,7 +171,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"baaa229dcd81455c131ed2d068873310830f7dfae4ce49615a09524086349eb5"),
+        generated::hash(b"9bca30fe076e86e8c79a9b7d0db84651fb0c29069275bd42a522bb81efc101e9"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_layer_norm_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -180,7 +180,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"721995ad672435183a1519cda024d068040a25d24a81999a9c28e32e1d449b8e"),
+        generated::hash(b"d8070c0c5ccae34956815b0d2224675fe3770e8c1b7742492c38b1c045ab6885"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_layer_norm_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -189,7 +189,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"6a0a9eab8454fc02d541fa9795ad275ed26e96eb7e4cb27be2b556779574b50e"),
+        generated::hash(b"8186be18ed36c5a31b949ba1209e23ad864e186b674b41b57c5525abac86e05b"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_layer_norm_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -198,7 +198,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"6ea80f26644ba48d796113bfc2556c2194a3ccfb53521854b298765a983e460c"),
+        generated::hash(b"9a11525e90006d5e790f6b899ac3319522032de1d200fc96f61a462111c6c31f"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_logsumexp_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -207,7 +207,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"9ae8669512553675d03547a459a6aba8c9da22f22faa76d5a16b918e763a0d54"),
+        generated::hash(b"2276d44b7b4f8fc7341dcbb7799a986848e2f9c7fb554dffe777a6402fac0d64"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_logsumexp_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -216,7 +216,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"ca633547dca4801b7d028df391a0592b54c8acff777ede5d6309b4cce6841117"),
+        generated::hash(b"904dd9a53ed2bd4c3fd62d1def35639b26a491292e733ffefc109f610c4bb3a1"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_logsumexp_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -225,7 +225,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_wmma_f32_16x16x128_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"0c97a534055fb437fe8791713fb437c70d83d44e3fff314cfec2e52597199c92"),
+        generated::hash(b"a3c0680f6acb71b9670cdbe63ee441fadf368164212b73d79dafb6dd225c7282"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmma_f32_16x16x128_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -234,7 +234,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_wmma_f32_16x16x128_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"320ce0ed0b62758ddaaee64f64fe5caaf0e94d5e4de94419978b1ed35ddad69d"),
+        generated::hash(b"5d25dfb8523d0ad6671677017a4e0b8ef4426aac066a92ee33fb7dec3775e117"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmma_f32_16x16x128_f8e4m3fn_f8e5m2.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -243,7 +243,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_wmma_f32_16x16x128_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"028f0c1882afded472c584b1e26ca5e6f5f587a59df54cb3c8f2b69094b6fbcf"),
+        generated::hash(b"eadff985ea1a3b64ad15246942dc826dfa21eda49fbdf85a676b6c4ce2557bc4"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmma_f32_16x16x128_f8e5m2.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -252,7 +252,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_wmma_f32_16x16x128_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"24f4f0da0304f912d51bd57c5784b6985c4d3ca90600f08f3173d607fad1f613"),
+        generated::hash(b"c17b63de4ba67c839acad7feec90aca2ba7ff59e02ceb32f506d7e11a1ee476f"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmma_f32_16x16x128_f8e5m2_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -261,7 +261,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_wmma_f32_16x16x32_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"89f72d179ffa374fea5f8270920a0e16a4a0595c901266c3628a446969894513"),
+        generated::hash(b"943316212865954c93b96d7d49a607c3f08e77789e3da81d41b98e0d70b2dc30"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmma_f32_16x16x32_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -270,7 +270,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_wmma_f32_16x16x32_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"928b041836426356b2877370d4add4beffe7ca5b30d4628e3a44d2c27133c48f"),
+        generated::hash(b"cd39f57a2fc68750e03fb4e0589d505a485eac5e1377aef25922b1b5622cd796"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmma_f32_16x16x32_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -279,7 +279,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_wmma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"0b0fc19886a0afaf5e9e45e59b676e3d695fa84cbeab928231a9592b21cac66b"),
+        generated::hash(b"59540211b2007745a362636a93febaa2e80f7d1972dbe87b33a66645566fa94a"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmma_f32_16x16x4_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -288,7 +288,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_wmma_f32_16x16x64_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"81f9362e84cda20efdcd74aac29441a848ab125ee198286a2ca4514526e4dfdf"),
+        generated::hash(b"b9f878b1576cd1798425d986cfb552328688733cdb686e6d6620a979a330c1a2"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmma_f32_16x16x64_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -297,7 +297,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_wmma_f32_16x16x64_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"5fdd246a680f98ff48fd70b77502a81d1ec2a47d701dbd6078b14803a10484fb"),
+        generated::hash(b"daf9be244bbb725a5b297d53371f4f9cfc8f1127f9b61a9cdcfdaffe4e195466"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmma_f32_16x16x64_f8e4m3fn_f8e5m2.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -306,7 +306,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_wmma_f32_16x16x64_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"ec94596244de273bfeeacd223bdc20407f0505bab555172719d2463472efbf98"),
+        generated::hash(b"6b0268a7b4a21de950fa6514ec5c2cd7b68f1298ed54aa49a69fb3fdfca43dcb"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmma_f32_16x16x64_f8e5m2.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -315,7 +315,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_wmma_f32_16x16x64_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"c39416578df40c9a766b3e63ae9287bb82801b6c7653648e952f057e4bbaea49"),
+        generated::hash(b"78cc4cbd1583351417b2570f0d014c7b6c6b49d84aaa360261a1361eee3ffbca"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmma_f32_16x16x64_f8e5m2_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -324,7 +324,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_wmma_i32_16x16x64_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"3d8f4a1f33f42e01a65211f58cd696cfc9af9ffb5490b621d7d9f158e2ef3d83"),
+        generated::hash(b"c68e5d89d71146c024bc3ff02e02792cda4e5b3887e5a9d4ec685d6358c57d53"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_wmma_i32_16x16x64_i8.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -333,7 +333,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"83a401b689992b0eb176ecef2c27dd7ff566cd2f3f18cdc1dae4fa3e86c409f2"),
+        generated::hash(b"a25d76355b5dccf0b1c8c693c39eb70a3c94a51ec388795109fb8fb6abbbc375"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_bf16_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -342,7 +342,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"0773db803d38154f1c9f563c9216329c26f27bb5f43c9019808b05391f31e5e7"),
+        generated::hash(b"13a256078f561c5c1440adcf397668c7914930fb3850f56f167f3f3712c84039"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_bf16_f8e4m3fnuz.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -351,7 +351,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"7fa31d7098a8eae3ada80823c4db35b1789d0cb130e6bc154016056188dd90de"),
+        generated::hash(b"19335712cee14f9846c6cf56d04770473ff459f7850652e6595c086996788436"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_bf16_mxfp4.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -360,7 +360,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"9de56510b83be926f6149939652f6574089b47bc18f32313c077e51615f40884"),
+        generated::hash(b"99f8ede14f35b9048513eb03161a31425a0d56c4ef7a36d56719fe233efb6209"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f16_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -369,7 +369,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"ca5fb3ba2924d4b020d7e4d2e5cbd8cbe9e45ed60213ea2e089f6cfd16ea316d"),
+        generated::hash(b"fbb5e6ab62e67a4ab816bb4638df46e31370d03513f626063841d2870f457bc7"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f16_f8e4m3fnuz.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -378,7 +378,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"991320a66480a5457db0dce53ea3d9e5a592059fede280811205fb60ddb1435a"),
+        generated::hash(b"1ae44a70a44d028a7c7a256a3a73a662672e9dbbc01380bf27171e4922ad1995"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f16_mxfp4.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -387,7 +387,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"102daf23314916d17839c113a6365c10531efc9c99a449e8276aa85ccf182c57"),
+        generated::hash(b"0123d235be188761250831c376e0a9b936bdd4965164b71768c1526a8d4b4dda"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f32_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -396,7 +396,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"f4c53888c4ad820df4c65df79e8a3f4c5087b7a568dc7f9736570437dcb6f2f5"),
+        generated::hash(b"608420ba26c59afee9f1261fba5e2dd84c478e5ad899798f9a064add5afb807e"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f32_f8e4m3fnuz.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -405,7 +405,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"4e89ae2a546d61c33a91bb5483b61a971503f32c01cdbbbcaf31f149c35b7f2a"),
+        generated::hash(b"f6764d44c21f4c7ae9632746e26219e1b835fa097dff15b00b6b01ab9a536e3b"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f32_mxfp4.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -414,7 +414,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"f2c963e7f839223c8832a4b687dbbf923cf1ca972a535aa403e4dbd113c62102"),
+        generated::hash(b"785d14601b7c56e498c610d101eef9ba3a5c9021770121f74b8ebf108f8555d2"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_rms_norm_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -423,7 +423,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"555dbb8f6849cd572ac3c6f2e43f99c5ee07f16242545f0554fbc0e7cde47d38"),
+        generated::hash(b"95d43420003af069312cd60168688cc420c51b2443d58b345765e6412bd91b21"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_rms_norm_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -432,7 +432,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"0c88bf4cf2e3ac32615c5376c2b6722821efe7823120da285ef8e96f28e12935"),
+        generated::hash(b"82b08441601ed9795782c09ce13683e370ec75d7e0cec8bed525d9d6a9ac13db"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_rms_norm_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-scaled_multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -441,7 +441,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_scaled_multi_mma_wmma_scale_f32_16x16x128_f4e2m1fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"2d1aed5b3b5452b43228260c1cb5b5f8ab503ffa081500e74739cbfe957429d3"),
+        generated::hash(b"91673f81008967854179dfcb54f670068729144b343a1d5bc3f15ce836e051d0"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_scaled_multi_mma_wmma_scale_f32_16x16x128_f4e2m1fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-scaled_multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -450,7 +450,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_scaled_multi_mma_wmma_scale_f32_16x16x128_f6e2m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"576fcd1f01c25c77e8d86871d7a530e2c8fd9875254fd701d632085757597d2e"),
+        generated::hash(b"03521f6f5f6daf6c2275d105a82116bc81df6c57f80b09134e06f7f25a12b0ce"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_scaled_multi_mma_wmma_scale_f32_16x16x128_f6e2m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-scaled_multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -459,7 +459,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_scaled_multi_mma_wmma_scale_f32_16x16x128_f6e3m2fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"7014e461287f689bf1ba714341e509f62e5ea2d7e12da5c661cf212fef8321c7"),
+        generated::hash(b"ed0f80cad1e18cedc09a8349ae828189f8216ead1357444f301ca2fb0674fb2d"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_scaled_multi_mma_wmma_scale_f32_16x16x128_f6e3m2fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-scaled_multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -468,7 +468,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_scaled_multi_mma_wmma_scale_f32_16x16x128_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"85702231e6d2acec97bfa7d732f312f2e881ea8319d8f92d9bf7e7d0ffaae46b"),
+        generated::hash(b"3cca70ac4199f4df89ba5cbc79fac247e8eb5546cdbe91b273055ecc6a699a9a"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_scaled_multi_mma_wmma_scale_f32_16x16x128_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-scaled_multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -477,7 +477,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_scaled_multi_mma_wmma_scale_f32_16x16x128_f8e4m3fn_f4e2m1fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"b7d5874d627fd918f1674972e4a51511be4eea8b15a7c3201526d1743b64eb51"),
+        generated::hash(b"3c385c6f88136a1494a218113602385601bfce4fdfce9ee1188a5b439e6eda63"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_scaled_multi_mma_wmma_scale_f32_16x16x128_f8e4m3fn_f4e2m1fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-scaled_multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -486,7 +486,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_scaled_multi_mma_wmma_scale_f32_16x16x128_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"da5eb091a41b20734497b71584ac346611e4f3a6a29eaf670fab7f8414ab9ed9"),
+        generated::hash(b"e4899930932468324c4c623263f098c4eca71a5bc8e578e93c8f654d786c76d4"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_scaled_multi_mma_wmma_scale_f32_16x16x128_f8e5m2.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -495,7 +495,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"9870b27c6edfa65dc50e4daba43ee7debd529007d35a361b94b543f9c467df6a"),
+        generated::hash(b"ba6239225a60d6791f7fd1711fb306eda3fecb8068f5003a9b355b108315d4ab"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_softmax_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -504,7 +504,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"d740b0e15fdeff267334f1bef1bd315e4657e8e13c418313839986f4f1ed5036"),
+        generated::hash(b"9944704d76b4ebcd12cea7a7060c5915e5be746856b0bfb35d882b8c347985d1"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_softmax_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -513,7 +513,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"85370952343a08cab08e503f52f106a3073c3ee114fb137e1d5b2477e3e9ac5d"),
+        generated::hash(b"087d4b19775a496ff9e397a6b8e04b59954d1d23eb252700978ce92826b48de9"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_softmax_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-top_k", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -522,7 +522,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"e8132eae1743d9e71d9120377da275a9593c4a47f0b3eaef1753a2d565483cf0"),
+        generated::hash(b"54bdee1e27ecaee31ae2a6733d86997d93cc947ab6daacc7d8aa50e7f0621770"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_top_k_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-top_k", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -531,7 +531,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"30ec115388b5924d1f69cfc0aafd0945f2fcbf3dd62511f73a357643f46b4de1"),
+        generated::hash(b"b75d8d5b586b9ff21fa1ba16d728a6b04400ee6dbdd6fcb520d26afb64fe08fb"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_top_k_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-top_k", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -540,7 +540,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 22, minor: 1, patch: 8 },
-        generated::hash(b"d4b5f5ab7d34cb4d731053e59b5363ac759eda1db7acc5bfd44670edf9dead11"),
+        generated::hash(b"e981415dc2aaddf60b54923fbf1e3184a9bb8bf4f9991dc952827ef7a917f141"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_top_k_f32.bc")) }.0,
     ),
 ];

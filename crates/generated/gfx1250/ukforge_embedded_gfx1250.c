@@ -39,97 +39,97 @@ static const union { uint8_t bytes[8420]; uint64_t aligned; } bitcode_5 = {{
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4312]; uint64_t aligned; } bitcode_6 = {{
+static const union { uint8_t bytes[5296]; uint64_t aligned; } bitcode_6 = {{
 #include "gfx1250/uk_amdgpu_dequantize_f8e4m3fn_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4308]; uint64_t aligned; } bitcode_7 = {{
+static const union { uint8_t bytes[5292]; uint64_t aligned; } bitcode_7 = {{
 #include "gfx1250/uk_amdgpu_dequantize_f8e4m3fn_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4232]; uint64_t aligned; } bitcode_8 = {{
+static const union { uint8_t bytes[5184]; uint64_t aligned; } bitcode_8 = {{
 #include "gfx1250/uk_amdgpu_dequantize_f8e4m3fn_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4488]; uint64_t aligned; } bitcode_9 = {{
+static const union { uint8_t bytes[5736]; uint64_t aligned; } bitcode_9 = {{
 #include "gfx1250/uk_amdgpu_dequantize_f8e4m3fnuz_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4480]; uint64_t aligned; } bitcode_10 = {{
+static const union { uint8_t bytes[5728]; uint64_t aligned; } bitcode_10 = {{
 #include "gfx1250/uk_amdgpu_dequantize_f8e4m3fnuz_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4416]; uint64_t aligned; } bitcode_11 = {{
+static const union { uint8_t bytes[5624]; uint64_t aligned; } bitcode_11 = {{
 #include "gfx1250/uk_amdgpu_dequantize_f8e4m3fnuz_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4536]; uint64_t aligned; } bitcode_12 = {{
+static const union { uint8_t bytes[4668]; uint64_t aligned; } bitcode_12 = {{
 #include "gfx1250/uk_amdgpu_dequantize_mxfp4_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4532]; uint64_t aligned; } bitcode_13 = {{
+static const union { uint8_t bytes[4668]; uint64_t aligned; } bitcode_13 = {{
 #include "gfx1250/uk_amdgpu_dequantize_mxfp4_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4492]; uint64_t aligned; } bitcode_14 = {{
+static const union { uint8_t bytes[4632]; uint64_t aligned; } bitcode_14 = {{
 #include "gfx1250/uk_amdgpu_dequantize_mxfp4_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[9400]; uint64_t aligned; } bitcode_15 = {{
+static const union { uint8_t bytes[14960]; uint64_t aligned; } bitcode_15 = {{
 #include "gfx1250/uk_amdgpu_layer_norm_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[9388]; uint64_t aligned; } bitcode_16 = {{
+static const union { uint8_t bytes[14940]; uint64_t aligned; } bitcode_16 = {{
 #include "gfx1250/uk_amdgpu_layer_norm_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[9180]; uint64_t aligned; } bitcode_17 = {{
+static const union { uint8_t bytes[14556]; uint64_t aligned; } bitcode_17 = {{
 #include "gfx1250/uk_amdgpu_layer_norm_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[6724]; uint64_t aligned; } bitcode_18 = {{
+static const union { uint8_t bytes[9496]; uint64_t aligned; } bitcode_18 = {{
 #include "gfx1250/uk_amdgpu_logsumexp_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[6724]; uint64_t aligned; } bitcode_19 = {{
+static const union { uint8_t bytes[9492]; uint64_t aligned; } bitcode_19 = {{
 #include "gfx1250/uk_amdgpu_logsumexp_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[6668]; uint64_t aligned; } bitcode_20 = {{
+static const union { uint8_t bytes[9400]; uint64_t aligned; } bitcode_20 = {{
 #include "gfx1250/uk_amdgpu_logsumexp_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13688]; uint64_t aligned; } bitcode_21 = {{
+static const union { uint8_t bytes[15332]; uint64_t aligned; } bitcode_21 = {{
 #include "gfx1250/uk_amdgpu_multi_mma_wmma_f32_16x16x128_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_21[] = {
@@ -138,7 +138,7 @@ static const ukforge_archive_query queries_21[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13720]; uint64_t aligned; } bitcode_22 = {{
+static const union { uint8_t bytes[15364]; uint64_t aligned; } bitcode_22 = {{
 #include "gfx1250/uk_amdgpu_multi_mma_wmma_f32_16x16x128_f8e4m3fn_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_22[] = {
@@ -147,7 +147,7 @@ static const ukforge_archive_query queries_22[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13684]; uint64_t aligned; } bitcode_23 = {{
+static const union { uint8_t bytes[15328]; uint64_t aligned; } bitcode_23 = {{
 #include "gfx1250/uk_amdgpu_multi_mma_wmma_f32_16x16x128_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_23[] = {
@@ -156,7 +156,7 @@ static const ukforge_archive_query queries_23[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13720]; uint64_t aligned; } bitcode_24 = {{
+static const union { uint8_t bytes[15364]; uint64_t aligned; } bitcode_24 = {{
 #include "gfx1250/uk_amdgpu_multi_mma_wmma_f32_16x16x128_f8e5m2_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_24[] = {
@@ -165,7 +165,7 @@ static const ukforge_archive_query queries_24[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13712]; uint64_t aligned; } bitcode_25 = {{
+static const union { uint8_t bytes[15352]; uint64_t aligned; } bitcode_25 = {{
 #include "gfx1250/uk_amdgpu_multi_mma_wmma_f32_16x16x32_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_25[] = {
@@ -174,7 +174,7 @@ static const ukforge_archive_query queries_25[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13708]; uint64_t aligned; } bitcode_26 = {{
+static const union { uint8_t bytes[15348]; uint64_t aligned; } bitcode_26 = {{
 #include "gfx1250/uk_amdgpu_multi_mma_wmma_f32_16x16x32_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_26[] = {
@@ -183,7 +183,7 @@ static const ukforge_archive_query queries_26[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13716]; uint64_t aligned; } bitcode_27 = {{
+static const union { uint8_t bytes[15372]; uint64_t aligned; } bitcode_27 = {{
 #include "gfx1250/uk_amdgpu_multi_mma_wmma_f32_16x16x4_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_27[] = {
@@ -192,7 +192,7 @@ static const ukforge_archive_query queries_27[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13720]; uint64_t aligned; } bitcode_28 = {{
+static const union { uint8_t bytes[15360]; uint64_t aligned; } bitcode_28 = {{
 #include "gfx1250/uk_amdgpu_multi_mma_wmma_f32_16x16x64_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_28[] = {
@@ -201,7 +201,7 @@ static const ukforge_archive_query queries_28[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13748]; uint64_t aligned; } bitcode_29 = {{
+static const union { uint8_t bytes[15388]; uint64_t aligned; } bitcode_29 = {{
 #include "gfx1250/uk_amdgpu_multi_mma_wmma_f32_16x16x64_f8e4m3fn_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_29[] = {
@@ -210,7 +210,7 @@ static const ukforge_archive_query queries_29[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13716]; uint64_t aligned; } bitcode_30 = {{
+static const union { uint8_t bytes[15356]; uint64_t aligned; } bitcode_30 = {{
 #include "gfx1250/uk_amdgpu_multi_mma_wmma_f32_16x16x64_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_30[] = {
@@ -219,7 +219,7 @@ static const ukforge_archive_query queries_30[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13748]; uint64_t aligned; } bitcode_31 = {{
+static const union { uint8_t bytes[15388]; uint64_t aligned; } bitcode_31 = {{
 #include "gfx1250/uk_amdgpu_multi_mma_wmma_f32_16x16x64_f8e5m2_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_31[] = {
@@ -228,7 +228,7 @@ static const ukforge_archive_query queries_31[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13664]; uint64_t aligned; } bitcode_32 = {{
+static const union { uint8_t bytes[15304]; uint64_t aligned; } bitcode_32 = {{
 #include "gfx1250/uk_amdgpu_multi_mma_wmma_i32_16x16x64_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_32[] = {
@@ -237,79 +237,79 @@ static const ukforge_archive_query queries_32[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6712]; uint64_t aligned; } bitcode_33 = {{
+static const union { uint8_t bytes[9692]; uint64_t aligned; } bitcode_33 = {{
 #include "gfx1250/uk_amdgpu_quantize_bf16_f8e4m3fn.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6776]; uint64_t aligned; } bitcode_34 = {{
+static const union { uint8_t bytes[10048]; uint64_t aligned; } bitcode_34 = {{
 #include "gfx1250/uk_amdgpu_quantize_bf16_f8e4m3fnuz.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[5964]; uint64_t aligned; } bitcode_35 = {{
+static const union { uint8_t bytes[5984]; uint64_t aligned; } bitcode_35 = {{
 #include "gfx1250/uk_amdgpu_quantize_bf16_mxfp4.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6760]; uint64_t aligned; } bitcode_36 = {{
+static const union { uint8_t bytes[9712]; uint64_t aligned; } bitcode_36 = {{
 #include "gfx1250/uk_amdgpu_quantize_f16_f8e4m3fn.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6824]; uint64_t aligned; } bitcode_37 = {{
+static const union { uint8_t bytes[10072]; uint64_t aligned; } bitcode_37 = {{
 #include "gfx1250/uk_amdgpu_quantize_f16_f8e4m3fnuz.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6012]; uint64_t aligned; } bitcode_38 = {{
+static const union { uint8_t bytes[6032]; uint64_t aligned; } bitcode_38 = {{
 #include "gfx1250/uk_amdgpu_quantize_f16_mxfp4.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6568]; uint64_t aligned; } bitcode_39 = {{
+static const union { uint8_t bytes[9476]; uint64_t aligned; } bitcode_39 = {{
 #include "gfx1250/uk_amdgpu_quantize_f32_f8e4m3fn.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6636]; uint64_t aligned; } bitcode_40 = {{
+static const union { uint8_t bytes[9840]; uint64_t aligned; } bitcode_40 = {{
 #include "gfx1250/uk_amdgpu_quantize_f32_f8e4m3fnuz.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[5880]; uint64_t aligned; } bitcode_41 = {{
+static const union { uint8_t bytes[5900]; uint64_t aligned; } bitcode_41 = {{
 #include "gfx1250/uk_amdgpu_quantize_f32_mxfp4.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[7636]; uint64_t aligned; } bitcode_42 = {{
+static const union { uint8_t bytes[11240]; uint64_t aligned; } bitcode_42 = {{
 #include "gfx1250/uk_amdgpu_rms_norm_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[7628]; uint64_t aligned; } bitcode_43 = {{
+static const union { uint8_t bytes[11220]; uint64_t aligned; } bitcode_43 = {{
 #include "gfx1250/uk_amdgpu_rms_norm_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[7468]; uint64_t aligned; } bitcode_44 = {{
+static const union { uint8_t bytes[10960]; uint64_t aligned; } bitcode_44 = {{
 #include "gfx1250/uk_amdgpu_rms_norm_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
-static const union { uint8_t bytes[16336]; uint64_t aligned; } bitcode_45 = {{
+static const union { uint8_t bytes[18020]; uint64_t aligned; } bitcode_45 = {{
 #include "gfx1250/uk_amdgpu_scaled_multi_mma_wmma_scale_f32_16x16x128_f4e2m1fn.bc.inc"
 }};
 static const ukforge_archive_query queries_45[] = {
@@ -318,7 +318,7 @@ static const ukforge_archive_query queries_45[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
-static const union { uint8_t bytes[16220]; uint64_t aligned; } bitcode_46 = {{
+static const union { uint8_t bytes[17904]; uint64_t aligned; } bitcode_46 = {{
 #include "gfx1250/uk_amdgpu_scaled_multi_mma_wmma_scale_f32_16x16x128_f6e2m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_46[] = {
@@ -327,7 +327,7 @@ static const ukforge_archive_query queries_46[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
-static const union { uint8_t bytes[16220]; uint64_t aligned; } bitcode_47 = {{
+static const union { uint8_t bytes[17904]; uint64_t aligned; } bitcode_47 = {{
 #include "gfx1250/uk_amdgpu_scaled_multi_mma_wmma_scale_f32_16x16x128_f6e3m2fn.bc.inc"
 }};
 static const ukforge_archive_query queries_47[] = {
@@ -336,7 +336,7 @@ static const ukforge_archive_query queries_47[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
-static const union { uint8_t bytes[16440]; uint64_t aligned; } bitcode_48 = {{
+static const union { uint8_t bytes[18116]; uint64_t aligned; } bitcode_48 = {{
 #include "gfx1250/uk_amdgpu_scaled_multi_mma_wmma_scale_f32_16x16x128_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_48[] = {
@@ -345,7 +345,7 @@ static const ukforge_archive_query queries_48[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
-static const union { uint8_t bytes[16508]; uint64_t aligned; } bitcode_49 = {{
+static const union { uint8_t bytes[18184]; uint64_t aligned; } bitcode_49 = {{
 #include "gfx1250/uk_amdgpu_scaled_multi_mma_wmma_scale_f32_16x16x128_f8e4m3fn_f4e2m1fn.bc.inc"
 }};
 static const ukforge_archive_query queries_49[] = {
@@ -354,7 +354,7 @@ static const ukforge_archive_query queries_49[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
-static const union { uint8_t bytes[16436]; uint64_t aligned; } bitcode_50 = {{
+static const union { uint8_t bytes[18112]; uint64_t aligned; } bitcode_50 = {{
 #include "gfx1250/uk_amdgpu_scaled_multi_mma_wmma_scale_f32_16x16x128_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_50[] = {
@@ -363,37 +363,37 @@ static const ukforge_archive_query queries_50[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[7900]; uint64_t aligned; } bitcode_51 = {{
+static const union { uint8_t bytes[11532]; uint64_t aligned; } bitcode_51 = {{
 #include "gfx1250/uk_amdgpu_softmax_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[7896]; uint64_t aligned; } bitcode_52 = {{
+static const union { uint8_t bytes[11528]; uint64_t aligned; } bitcode_52 = {{
 #include "gfx1250/uk_amdgpu_softmax_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[7744]; uint64_t aligned; } bitcode_53 = {{
+static const union { uint8_t bytes[11288]; uint64_t aligned; } bitcode_53 = {{
 #include "gfx1250/uk_amdgpu_softmax_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
-static const union { uint8_t bytes[7284]; uint64_t aligned; } bitcode_54 = {{
+static const union { uint8_t bytes[10500]; uint64_t aligned; } bitcode_54 = {{
 #include "gfx1250/uk_amdgpu_top_k_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
-static const union { uint8_t bytes[7280]; uint64_t aligned; } bitcode_55 = {{
+static const union { uint8_t bytes[10488]; uint64_t aligned; } bitcode_55 = {{
 #include "gfx1250/uk_amdgpu_top_k_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
-static const union { uint8_t bytes[7208]; uint64_t aligned; } bitcode_56 = {{
+static const union { uint8_t bytes[10384]; uint64_t aligned; } bitcode_56 = {{
 #include "gfx1250/uk_amdgpu_top_k_f32.bc.inc"
 }};
 #endif
@@ -432,258 +432,258 @@ static const ukforge_archive_entry entries[] = {
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fn_bf16", "void (ptr, ptr, float, i32, i32)",
-   bitcode_6.bytes, 4312, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {87,239,243,29,188,128,188,115,81,57,71,90,70,29,61,118,170,49,178,51,228,166,123,32,110,14,85,31,199,155,113,105}},
+   bitcode_6.bytes, 5296, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {200,70,223,42,143,242,225,64,35,135,54,3,148,26,35,119,40,188,79,244,75,5,63,196,188,248,103,247,126,243,128,227}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fn_f16", "void (ptr, ptr, float, i32, i32)",
-   bitcode_7.bytes, 4308, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {235,137,77,34,69,239,202,20,219,217,174,177,45,146,43,197,56,70,115,13,253,10,3,238,82,141,71,126,191,238,229,103}},
+   bitcode_7.bytes, 5292, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {65,30,57,140,189,164,0,131,51,87,92,167,127,167,65,227,207,52,52,93,84,139,37,40,92,216,227,141,176,13,120,201}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fn_f32", "void (ptr, ptr, float, i32, i32)",
-   bitcode_8.bytes, 4232, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {187,202,199,202,186,98,133,250,136,163,105,22,165,136,69,156,7,31,32,243,163,74,132,210,59,63,96,20,240,233,98,72}},
+   bitcode_8.bytes, 5184, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {187,61,131,148,202,197,96,102,209,240,178,66,41,68,121,169,143,146,82,199,74,164,23,122,166,89,142,32,75,70,5,136}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fnuz_bf16", "void (ptr, ptr, float, i32, i32)",
-   bitcode_9.bytes, 4488, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {254,245,18,22,14,155,122,30,146,168,168,99,118,82,126,0,91,249,224,97,231,241,19,115,14,19,239,35,89,234,135,69}},
+   bitcode_9.bytes, 5736, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {178,202,232,162,152,44,40,158,78,217,25,199,64,80,68,105,126,239,201,113,72,129,33,58,25,236,150,9,134,88,216,151}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fnuz_f16", "void (ptr, ptr, float, i32, i32)",
-   bitcode_10.bytes, 4480, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {124,210,226,226,97,166,222,196,124,93,248,146,199,103,226,198,196,226,11,155,110,88,178,114,251,155,132,218,72,159,249,3}},
+   bitcode_10.bytes, 5728, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {8,25,114,92,65,102,144,190,102,40,141,101,73,48,75,194,75,27,216,125,133,243,70,131,219,191,169,153,236,64,128,242}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fnuz_f32", "void (ptr, ptr, float, i32, i32)",
-   bitcode_11.bytes, 4416, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {247,82,93,136,182,167,52,75,17,204,125,86,254,49,34,158,64,51,93,34,204,165,51,102,209,77,66,30,29,108,124,214}},
+   bitcode_11.bytes, 5624, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {153,38,108,121,43,74,217,247,34,69,209,199,39,23,139,145,93,241,128,247,210,74,235,51,56,190,225,227,5,97,147,2}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_mxfp4_bf16", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_12.bytes, 4536, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {84,188,255,191,63,172,21,55,49,242,121,38,37,103,24,92,28,55,247,23,214,251,129,200,92,239,95,11,46,245,85,123}},
+   bitcode_12.bytes, 4668, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {54,129,236,236,225,12,91,195,255,25,53,86,85,3,189,209,165,109,233,226,52,202,225,22,35,186,96,178,109,220,72,233}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_mxfp4_f16", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_13.bytes, 4532, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {170,253,125,211,102,15,215,221,160,86,221,243,129,78,89,153,232,134,7,188,93,214,178,110,10,129,245,2,157,174,124,8}},
+   bitcode_13.bytes, 4668, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {44,112,2,208,236,255,221,81,34,151,183,180,224,11,55,87,230,8,0,91,170,150,147,243,45,89,25,190,23,129,103,11}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_mxfp4_f32", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_14.bytes, 4492, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {17,180,227,46,130,119,169,241,177,124,2,37,101,191,30,1,217,102,16,37,95,204,188,233,25,92,176,204,92,78,247,188}},
+   bitcode_14.bytes, 4632, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {78,140,62,58,18,248,6,159,234,236,90,17,128,149,255,153,249,104,200,12,5,196,115,103,19,231,20,16,122,79,55,81}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_bf16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_15.bytes, 9400, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {186,170,34,157,205,129,69,92,19,30,210,208,104,135,51,16,131,15,125,250,228,206,73,97,90,9,82,64,134,52,158,181}},
+   bitcode_15.bytes, 14960, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {155,202,48,254,7,110,134,232,199,154,155,125,13,184,70,81,251,12,41,6,146,117,189,66,165,34,187,129,239,193,1,233}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_f16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_16.bytes, 9388, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {114,25,149,173,103,36,53,24,58,21,25,205,160,36,208,104,4,10,37,210,74,129,153,154,156,40,227,46,29,68,155,142}},
+   bitcode_16.bytes, 14940, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {216,7,12,12,92,202,227,73,86,129,91,13,34,36,103,95,227,119,14,140,27,119,66,73,44,56,177,192,69,171,104,133}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_f32", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_17.bytes, 9180, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {106,10,158,171,132,84,252,2,213,65,250,151,149,173,39,94,210,110,150,235,126,76,178,123,226,181,86,119,149,116,181,14}},
+   bitcode_17.bytes, 14556, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {129,134,190,24,237,54,197,163,27,148,155,161,32,158,35,173,134,78,24,107,103,75,65,181,124,85,37,171,172,134,224,91}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_logsumexp_bf16", "float (ptr, i32, i32)",
-   bitcode_18.bytes, 6724, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {110,168,15,38,100,75,164,141,121,97,19,191,194,85,108,33,148,163,204,251,83,82,24,84,178,152,118,90,152,62,70,12}},
+   bitcode_18.bytes, 9496, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {154,17,82,94,144,0,109,94,121,15,107,137,154,195,49,149,34,3,45,225,210,0,252,150,246,26,70,33,17,198,195,31}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_logsumexp_f16", "float (ptr, i32, i32)",
-   bitcode_19.bytes, 6724, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {154,232,102,149,18,85,54,117,208,53,71,164,89,166,171,168,201,218,34,242,47,170,118,213,161,107,145,142,118,58,13,84}},
+   bitcode_19.bytes, 9492, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {34,118,212,75,123,79,143,199,52,29,203,183,121,154,152,104,72,226,249,199,251,85,77,255,231,119,166,64,47,172,13,100}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_logsumexp_f32", "float (ptr, i32, i32)",
-   bitcode_20.bytes, 6668, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {202,99,53,71,220,164,128,27,125,2,141,243,145,160,89,43,84,200,172,255,119,126,222,93,99,9,180,204,230,132,17,23}},
+   bitcode_20.bytes, 9400, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {144,77,217,165,62,210,189,76,63,214,45,29,239,53,99,155,38,164,145,41,46,115,63,254,252,16,159,97,12,75,179,161}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_wmma_f32_16x16x128_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_21.bytes, 13688, queries_21, 1, 32, 22, 1, 8,
-   {12,151,165,52,5,95,180,55,254,135,145,113,63,180,55,199,13,131,212,78,63,255,49,76,254,194,229,37,151,25,156,146}},
+   bitcode_21.bytes, 15332, queries_21, 1, 32, 22, 1, 8,
+   {163,192,104,15,106,203,113,185,103,12,219,230,62,228,65,250,223,54,129,100,33,43,115,215,157,175,182,221,34,92,114,130}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_wmma_f32_16x16x128_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_22.bytes, 13720, queries_22, 1, 32, 22, 1, 8,
-   {50,12,224,237,11,98,117,141,218,174,230,79,100,254,92,170,240,233,77,94,77,233,68,25,151,139,30,211,93,218,214,157}},
+   bitcode_22.bytes, 15364, queries_22, 1, 32, 22, 1, 8,
+   {93,37,223,184,82,61,10,214,103,22,119,1,122,78,11,142,244,66,106,172,6,106,146,238,51,251,125,236,55,117,225,23}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_wmma_f32_16x16x128_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_23.bytes, 13684, queries_23, 1, 32, 22, 1, 8,
-   {2,143,12,24,130,175,222,212,114,197,132,177,226,108,165,230,245,245,135,165,157,245,76,179,200,242,182,144,148,182,251,207}},
+   bitcode_23.bytes, 15328, queries_23, 1, 32, 22, 1, 8,
+   {234,223,249,133,234,26,59,100,173,21,36,105,66,220,130,109,250,33,237,164,159,189,248,90,103,107,108,76,226,85,123,196}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_wmma_f32_16x16x128_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_24.bytes, 13720, queries_24, 1, 32, 22, 1, 8,
-   {36,244,240,218,3,4,249,18,213,27,213,124,87,132,182,152,92,77,60,169,6,0,240,143,49,115,214,7,250,209,246,19}},
+   bitcode_24.bytes, 15364, queries_24, 1, 32, 22, 1, 8,
+   {193,123,99,222,75,166,124,131,154,202,215,254,236,144,172,162,186,127,245,158,2,206,179,47,80,109,126,17,161,238,71,111}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_wmma_f32_16x16x32_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_25.bytes, 13712, queries_25, 1, 32, 22, 1, 8,
-   {137,247,45,23,159,250,55,79,234,95,130,112,146,10,14,22,164,160,89,92,144,18,102,195,98,138,68,105,105,137,69,19}},
+   bitcode_25.bytes, 15352, queries_25, 1, 32, 22, 1, 8,
+   {148,51,22,33,40,101,149,76,147,185,109,125,73,166,7,195,240,142,119,120,158,61,168,29,65,185,142,13,112,178,220,48}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_wmma_f32_16x16x32_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_26.bytes, 13708, queries_26, 1, 32, 22, 1, 8,
-   {146,139,4,24,54,66,99,86,178,135,115,112,212,173,212,190,255,231,202,91,48,212,98,142,58,68,210,194,113,51,196,143}},
+   bitcode_26.bytes, 15348, queries_26, 1, 32, 22, 1, 8,
+   {205,57,245,122,47,198,135,80,224,63,180,224,88,157,80,90,72,94,172,94,19,119,174,242,89,34,177,181,98,44,215,150}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_wmma_f32_16x16x4_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_27.bytes, 13716, queries_27, 1, 32, 22, 1, 8,
-   {11,15,193,152,134,160,175,175,94,158,69,229,155,103,110,61,105,95,168,76,190,171,146,130,49,169,89,43,33,202,198,107}},
+   bitcode_27.bytes, 15372, queries_27, 1, 32, 22, 1, 8,
+   {89,84,2,17,178,0,119,69,163,98,99,106,147,254,186,162,232,15,125,25,114,219,232,123,51,166,102,69,86,111,169,74}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_wmma_f32_16x16x64_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_28.bytes, 13720, queries_28, 1, 32, 22, 1, 8,
-   {129,249,54,46,132,205,162,14,253,205,116,170,194,148,65,168,72,171,18,94,225,152,40,106,44,164,81,69,38,228,223,223}},
+   bitcode_28.bytes, 15360, queries_28, 1, 32, 22, 1, 8,
+   {185,248,120,177,87,108,209,121,132,37,217,134,207,181,82,50,134,136,115,60,219,104,110,109,102,32,169,121,163,48,193,162}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_wmma_f32_16x16x64_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_29.bytes, 13748, queries_29, 1, 32, 22, 1, 8,
-   {95,221,36,106,104,15,152,255,72,253,112,183,117,2,168,29,30,194,164,125,112,29,189,96,120,177,72,3,161,4,132,251}},
+   bitcode_29.bytes, 15388, queries_29, 1, 32, 22, 1, 8,
+   {218,249,190,36,75,187,114,90,91,41,125,83,55,31,79,156,252,143,17,39,249,182,26,156,220,253,175,254,78,25,84,102}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_wmma_f32_16x16x64_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_30.bytes, 13716, queries_30, 1, 32, 22, 1, 8,
-   {236,148,89,98,68,222,39,59,254,234,205,34,59,220,32,64,127,5,5,186,181,85,23,39,25,210,70,52,114,239,191,152}},
+   bitcode_30.bytes, 15356, queries_30, 1, 32, 22, 1, 8,
+   {107,2,104,167,180,162,29,233,80,250,101,20,236,92,44,215,182,143,18,152,237,84,170,73,166,159,179,253,252,164,61,203}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_wmma_f32_16x16x64_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_31.bytes, 13748, queries_31, 1, 32, 22, 1, 8,
-   {195,148,22,87,141,244,12,154,118,107,62,99,174,146,135,187,130,128,27,108,118,83,100,142,149,47,5,126,75,186,234,73}},
+   bitcode_31.bytes, 15388, queries_31, 1, 32, 22, 1, 8,
+   {120,204,76,189,21,131,53,20,23,178,87,15,13,1,76,123,108,107,73,216,74,170,54,2,97,161,54,30,238,63,251,202}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_wmma_i32_16x16x64_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_32.bytes, 13664, queries_32, 1, 32, 22, 1, 8,
-   {61,143,74,31,51,244,46,1,166,82,17,245,140,214,150,207,201,175,159,251,84,144,182,33,215,217,241,88,226,239,61,131}},
+   bitcode_32.bytes, 15304, queries_32, 1, 32, 22, 1, 8,
+   {198,142,93,137,215,17,70,192,36,188,63,240,46,2,121,44,218,78,91,56,135,229,169,212,236,104,93,99,88,197,125,83}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_bf16_f8e4m3fn", "float (ptr, ptr, i32, i32)",
-   bitcode_33.bytes, 6712, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {131,164,1,182,137,153,43,14,177,118,236,239,44,39,221,127,245,102,205,47,63,24,205,193,218,228,250,62,134,196,9,242}},
+   bitcode_33.bytes, 9692, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {162,93,118,53,91,93,204,240,177,200,198,147,195,158,183,10,60,148,165,30,195,136,121,81,9,251,143,182,171,187,195,117}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_bf16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
-   bitcode_34.bytes, 6776, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {7,115,219,128,61,56,21,79,28,159,86,60,146,22,50,156,38,242,123,181,244,60,144,25,128,139,5,57,31,49,229,231}},
+   bitcode_34.bytes, 10048, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {19,162,86,7,143,86,28,92,20,64,173,207,57,118,104,199,145,73,48,251,56,80,245,111,22,127,63,55,18,200,64,57}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_bf16_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_35.bytes, 5964, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {127,163,29,112,152,168,234,227,173,168,8,35,196,219,53,177,120,157,12,177,48,230,188,21,64,22,5,97,136,221,144,222}},
+   bitcode_35.bytes, 5984, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {25,51,87,18,206,225,79,152,70,198,207,86,208,71,112,71,63,244,89,247,133,6,82,230,89,92,8,105,150,120,132,54}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f16_f8e4m3fn", "float (ptr, ptr, i32, i32)",
-   bitcode_36.bytes, 6760, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {157,229,101,16,184,59,233,38,246,20,153,57,101,47,101,116,8,155,71,188,24,243,35,19,192,119,229,22,21,244,8,132}},
+   bitcode_36.bytes, 9712, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {153,248,237,225,79,53,185,4,133,19,235,3,22,26,49,66,90,13,86,196,239,122,54,213,103,25,254,35,62,251,98,9}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
-   bitcode_37.bytes, 6824, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {202,95,179,186,41,36,212,176,32,215,228,210,229,203,216,203,233,228,94,214,2,19,234,46,8,159,108,253,22,234,49,109}},
+   bitcode_37.bytes, 10072, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {251,181,230,171,98,230,122,74,184,22,187,70,56,223,70,227,19,112,208,53,19,246,38,6,56,65,210,135,15,69,123,199}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f16_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_38.bytes, 6012, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {153,19,32,166,100,128,165,69,125,176,220,229,62,163,217,229,165,146,5,159,237,226,128,129,18,5,251,96,221,177,67,90}},
+   bitcode_38.bytes, 6032, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {26,228,74,112,164,77,2,138,124,122,37,106,58,115,166,98,103,46,157,187,192,19,128,191,39,23,30,73,34,173,25,149}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f32_f8e4m3fn", "float (ptr, ptr, i32, i32)",
-   bitcode_39.bytes, 6568, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {16,45,175,35,49,73,22,209,120,57,193,19,166,54,92,16,83,30,252,156,153,164,73,232,39,106,168,92,207,24,44,87}},
+   bitcode_39.bytes, 9476, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {1,35,210,53,190,24,135,97,37,8,49,195,118,224,169,185,54,189,212,150,81,100,183,23,104,193,82,106,141,75,77,218}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f32_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
-   bitcode_40.bytes, 6636, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {244,197,56,136,196,173,130,13,244,198,93,247,158,138,63,76,80,135,183,165,104,220,127,151,54,87,4,55,220,182,242,245}},
+   bitcode_40.bytes, 9840, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {96,132,32,186,38,197,154,254,233,241,38,31,186,94,45,216,76,71,142,90,216,153,121,143,154,6,74,221,90,251,128,126}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f32_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_41.bytes, 5880, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {78,137,174,42,84,109,97,195,58,145,187,84,131,182,26,151,21,3,243,44,1,205,187,188,175,49,241,73,195,91,127,42}},
+   bitcode_41.bytes, 5900, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {246,118,77,68,194,31,76,122,233,99,39,70,226,98,25,225,184,53,250,9,125,255,21,176,11,107,1,171,154,83,110,59}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_bf16", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_42.bytes, 7636, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {242,201,99,231,248,57,34,60,136,50,164,182,135,219,191,146,60,241,202,151,42,83,90,164,3,228,219,209,19,198,33,2}},
+   bitcode_42.bytes, 11240, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {120,93,20,96,27,124,86,228,152,198,16,209,1,238,249,186,58,92,144,33,119,1,33,247,75,142,191,16,143,133,85,210}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_f16", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_43.bytes, 7628, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {85,93,187,143,104,73,205,87,42,195,198,242,228,63,153,197,238,7,241,98,66,84,95,5,84,251,192,231,205,228,125,56}},
+   bitcode_43.bytes, 11220, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {149,212,52,32,0,58,240,105,49,44,214,1,104,104,140,196,32,197,27,36,67,213,139,52,87,101,230,65,43,217,27,33}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_f32", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_44.bytes, 7468, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {12,136,191,76,242,227,172,50,97,92,83,118,194,182,114,40,33,239,231,130,49,32,218,40,94,248,233,111,40,225,41,53}},
+   bitcode_44.bytes, 10960, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {130,176,132,65,96,30,217,121,87,130,192,156,225,54,131,227,112,236,117,215,224,206,200,190,213,37,217,214,169,172,19,219}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
   {"uk_amdgpu_scaled_multi_mma_wmma_scale_f32_16x16x128_f4e2m1fn", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_45.bytes, 16336, queries_45, 1, 32, 22, 1, 8,
-   {45,26,237,91,59,84,82,180,50,40,38,12,28,181,181,248,171,80,63,250,8,21,0,231,71,57,203,254,149,116,41,211}},
+   bitcode_45.bytes, 18020, queries_45, 1, 32, 22, 1, 8,
+   {145,103,63,129,0,137,103,133,65,121,223,203,84,246,112,6,135,41,20,75,52,58,29,91,195,241,92,232,54,224,81,208}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
   {"uk_amdgpu_scaled_multi_mma_wmma_scale_f32_16x16x128_f6e2m3fn", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_46.bytes, 16220, queries_46, 1, 32, 22, 1, 8,
-   {87,111,205,31,1,194,92,119,232,216,104,113,215,165,48,226,200,253,152,117,37,79,215,1,214,50,8,87,87,89,125,46}},
+   bitcode_46.bytes, 17904, queries_46, 1, 32, 22, 1, 8,
+   {3,82,31,111,95,109,175,108,34,117,209,5,168,33,22,188,129,223,108,87,248,11,9,19,78,6,247,242,90,18,176,206}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
   {"uk_amdgpu_scaled_multi_mma_wmma_scale_f32_16x16x128_f6e3m2fn", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_47.bytes, 16220, queries_47, 1, 32, 22, 1, 8,
-   {112,20,228,97,40,127,104,155,241,186,113,67,65,229,9,246,46,94,162,215,225,45,165,198,97,207,33,47,239,131,33,199}},
+   bitcode_47.bytes, 17904, queries_47, 1, 32, 22, 1, 8,
+   {237,15,128,202,209,225,140,237,192,154,131,73,174,130,129,137,248,33,110,173,19,87,68,79,48,28,162,251,6,116,251,45}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
   {"uk_amdgpu_scaled_multi_mma_wmma_scale_f32_16x16x128_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_48.bytes, 16440, queries_48, 1, 32, 22, 1, 8,
-   {133,112,34,49,230,210,172,236,151,191,167,215,50,243,18,242,232,129,234,131,25,216,249,45,155,247,231,208,255,170,228,107}},
+   bitcode_48.bytes, 18116, queries_48, 1, 32, 22, 1, 8,
+   {60,202,112,172,65,153,244,223,137,186,92,188,121,250,194,71,232,235,85,70,205,190,145,178,115,5,94,204,106,105,154,154}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
   {"uk_amdgpu_scaled_multi_mma_wmma_scale_f32_16x16x128_f8e4m3fn_f4e2m1fn", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_49.bytes, 16508, queries_49, 1, 32, 22, 1, 8,
-   {183,213,135,77,98,127,217,24,241,103,73,114,228,165,21,17,190,78,234,139,21,167,195,32,21,38,209,116,59,100,235,81}},
+   bitcode_49.bytes, 18184, queries_49, 1, 32, 22, 1, 8,
+   {60,56,92,111,136,19,106,20,148,162,24,17,54,2,56,86,1,191,206,79,223,206,158,225,24,138,91,67,158,110,218,99}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
   {"uk_amdgpu_scaled_multi_mma_wmma_scale_f32_16x16x128_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_50.bytes, 16436, queries_50, 1, 32, 22, 1, 8,
-   {218,94,176,145,164,27,32,115,68,151,183,21,132,172,52,102,17,228,243,166,162,158,175,103,15,171,127,132,20,171,158,217}},
+   bitcode_50.bytes, 18112, queries_50, 1, 32, 22, 1, 8,
+   {228,137,153,48,147,36,104,50,76,76,98,50,99,240,152,196,236,167,26,91,200,229,120,233,60,143,101,77,120,108,118,212}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_softmax_bf16", "void (ptr, ptr, i32, i32)",
-   bitcode_51.bytes, 7900, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {152,112,178,124,110,223,166,93,197,14,77,171,164,62,231,222,189,82,144,7,211,90,54,27,148,181,67,249,196,103,223,106}},
+   bitcode_51.bytes, 11532, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {186,98,57,34,90,96,214,121,31,127,209,113,31,179,6,237,163,254,203,128,104,245,0,58,155,53,91,16,131,21,212,171}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_softmax_f16", "void (ptr, ptr, i32, i32)",
-   bitcode_52.bytes, 7896, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {215,64,176,225,95,222,255,38,115,52,241,190,241,189,49,94,70,87,232,225,60,65,131,19,131,153,134,244,241,237,80,54}},
+   bitcode_52.bytes, 11528, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {153,68,112,77,118,180,235,205,18,206,167,167,6,12,89,21,229,190,116,104,86,176,191,179,93,136,43,140,52,121,133,209}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_softmax_f32", "void (ptr, ptr, i32, i32)",
-   bitcode_53.bytes, 7744, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {133,55,9,82,52,58,8,202,176,142,80,63,82,241,6,163,7,60,62,225,20,251,19,126,29,91,36,119,227,233,172,93}},
+   bitcode_53.bytes, 11288, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {8,125,75,25,119,90,73,111,249,227,151,166,184,224,75,89,149,77,29,35,235,37,39,0,151,140,233,40,38,180,141,233}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
   {"uk_amdgpu_top_k_bf16", "void (ptr, ptr, ptr, i32, i32, i32)",
-   bitcode_54.bytes, 7284, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {232,19,46,174,23,67,217,231,29,145,32,55,125,162,117,169,89,60,74,71,240,179,234,239,23,83,162,213,101,72,60,240}},
+   bitcode_54.bytes, 10500, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {84,189,238,30,39,236,174,227,26,226,166,115,61,134,153,125,147,204,148,122,182,218,172,199,216,170,80,231,240,98,23,112}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
   {"uk_amdgpu_top_k_f16", "void (ptr, ptr, ptr, i32, i32, i32)",
-   bitcode_55.bytes, 7280, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {48,236,17,83,136,181,146,77,31,105,207,192,170,253,9,69,242,252,191,61,214,37,17,247,58,53,118,67,244,107,77,225}},
+   bitcode_55.bytes, 10488, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {183,93,141,91,88,107,159,242,31,161,186,22,215,40,166,176,68,0,238,109,189,214,252,181,32,210,106,251,100,254,8,251}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
   {"uk_amdgpu_top_k_f32", "void (ptr, ptr, ptr, i32, i32, i32)",
-   bitcode_56.bytes, 7208, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {212,181,245,171,125,52,203,77,115,16,83,229,155,83,99,172,117,158,218,29,183,172,197,191,212,70,112,237,249,222,173,17}},
+   bitcode_56.bytes, 10384, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {233,129,65,93,194,170,221,246,11,84,146,63,191,30,49,132,169,187,139,244,249,153,29,201,82,130,126,247,169,23,241,65}},
 #endif
   {UKFORGE_ARCHIVE_NULL, UKFORGE_ARCHIVE_NULL,
    UKFORGE_ARCHIVE_NULL, 0, UKFORGE_ARCHIVE_NULL, 0, 0, 0, 0, 0, {0}}};

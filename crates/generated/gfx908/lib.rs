@@ -90,7 +90,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"566ae68facc9ac20c1d770acc21802c21ab79c217561ed5da13574d6e23f61f1"),
+        generated::hash(b"5861faf3a7236099dd84bb78ad52f98e936d1e1e027af88edce2014d61006363"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fn_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -99,7 +99,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"e45d010fce0fa160d0eeac3fbc6611e5823df7fe94d07a2f58a7bcdc5a675577"),
+        generated::hash(b"1ce2ae37a6931a58f7532b3df28ded90ebc6b29ddf122b1c109e04197e55e6ea"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fn_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -108,7 +108,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"d992a51f3f0e23b32a72d737f174850dd88147f016e83cce4ee11643f8c606aa"),
+        generated::hash(b"5288bed749eaeae8adbf2325f52fbcf515017005115c98db018672dc51fe2a0c"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fn_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -117,7 +117,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"2a4287ed07dec51ca3a39c4596b5c52efa243a16a2e0ef176cc91dbc985931c7"),
+        generated::hash(b"0255df6b1263ac672bd87ac70b8ba90457428878c253faa4e30eeb40e134cbfe"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fnuz_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -126,7 +126,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"e9376b2462e552c823c9788cab4d22943260dfbac42b75b54523327a27667501"),
+        generated::hash(b"bf412737eae94bce5326b17aea5bedc5193cc34c7978f69666caeb706864ec2e"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fnuz_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -135,7 +135,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"beefd5667fecf5d473160ae6222460374da4c54f63a3137c1afc7234836196a5"),
+        generated::hash(b"65d3cf7d4e30a78ce31855fd9cfe3094be6560ce6d43be8a26d3a8ee8a27ce51"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fnuz_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -144,7 +144,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"a5cdae570809cccf4a1e4616074e21c6e7cfa29630a69bbdb76c81d7627200c1"),
+        generated::hash(b"57a10bc1e3adc9718eb60f6c182a0bcabb7e7840161420218d2ab55b30b54361"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_mxfp4_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -153,7 +153,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"b150d939c1fd7773fb119b1945d91c56be144ce6706c01f16e30041e626c0fbf"),
+        generated::hash(b"928940c412550cc2c2dec5a6a620896f1db74282e1b34c25aaf5d0ec95f4895f"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_mxfp4_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -162,7 +162,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"5bad560454411a51ad6b255c3be463f058ff5856ad6ab9582605acadcc0fb4fa"),
+        generated::hash(b"33a459744c650a5a66bb6724930a85b60d6920082368656291f4bcb0ea99f146"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_mxfp4_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -171,7 +171,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"e3825c7d852b56b63e8a474cf7ec893933e91ef0f69f3a7239f17745a154ad1b"),
+        generated::hash(b"7f057716821de4494e948e7690e2752d49292e84aacf83377cfae7755970c4ce"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_layer_norm_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -180,7 +180,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"3d2f48fc82eac9ee75f3e10f8494dc8547dadc34c2341ef9fc05a3b09cc8a621"),
+        generated::hash(b"edf334e4457a4a74fa6887bbe00dee431d8815a82600f1b1e6384ad33c8a41d4"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_layer_norm_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -189,7 +189,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"ea2c4e5fcef8e4d3469701ef4aa5db35bf335af83d5129ac7aea676a591b9d9c"),
+        generated::hash(b"85bb1b982aa7852345bdae8a809fd337320a48d598502db41190f7172a5ab6a4"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_layer_norm_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -198,7 +198,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"d159f54567f215f2a3ca2ecfeaa4c92cd8c1bf15bdf006ce43f217b2526dbb52"),
+        generated::hash(b"380553bed21bad87e78b259fe5084050f6c86c23d1f76e408faee2409a7311e4"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_logsumexp_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -207,7 +207,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"8488fcf14e0b49ba2fe899664093d68bf06216a2fd11c995f3ca072aa3a588c9"),
+        generated::hash(b"3903b27abfb792fdbbba1eaf57546c6778afb514b869629d2158e796526a1995"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_logsumexp_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -216,7 +216,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"cfe2861b3e1c5da0e30f2110d7c401f2d6500c11c35a91c6ce8b06a969e3c95c"),
+        generated::hash(b"716ecc9dd11914bb89034fe821c6d072866b6c43f45110f03f3138cb56627449"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_logsumexp_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -225,7 +225,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"2d4e7e45bdb174cfb850a1b7b7ec684042607856ec8276f411b842e38cc1ebd4"),
+        generated::hash(b"ccbab94224904c6db0e5b28aab12d481647b512a1ebaa03fbfddca57b0c108bd"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -234,7 +234,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"93ee572c41ff65c47ecc3dbe351b5f9910449412057de50b0bdd9028bd1265de"),
+        generated::hash(b"24c0b2c52ec08db898c53ef48c0a799b3d05eaf2dc7fca2f04d0a8b7b81e91ce"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -243,7 +243,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"8b160cb34c3ad47ef92bd47381de25467f92634709f99a99fe89114663af133f"),
+        generated::hash(b"be2805f3c08923d1418e97321a71d1149f3d5957c9ae56d99ea54236aec3db40"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -252,7 +252,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"df1723d9e2bed1a1cc4840fcc858c3a3d399b222b56f0c0d280e604597478ad5"),
+        generated::hash(b"ff4443958037ffb2a9b3d07e0642be77028d7cee0ec2f95e51f367119be25ecc"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -261,7 +261,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"7d04876f085ab4652a1b27fc734a4f0611fb167bf21be1e66d94da92f930eaaf"),
+        generated::hash(b"5115b119a0ed334678acc5ba9085fc4d4634241d93bf5bc64b16dbb0c21826ea"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -270,7 +270,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"d97bcd3671470cc0463dc18a7b1fcf455212c8a50fda53cef2da2b30bd5a4e17"),
+        generated::hash(b"7c4eccae5689ae333500d23a8f70514ed0ce72aafdddb83ac106a083006cf263"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -279,7 +279,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"f22455b39d1b8a31583d1af1ebf03753cdff556247413edc5df0d649b65a5ef7"),
+        generated::hash(b"4bd1cab5766dc8ac433a16fce6d008122b714ab1d0f84322b6bf7c7852de2c66"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -288,7 +288,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"fd9e98c3d9840b23ade1d3a45e16c0754ee4cd4f72b9d0281d8d9ec801db62ff"),
+        generated::hash(b"439dc29305ec2061ffb619b753d1b99a319e820cb87eb0fabe2278bfa8eedd10"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -297,7 +297,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"d4973a7a886c55c2b63ab0022e2e18f0f7f4768b9a45981aeefe6a452b2f5e7b"),
+        generated::hash(b"5a7f78fa6526a8823e841b22ab13f85b1e04aed13108d8d55e6fdf9b313f0645"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_bf16_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -306,7 +306,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"e1e309729a3a582622ca31271f5e46ebbbd3fd18b9f93c4ba79cc1bfed1a41c5"),
+        generated::hash(b"410eada06b722119b04c5c6bbb3355b62f11fc22555a3bd2a1a92ede69aa3dc9"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_bf16_f8e4m3fnuz.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -315,7 +315,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"0a70cc2e9b8679ceac450b1e98cf0f19084f83aeb5ab96c284e09d01e00642c8"),
+        generated::hash(b"9741ad49288a3c1147d5c7989a5682e25c71516f3dfb6705f803c38dd7f44bb0"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_bf16_mxfp4.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -324,7 +324,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"f71725e22caa2e6df6be6a036bcf17d305029e390fcdea342cb25d59cb9be4ac"),
+        generated::hash(b"5922ced189cfd188bdb60103bd727cf62072501bf4a47f513749281ad3a2314a"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f16_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -333,7 +333,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"10a79c1691d1ba3af9b0eb8f723b48995dfeee611c402adaa4f48c6cced16ae4"),
+        generated::hash(b"5044a4ddb97256c2d57b91dbb24cdb4d3a80ca470b84c1cc9e33c31c593c931d"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f16_f8e4m3fnuz.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -342,7 +342,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"c8562341a0914594d6df8a65b8c72f82df2a3f8aa2114947ed46c46779d0cba9"),
+        generated::hash(b"ad6d9469080bf02802c6afb4b2de28c095a2dcd0e5551f96a15b55d044da88c8"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f16_mxfp4.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -351,7 +351,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"cd76ccc5edbb944287c33553119584215c01a3d0457608a760ef8a608850c98e"),
+        generated::hash(b"a08e30aefc055572cfd39f04a96d80f6b7cbe86af72812f32323a57f90feb35f"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f32_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -360,7 +360,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"a8ecbe14395b672314d1043bd00362a39cd5474d60180be7ac5b8b169d7e9265"),
+        generated::hash(b"317dd6f2d41dd6b79d2a5c8561649125a7ebb571eaece62b8cc7bb181afe8425"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f32_f8e4m3fnuz.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -369,7 +369,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"07ac79f276272dc4e518321c409c49b8f226b138a0c6624585ccc57a8a5f1447"),
+        generated::hash(b"eef831ba60017330d59265e0e48ca856cd650f8a7be644e2267b420637bceadf"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f32_mxfp4.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -378,7 +378,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"b1529da0e542babe4da0b0b0121df859fdd715e1c8ae253e434dd609f4f16a19"),
+        generated::hash(b"9697633c9a424ae0f5360749d4ecfded9b9695e61eeec7f75891f391a65c00c1"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_rms_norm_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -387,7 +387,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"bf4e9991651f1a68cf044623dd5d914616d06e505a7f9a8365955c6e36b19252"),
+        generated::hash(b"f2d80b81f7d6e3bce7b88ebad6cceb417f6bca9c581db7078e3893de95be406f"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_rms_norm_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -396,7 +396,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"b0e5a5ca0b364d4f96426ca787400377057e9fa96fd1819a55b5bb7976426949"),
+        generated::hash(b"87aeb1fda2943a86b46e9d8d955d75f889c1976258d4706cff6b935af75fd6b8"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_rms_norm_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -405,7 +405,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"9c7e161240357eef036f7c1699d31b4fed822eda03c6d8df3f558d39651c96d6"),
+        generated::hash(b"9d40d57d5278722f3592e31806698f6cfe6a5135bfd4fbb252352cbf455acde3"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_softmax_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -414,7 +414,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"df2de8ded53e63d50f7531c98b7138dab66efd83b488c25c8b4ee927f398ac0d"),
+        generated::hash(b"51b9b72c35ad95aaefc48efd0c58b3acb32005fe77531976d560ee0d9296cc15"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_softmax_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -423,7 +423,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"f76d830d931a5f29063c12c1565a5c8a0b0ef3a8f94dc204888580221eff772d"),
+        generated::hash(b"e91e89b4cdc2e035eacc470804acc296aa00c2efd3d7f2f192382cc1a46e64b4"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_softmax_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-top_k", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -432,7 +432,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"9d4447f78aff7567f17ca6dc74edefa6fea2a8a1db663743d23bc47eb733e94d"),
+        generated::hash(b"df137d6719e45b7630211889b47b9ea2000ae32d694ea3522969b16453710892"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_top_k_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-top_k", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -441,7 +441,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"4135df8bb08a940c2cbfdd064f98b0622d1c8f47b5f4742fd8c59147744acc35"),
+        generated::hash(b"4caed7bb200ddd28110aa25a35e4c6b43b9decfcaf743ac4d07dd1f25903c13c"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_top_k_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-top_k", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -450,7 +450,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"42cd525e74cbe9a28cc37c334b6a2968b05575de89a9baf357d9e4066842d2c1"),
+        generated::hash(b"b4f450ded528ed12bdb6951cf267c266ae66ade699d9b0c76e784b142da39ea5"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_top_k_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-wave_sum", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]

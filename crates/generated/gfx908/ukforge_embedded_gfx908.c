@@ -39,97 +39,97 @@ static const union { uint8_t bytes[8452]; uint64_t aligned; } bitcode_5 = {{
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4296]; uint64_t aligned; } bitcode_6 = {{
+static const union { uint8_t bytes[5540]; uint64_t aligned; } bitcode_6 = {{
 #include "gfx908/uk_amdgpu_dequantize_f8e4m3fn_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4292]; uint64_t aligned; } bitcode_7 = {{
+static const union { uint8_t bytes[5536]; uint64_t aligned; } bitcode_7 = {{
 #include "gfx908/uk_amdgpu_dequantize_f8e4m3fn_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4224]; uint64_t aligned; } bitcode_8 = {{
+static const union { uint8_t bytes[5428]; uint64_t aligned; } bitcode_8 = {{
 #include "gfx908/uk_amdgpu_dequantize_f8e4m3fn_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4320]; uint64_t aligned; } bitcode_9 = {{
+static const union { uint8_t bytes[5572]; uint64_t aligned; } bitcode_9 = {{
 #include "gfx908/uk_amdgpu_dequantize_f8e4m3fnuz_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4312]; uint64_t aligned; } bitcode_10 = {{
+static const union { uint8_t bytes[5564]; uint64_t aligned; } bitcode_10 = {{
 #include "gfx908/uk_amdgpu_dequantize_f8e4m3fnuz_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4244]; uint64_t aligned; } bitcode_11 = {{
+static const union { uint8_t bytes[5460]; uint64_t aligned; } bitcode_11 = {{
 #include "gfx908/uk_amdgpu_dequantize_f8e4m3fnuz_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4360]; uint64_t aligned; } bitcode_12 = {{
+static const union { uint8_t bytes[4492]; uint64_t aligned; } bitcode_12 = {{
 #include "gfx908/uk_amdgpu_dequantize_mxfp4_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4356]; uint64_t aligned; } bitcode_13 = {{
+static const union { uint8_t bytes[4492]; uint64_t aligned; } bitcode_13 = {{
 #include "gfx908/uk_amdgpu_dequantize_mxfp4_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4316]; uint64_t aligned; } bitcode_14 = {{
+static const union { uint8_t bytes[4456]; uint64_t aligned; } bitcode_14 = {{
 #include "gfx908/uk_amdgpu_dequantize_mxfp4_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[9320]; uint64_t aligned; } bitcode_15 = {{
+static const union { uint8_t bytes[14904]; uint64_t aligned; } bitcode_15 = {{
 #include "gfx908/uk_amdgpu_layer_norm_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[9300]; uint64_t aligned; } bitcode_16 = {{
+static const union { uint8_t bytes[14876]; uint64_t aligned; } bitcode_16 = {{
 #include "gfx908/uk_amdgpu_layer_norm_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[9100]; uint64_t aligned; } bitcode_17 = {{
+static const union { uint8_t bytes[14496]; uint64_t aligned; } bitcode_17 = {{
 #include "gfx908/uk_amdgpu_layer_norm_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[6612]; uint64_t aligned; } bitcode_18 = {{
+static const union { uint8_t bytes[9376]; uint64_t aligned; } bitcode_18 = {{
 #include "gfx908/uk_amdgpu_logsumexp_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[6608]; uint64_t aligned; } bitcode_19 = {{
+static const union { uint8_t bytes[9372]; uint64_t aligned; } bitcode_19 = {{
 #include "gfx908/uk_amdgpu_logsumexp_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[6556]; uint64_t aligned; } bitcode_20 = {{
+static const union { uint8_t bytes[9276]; uint64_t aligned; } bitcode_20 = {{
 #include "gfx908/uk_amdgpu_logsumexp_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13556]; uint64_t aligned; } bitcode_21 = {{
+static const union { uint8_t bytes[15212]; uint64_t aligned; } bitcode_21 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_21[] = {
@@ -138,7 +138,7 @@ static const ukforge_archive_query queries_21[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13552]; uint64_t aligned; } bitcode_22 = {{
+static const union { uint8_t bytes[15208]; uint64_t aligned; } bitcode_22 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_22[] = {
@@ -147,7 +147,7 @@ static const ukforge_archive_query queries_22[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13564]; uint64_t aligned; } bitcode_23 = {{
+static const union { uint8_t bytes[15216]; uint64_t aligned; } bitcode_23 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_23[] = {
@@ -156,7 +156,7 @@ static const ukforge_archive_query queries_23[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13596]; uint64_t aligned; } bitcode_24 = {{
+static const union { uint8_t bytes[15264]; uint64_t aligned; } bitcode_24 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_24[] = {
@@ -165,7 +165,7 @@ static const ukforge_archive_query queries_24[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13636]; uint64_t aligned; } bitcode_25 = {{
+static const union { uint8_t bytes[15304]; uint64_t aligned; } bitcode_25 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_25[] = {
@@ -174,7 +174,7 @@ static const ukforge_archive_query queries_25[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13624]; uint64_t aligned; } bitcode_26 = {{
+static const union { uint8_t bytes[15288]; uint64_t aligned; } bitcode_26 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_26[] = {
@@ -183,7 +183,7 @@ static const ukforge_archive_query queries_26[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13508]; uint64_t aligned; } bitcode_27 = {{
+static const union { uint8_t bytes[15164]; uint64_t aligned; } bitcode_27 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_27[] = {
@@ -192,7 +192,7 @@ static const ukforge_archive_query queries_27[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13616]; uint64_t aligned; } bitcode_28 = {{
+static const union { uint8_t bytes[15284]; uint64_t aligned; } bitcode_28 = {{
 #include "gfx908/uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_28[] = {
@@ -201,109 +201,109 @@ static const ukforge_archive_query queries_28[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6656]; uint64_t aligned; } bitcode_29 = {{
+static const union { uint8_t bytes[9880]; uint64_t aligned; } bitcode_29 = {{
 #include "gfx908/uk_amdgpu_quantize_bf16_f8e4m3fn.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6696]; uint64_t aligned; } bitcode_30 = {{
+static const union { uint8_t bytes[9992]; uint64_t aligned; } bitcode_30 = {{
 #include "gfx908/uk_amdgpu_quantize_bf16_f8e4m3fnuz.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[5868]; uint64_t aligned; } bitcode_31 = {{
+static const union { uint8_t bytes[5888]; uint64_t aligned; } bitcode_31 = {{
 #include "gfx908/uk_amdgpu_quantize_bf16_mxfp4.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6704]; uint64_t aligned; } bitcode_32 = {{
+static const union { uint8_t bytes[9908]; uint64_t aligned; } bitcode_32 = {{
 #include "gfx908/uk_amdgpu_quantize_f16_f8e4m3fn.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6744]; uint64_t aligned; } bitcode_33 = {{
+static const union { uint8_t bytes[10012]; uint64_t aligned; } bitcode_33 = {{
 #include "gfx908/uk_amdgpu_quantize_f16_f8e4m3fnuz.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[5916]; uint64_t aligned; } bitcode_34 = {{
+static const union { uint8_t bytes[5936]; uint64_t aligned; } bitcode_34 = {{
 #include "gfx908/uk_amdgpu_quantize_f16_mxfp4.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6512]; uint64_t aligned; } bitcode_35 = {{
+static const union { uint8_t bytes[9676]; uint64_t aligned; } bitcode_35 = {{
 #include "gfx908/uk_amdgpu_quantize_f32_f8e4m3fn.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6552]; uint64_t aligned; } bitcode_36 = {{
+static const union { uint8_t bytes[9776]; uint64_t aligned; } bitcode_36 = {{
 #include "gfx908/uk_amdgpu_quantize_f32_f8e4m3fnuz.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[5784]; uint64_t aligned; } bitcode_37 = {{
+static const union { uint8_t bytes[5804]; uint64_t aligned; } bitcode_37 = {{
 #include "gfx908/uk_amdgpu_quantize_f32_mxfp4.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[7548]; uint64_t aligned; } bitcode_38 = {{
+static const union { uint8_t bytes[11164]; uint64_t aligned; } bitcode_38 = {{
 #include "gfx908/uk_amdgpu_rms_norm_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[7536]; uint64_t aligned; } bitcode_39 = {{
+static const union { uint8_t bytes[11140]; uint64_t aligned; } bitcode_39 = {{
 #include "gfx908/uk_amdgpu_rms_norm_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[7380]; uint64_t aligned; } bitcode_40 = {{
+static const union { uint8_t bytes[10880]; uint64_t aligned; } bitcode_40 = {{
 #include "gfx908/uk_amdgpu_rms_norm_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[7768]; uint64_t aligned; } bitcode_41 = {{
+static const union { uint8_t bytes[11380]; uint64_t aligned; } bitcode_41 = {{
 #include "gfx908/uk_amdgpu_softmax_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[7768]; uint64_t aligned; } bitcode_42 = {{
+static const union { uint8_t bytes[11372]; uint64_t aligned; } bitcode_42 = {{
 #include "gfx908/uk_amdgpu_softmax_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[7620]; uint64_t aligned; } bitcode_43 = {{
+static const union { uint8_t bytes[11132]; uint64_t aligned; } bitcode_43 = {{
 #include "gfx908/uk_amdgpu_softmax_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
-static const union { uint8_t bytes[7172]; uint64_t aligned; } bitcode_44 = {{
+static const union { uint8_t bytes[10384]; uint64_t aligned; } bitcode_44 = {{
 #include "gfx908/uk_amdgpu_top_k_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
-static const union { uint8_t bytes[7160]; uint64_t aligned; } bitcode_45 = {{
+static const union { uint8_t bytes[10368]; uint64_t aligned; } bitcode_45 = {{
 #include "gfx908/uk_amdgpu_top_k_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
-static const union { uint8_t bytes[7096]; uint64_t aligned; } bitcode_46 = {{
+static const union { uint8_t bytes[10264]; uint64_t aligned; } bitcode_46 = {{
 #include "gfx908/uk_amdgpu_top_k_f32.bc.inc"
 }};
 #endif
@@ -348,208 +348,208 @@ static const ukforge_archive_entry entries[] = {
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fn_bf16", "void (ptr, ptr, float, i32, i32)",
-   bitcode_6.bytes, 4296, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {86,106,230,143,172,201,172,32,193,215,112,172,194,24,2,194,26,183,156,33,117,97,237,93,161,53,116,214,226,63,97,241}},
+   bitcode_6.bytes, 5540, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {88,97,250,243,167,35,96,153,221,132,187,120,173,82,249,142,147,109,30,30,2,122,248,142,220,226,1,77,97,0,99,99}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fn_f16", "void (ptr, ptr, float, i32, i32)",
-   bitcode_7.bytes, 4292, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {228,93,1,15,206,15,161,96,208,238,172,63,188,102,17,229,130,61,247,254,148,208,122,47,88,167,188,220,90,103,85,119}},
+   bitcode_7.bytes, 5536, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {28,226,174,55,166,147,26,88,247,83,43,61,242,141,237,144,235,198,178,157,223,18,43,28,16,158,4,25,126,85,230,234}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fn_f32", "void (ptr, ptr, float, i32, i32)",
-   bitcode_8.bytes, 4224, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {217,146,165,31,63,14,35,179,42,114,215,55,241,116,133,13,216,129,71,240,22,232,60,206,78,225,22,67,248,198,6,170}},
+   bitcode_8.bytes, 5428, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {82,136,190,215,73,234,234,232,173,191,35,37,245,47,188,245,21,1,112,5,17,92,152,219,1,134,114,220,81,254,42,12}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fnuz_bf16", "void (ptr, ptr, float, i32, i32)",
-   bitcode_9.bytes, 4320, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {42,66,135,237,7,222,197,28,163,163,156,69,150,181,197,46,250,36,58,22,162,224,239,23,108,201,29,188,152,89,49,199}},
+   bitcode_9.bytes, 5572, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {2,85,223,107,18,99,172,103,43,216,122,199,11,139,169,4,87,66,136,120,194,83,250,164,227,14,235,64,225,52,203,254}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fnuz_f16", "void (ptr, ptr, float, i32, i32)",
-   bitcode_10.bytes, 4312, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {233,55,107,36,98,229,82,200,35,201,120,140,171,77,34,148,50,96,223,186,196,43,117,181,69,35,50,122,39,102,117,1}},
+   bitcode_10.bytes, 5564, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {191,65,39,55,234,233,75,206,83,38,177,122,234,91,237,197,25,60,195,76,121,120,246,150,102,202,235,112,104,100,236,46}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fnuz_f32", "void (ptr, ptr, float, i32, i32)",
-   bitcode_11.bytes, 4244, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {190,239,213,102,127,236,245,212,115,22,10,230,34,36,96,55,77,164,197,79,99,163,19,124,26,252,114,52,131,97,150,165}},
+   bitcode_11.bytes, 5460, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {101,211,207,125,78,48,167,140,227,24,85,253,156,254,48,148,190,101,96,206,109,67,190,138,38,211,168,238,138,39,206,81}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_mxfp4_bf16", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_12.bytes, 4360, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {165,205,174,87,8,9,204,207,74,30,70,22,7,78,33,198,231,207,162,150,48,166,155,189,183,108,129,215,98,114,0,193}},
+   bitcode_12.bytes, 4492, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {87,161,11,193,227,173,201,113,142,182,15,108,24,42,11,202,187,126,120,64,22,20,32,33,141,42,181,91,48,181,67,97}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_mxfp4_f16", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_13.bytes, 4356, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {177,80,217,57,193,253,119,115,251,17,155,25,69,217,28,86,190,20,76,230,112,108,1,241,110,48,4,30,98,108,15,191}},
+   bitcode_13.bytes, 4492, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {146,137,64,196,18,85,12,194,194,222,197,166,166,32,137,111,29,183,66,130,225,179,76,37,170,245,208,236,149,244,137,95}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_mxfp4_f32", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_14.bytes, 4316, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {91,173,86,4,84,65,26,81,173,107,37,92,59,228,99,240,88,255,88,86,173,106,185,88,38,5,172,173,204,15,180,250}},
+   bitcode_14.bytes, 4456, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {51,164,89,116,76,101,10,90,102,187,103,36,147,10,133,182,13,105,32,8,35,104,101,98,145,244,188,176,234,153,241,70}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_bf16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_15.bytes, 9320, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {227,130,92,125,133,43,86,182,62,138,71,76,247,236,137,57,51,233,30,240,246,159,58,114,57,241,119,69,161,84,173,27}},
+   bitcode_15.bytes, 14904, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {127,5,119,22,130,29,228,73,78,148,142,118,144,226,117,45,73,41,46,132,170,207,131,55,124,250,231,117,89,112,196,206}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_f16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_16.bytes, 9300, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {61,47,72,252,130,234,201,238,117,243,225,15,132,148,220,133,71,218,220,52,194,52,30,249,252,5,163,176,156,200,166,33}},
+   bitcode_16.bytes, 14876, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {237,243,52,228,69,122,74,116,250,104,135,187,224,13,238,67,29,136,21,168,38,0,241,177,230,56,74,211,60,138,65,212}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_f32", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_17.bytes, 9100, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {234,44,78,95,206,248,228,211,70,151,1,239,74,165,219,53,191,51,90,248,61,81,41,172,122,234,103,106,89,27,157,156}},
+   bitcode_17.bytes, 14496, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {133,187,27,152,42,167,133,35,69,189,174,138,128,159,211,55,50,10,72,213,152,80,45,180,17,144,247,23,42,90,182,164}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_logsumexp_bf16", "float (ptr, i32, i32)",
-   bitcode_18.bytes, 6612, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {209,89,245,69,103,242,21,242,163,202,46,207,234,164,201,44,216,193,191,21,189,240,6,206,67,242,23,178,82,109,187,82}},
+   bitcode_18.bytes, 9376, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {56,5,83,190,210,27,173,135,231,139,37,159,229,8,64,80,246,200,108,35,209,247,110,64,143,174,226,64,154,115,17,228}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_logsumexp_f16", "float (ptr, i32, i32)",
-   bitcode_19.bytes, 6608, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {132,136,252,241,78,11,73,186,47,232,153,102,64,147,214,139,240,98,22,162,253,17,201,149,243,202,7,42,163,165,136,201}},
+   bitcode_19.bytes, 9372, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {57,3,178,122,191,183,146,253,187,186,30,175,87,84,108,103,120,175,181,20,184,105,98,157,33,88,231,150,82,106,25,149}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_logsumexp_f32", "float (ptr, i32, i32)",
-   bitcode_20.bytes, 6556, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {207,226,134,27,62,28,93,160,227,15,33,16,215,196,1,242,214,80,12,17,195,90,145,198,206,139,6,169,105,227,201,92}},
+   bitcode_20.bytes, 9276, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {113,110,204,157,209,25,20,187,137,3,79,232,33,198,208,114,134,107,108,67,244,81,16,240,63,49,56,203,86,98,116,73}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_21.bytes, 13556, queries_21, 1, 64, 20, 1, 0,
-   {45,78,126,69,189,177,116,207,184,80,161,183,183,236,104,64,66,96,120,86,236,130,118,244,17,184,66,227,140,193,235,212}},
+   bitcode_21.bytes, 15212, queries_21, 1, 64, 20, 1, 0,
+   {204,186,185,66,36,144,76,109,176,229,178,138,171,18,212,129,100,123,81,42,30,186,160,63,191,221,202,87,176,193,8,189}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_22.bytes, 13552, queries_22, 1, 64, 20, 1, 0,
-   {147,238,87,44,65,255,101,196,126,204,61,190,53,27,95,153,16,68,148,18,5,125,229,11,11,221,144,40,189,18,101,222}},
+   bitcode_22.bytes, 15208, queries_22, 1, 64, 20, 1, 0,
+   {36,192,178,197,46,192,141,184,152,197,62,244,140,10,121,155,61,5,234,242,220,127,202,47,4,208,168,183,184,30,145,206}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_23.bytes, 13564, queries_23, 1, 64, 20, 1, 0,
-   {139,22,12,179,76,58,212,126,249,43,212,115,129,222,37,70,127,146,99,71,9,249,154,153,254,137,17,70,99,175,19,63}},
+   bitcode_23.bytes, 15216, queries_23, 1, 64, 20, 1, 0,
+   {190,40,5,243,192,137,35,209,65,142,151,50,26,113,209,20,159,61,89,87,201,174,86,217,158,165,66,54,174,195,219,64}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_24.bytes, 13596, queries_24, 1, 64, 20, 1, 0,
-   {223,23,35,217,226,190,209,161,204,72,64,252,200,88,195,163,211,153,178,34,181,111,12,13,40,14,96,69,151,71,138,213}},
+   bitcode_24.bytes, 15264, queries_24, 1, 64, 20, 1, 0,
+   {255,68,67,149,128,55,255,178,169,179,208,126,6,66,190,119,2,141,124,238,14,194,249,94,81,243,103,17,155,226,94,204}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_25.bytes, 13636, queries_25, 1, 64, 20, 1, 0,
-   {125,4,135,111,8,90,180,101,42,27,39,252,115,74,79,6,17,251,22,123,242,27,225,230,109,148,218,146,249,48,234,175}},
+   bitcode_25.bytes, 15304, queries_25, 1, 64, 20, 1, 0,
+   {81,21,177,25,160,237,51,70,120,172,197,186,144,133,252,77,70,52,36,29,147,191,91,198,75,22,219,176,194,24,38,234}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_26.bytes, 13624, queries_26, 1, 64, 20, 1, 0,
-   {217,123,205,54,113,71,12,192,70,61,193,138,123,31,207,69,82,18,200,165,15,218,83,206,242,218,43,48,189,90,78,23}},
+   bitcode_26.bytes, 15288, queries_26, 1, 64, 20, 1, 0,
+   {124,78,204,174,86,137,174,51,53,0,210,58,143,112,81,78,208,206,114,170,253,221,184,58,193,6,160,131,0,108,242,99}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_27.bytes, 13508, queries_27, 1, 64, 20, 1, 0,
-   {242,36,85,179,157,27,138,49,88,61,26,241,235,240,55,83,205,255,85,98,71,65,62,220,93,240,214,73,182,90,94,247}},
+   bitcode_27.bytes, 15164, queries_27, 1, 64, 20, 1, 0,
+   {75,209,202,181,118,109,200,172,67,58,22,252,230,208,8,18,43,113,74,177,208,248,67,34,182,191,124,120,82,222,44,102}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_28.bytes, 13616, queries_28, 1, 64, 20, 1, 0,
-   {253,158,152,195,217,132,11,35,173,225,211,164,94,22,192,117,78,228,205,79,114,185,208,40,29,141,158,200,1,219,98,255}},
+   bitcode_28.bytes, 15284, queries_28, 1, 64, 20, 1, 0,
+   {67,157,194,147,5,236,32,97,255,182,25,183,83,209,185,154,49,158,130,12,184,126,176,250,190,34,120,191,168,238,221,16}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_bf16_f8e4m3fn", "float (ptr, ptr, i32, i32)",
-   bitcode_29.bytes, 6656, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {212,151,58,122,136,108,85,194,182,58,176,2,46,46,24,240,247,244,118,139,154,69,152,26,238,254,106,69,43,47,94,123}},
+   bitcode_29.bytes, 9880, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {90,127,120,250,101,38,168,130,62,132,27,34,171,19,248,91,30,4,174,209,49,8,216,213,94,111,223,155,49,63,6,69}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_bf16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
-   bitcode_30.bytes, 6696, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {225,227,9,114,154,58,88,38,34,202,49,39,31,94,70,235,187,211,253,24,185,249,60,75,167,156,193,191,237,26,65,197}},
+   bitcode_30.bytes, 9992, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {65,14,173,160,107,114,33,25,176,76,92,107,187,51,85,182,47,17,252,34,85,90,59,210,161,169,46,222,105,170,61,201}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_bf16_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_31.bytes, 5868, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {10,112,204,46,155,134,121,206,172,69,11,30,152,207,15,25,8,79,131,174,181,171,150,194,132,224,157,1,224,6,66,200}},
+   bitcode_31.bytes, 5888, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {151,65,173,73,40,138,60,17,71,213,199,152,154,86,130,226,92,113,81,111,61,251,103,5,248,3,195,141,215,244,75,176}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f16_f8e4m3fn", "float (ptr, ptr, i32, i32)",
-   bitcode_32.bytes, 6704, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {247,23,37,226,44,170,46,109,246,190,106,3,107,207,23,211,5,2,158,57,15,205,234,52,44,178,93,89,203,155,228,172}},
+   bitcode_32.bytes, 9908, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {89,34,206,209,137,207,209,136,189,182,1,3,189,114,124,246,32,114,80,27,244,164,127,81,55,73,40,26,211,162,49,74}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
-   bitcode_33.bytes, 6744, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {16,167,156,22,145,209,186,58,249,176,235,143,114,59,72,153,93,254,238,97,28,64,42,218,164,244,140,108,206,209,106,228}},
+   bitcode_33.bytes, 10012, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {80,68,164,221,185,114,86,194,213,123,145,219,178,76,219,77,58,128,202,71,11,132,193,204,158,51,195,28,89,60,147,29}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f16_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_34.bytes, 5916, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {200,86,35,65,160,145,69,148,214,223,138,101,184,199,47,130,223,42,63,138,162,17,73,71,237,70,196,103,121,208,203,169}},
+   bitcode_34.bytes, 5936, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {173,109,148,105,8,11,240,40,2,198,175,180,178,222,40,192,149,162,220,208,229,85,31,150,161,91,85,208,68,218,136,200}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f32_f8e4m3fn", "float (ptr, ptr, i32, i32)",
-   bitcode_35.bytes, 6512, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {205,118,204,197,237,187,148,66,135,195,53,83,17,149,132,33,92,1,163,208,69,118,8,167,96,239,138,96,136,80,201,142}},
+   bitcode_35.bytes, 9676, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {160,142,48,174,252,5,85,114,207,211,159,4,169,109,128,246,183,203,232,106,247,40,18,243,35,35,165,127,144,254,179,95}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f32_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
-   bitcode_36.bytes, 6552, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {168,236,190,20,57,91,103,35,20,209,4,59,208,3,98,163,156,213,71,77,96,24,11,231,172,91,139,22,157,126,146,101}},
+   bitcode_36.bytes, 9776, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {49,125,214,242,212,29,214,183,157,42,92,133,97,100,145,37,167,235,181,113,234,236,230,43,140,199,187,24,26,254,132,37}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f32_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_37.bytes, 5784, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {7,172,121,242,118,39,45,196,229,24,50,28,64,156,73,184,242,38,177,56,160,198,98,69,133,204,197,122,138,95,20,71}},
+   bitcode_37.bytes, 5804, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {238,248,49,186,96,1,115,48,213,146,101,224,228,140,168,86,205,101,15,138,123,230,68,226,38,123,66,6,55,188,234,223}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_bf16", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_38.bytes, 7548, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {177,82,157,160,229,66,186,190,77,160,176,176,18,29,248,89,253,215,21,225,200,174,37,62,67,77,214,9,244,241,106,25}},
+   bitcode_38.bytes, 11164, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {150,151,99,60,154,66,74,224,245,54,7,73,212,236,253,237,155,150,149,230,30,238,199,247,88,145,243,145,166,92,0,193}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_f16", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_39.bytes, 7536, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {191,78,153,145,101,31,26,104,207,4,70,35,221,93,145,70,22,208,110,80,90,127,154,131,101,149,92,110,54,177,146,82}},
+   bitcode_39.bytes, 11140, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {242,216,11,129,247,214,227,188,231,184,142,186,214,204,235,65,127,107,202,156,88,29,183,7,142,56,147,222,149,190,64,111}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_f32", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_40.bytes, 7380, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {176,229,165,202,11,54,77,79,150,66,108,167,135,64,3,119,5,126,159,169,111,209,129,154,85,181,187,121,118,66,105,73}},
+   bitcode_40.bytes, 10880, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {135,174,177,253,162,148,58,134,180,110,157,141,149,93,117,248,137,193,151,98,88,212,112,108,255,107,147,90,247,95,214,184}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_softmax_bf16", "void (ptr, ptr, i32, i32)",
-   bitcode_41.bytes, 7768, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {156,126,22,18,64,53,126,239,3,111,124,22,153,211,27,79,237,130,46,218,3,198,216,223,63,85,141,57,101,28,150,214}},
+   bitcode_41.bytes, 11380, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {157,64,213,125,82,120,114,47,53,146,227,24,6,105,143,108,254,106,81,53,191,212,251,178,82,53,44,191,69,90,205,227}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_softmax_f16", "void (ptr, ptr, i32, i32)",
-   bitcode_42.bytes, 7768, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {223,45,232,222,213,62,99,213,15,117,49,201,139,113,56,218,182,110,253,131,180,136,194,92,139,78,233,39,243,152,172,13}},
+   bitcode_42.bytes, 11372, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {81,185,183,44,53,173,149,170,239,196,142,253,12,88,179,172,179,32,5,254,119,83,25,118,213,96,238,13,146,150,204,21}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_softmax_f32", "void (ptr, ptr, i32, i32)",
-   bitcode_43.bytes, 7620, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {247,109,131,13,147,26,95,41,6,60,18,193,86,90,92,138,11,14,243,168,249,77,194,4,136,133,128,34,30,255,119,45}},
+   bitcode_43.bytes, 11132, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {233,30,137,180,205,194,224,53,234,204,71,8,4,172,194,150,170,0,194,239,211,215,242,241,146,56,44,193,164,110,100,180}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
   {"uk_amdgpu_top_k_bf16", "void (ptr, ptr, ptr, i32, i32, i32)",
-   bitcode_44.bytes, 7172, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {157,68,71,247,138,255,117,103,241,124,166,220,116,237,239,166,254,162,168,161,219,102,55,67,210,59,196,126,183,51,233,77}},
+   bitcode_44.bytes, 10384, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {223,19,125,103,25,228,91,118,48,33,24,137,180,123,158,162,0,10,227,45,105,78,163,82,41,105,177,100,83,113,8,146}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
   {"uk_amdgpu_top_k_f16", "void (ptr, ptr, ptr, i32, i32, i32)",
-   bitcode_45.bytes, 7160, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {65,53,223,139,176,138,148,12,44,191,221,6,79,152,176,98,45,28,143,71,181,244,116,47,216,197,145,71,116,74,204,53}},
+   bitcode_45.bytes, 10368, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {76,174,215,187,32,13,221,40,17,10,162,90,53,228,198,180,59,157,236,252,175,116,58,196,208,125,209,242,89,3,193,60}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
   {"uk_amdgpu_top_k_f32", "void (ptr, ptr, ptr, i32, i32, i32)",
-   bitcode_46.bytes, 7096, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {66,205,82,94,116,203,233,162,140,195,124,51,75,106,41,104,176,85,117,222,137,169,186,243,87,217,228,6,104,66,210,193}},
+   bitcode_46.bytes, 10264, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {180,244,80,222,213,40,237,18,189,182,149,28,242,103,194,102,174,102,173,230,153,217,176,199,110,120,75,20,45,163,158,165}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_WAVE_SUM
   {"uk_amdgpu_wave_sum_f32", "float (float)",

@@ -90,7 +90,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"e5314c41d066b629736755f7c7fa690bc6942d68b5e5d20efbde10641dadbe59"),
+        generated::hash(b"4f9aa9a95be602f2e1a318f416eef7e5ded8cb7638af2b64616fd1b40b2b27b4"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fn_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -99,7 +99,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"db7bf647449ac7e794d4b2f9fd1ff484aa77f8f111db8bb35e31d4af32b71bc8"),
+        generated::hash(b"94349259f77828f3f90ab09551e71d951301395d814c17d2fedb5853e8b20830"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fn_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -108,7 +108,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"827058d5513940f983daa5e9283922fac44843d458df2dd1375bffd93fb62132"),
+        generated::hash(b"c6dad7d919266eaab24d59290054d53d8d335238e360620cc911cab3bcacafcc"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fn_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -117,7 +117,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"3786efeb7d5f246421507c2052b14aa669f475161af4218e42950c3c46802d29"),
+        generated::hash(b"c516b5acdda46cdc5d8e216d00dd5985324109913cda5b9229985452fa24660c"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fnuz_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -126,7 +126,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"2a86095b08f0ec73f652fff7ed92381edad509f52bd836898a83f145a2afdfcb"),
+        generated::hash(b"f2cdb8a3aa21f9252cfb777387fd78bfdd0b8dbf129f230ab296da213dd96103"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fnuz_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -135,7 +135,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"a61331adb1b02310d6a02121fadb562262fcf27b5697c53ff2b5f83e4956dbb4"),
+        generated::hash(b"313b8551d2a4b48e4ef642d658e3cbc65f3536391a7a1843c8b3c2c7ac7e1d78"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fnuz_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -144,7 +144,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"d00a3b7489c962d56405e3174fbc6a7ec1f680ccc67776471b04abc61e372fc2"),
+        generated::hash(b"6c129d463959f1510bb977b4d8f241a8fcb61a72176f8ea8fbb3e97680c3f7e8"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_mxfp4_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -153,7 +153,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"39b152ea32bcfc62c2338e1af7893af98cb69d5f2e80ac4fb60dbf656b5d7e86"),
+        generated::hash(b"941e9365b68d078b6cada7a3951f4b2136580ab784e0b381e461969883f81acb"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_mxfp4_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -162,7 +162,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"25b8ccd59669a6a03498ae291a945cb961ab167dfb5b131dc90c826daafe90b2"),
+        generated::hash(b"5395bcf83e61fdf0b7f35f993a895920852a008fcb5be25fa6202ce737a15fc2"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_mxfp4_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -171,7 +171,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"3e3418503c28e4493e3c076f1e021cceeb3ff35120cfacbf70c50cd78d2cf756"),
+        generated::hash(b"89db01271079802ce5f6873ba8f333f795dace19c693b5ac9350c9a19f6345d2"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_layer_norm_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -180,7 +180,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"df1ea07a8ae0ff8b4b351bec4db15b1835991ce729adbb21eb208a9c5e845fc4"),
+        generated::hash(b"c8b6dc336d38efb49f858a3733a13d045f503a8993d991ed049960ace05b4a0f"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_layer_norm_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -189,7 +189,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"ed6c1df86ab7aabf0ada550225e9564a032f4b30dcd704247d0eda2691d0a864"),
+        generated::hash(b"e6763db2891b838dab975d54992e480bf6392f8491a155480d601d558314b62b"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_layer_norm_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -198,7 +198,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"bd8bf2481bdf940d3a572cabfbf7cc5a5e1c20af6ecbc94606944cd6cd9b9cd3"),
+        generated::hash(b"4276d7f25af5c2dde2b4b9637f39f5f8c378cd6271fa39acd97b0a027d5586b0"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_logsumexp_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -207,7 +207,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"b114baef1070260a3d28cf43ad9a53a5b586b39ffe969d2a1c10d32ef1a80375"),
+        generated::hash(b"1a057642aed203c25d30813fc8fd30db6943463690b771f3e1e82ee3eea4eaba"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_logsumexp_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -216,7 +216,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"af3b1da97720ed7db7fcb28e3c7b2df1b7b19e0c2416dacfd019c17726175794"),
+        generated::hash(b"1709449175a3cb1628273abb9ade4a766f07c5401b32dbff801e98067fb7a0b0"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_logsumexp_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -225,7 +225,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"289aa6388b36d366515c455177b961733802d35184fa3fcee045e0ff8c89819f"),
+        generated::hash(b"9bb841d566f360157dc56320ae1958ebaffe320cb1f200409dac6760bb2a6561"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -234,7 +234,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"fe1bdc58521c7e95b70b1d2f89bff11997ad0333389d33caa0f1cf307ab193cb"),
+        generated::hash(b"f1eebb17953539a5043fb2842787ea6ae2525c3ca511ea27018d6b2c0b800a93"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -243,7 +243,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"5803be195a47e4bf7a1ef8d89957314c866c8cb6ef07f4a250c0a512f8c47aac"),
+        generated::hash(b"db4e7e07c921c8776f3bfc93b0e5e4832b3ce8286dd3534fde95e548aa5794c9"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -252,7 +252,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"73d4559b2e4a817c96e2e1094ac3b49ed77fec01ed2bfae45c024b7717103f7e"),
+        generated::hash(b"81a3c9f77c78a690c1ca541677d7cf19754df21ed967aab338b1459d70faf2cc"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -261,7 +261,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"c2805cec567f8f2fe250e3ed9659ea872ff5ff27b1d969249cdfd76077c45cca"),
+        generated::hash(b"ae7668b86636ff7953c2a3ce2bda60cb136aa2c6685f7f5ba12ad053c801866a"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -270,7 +270,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"7dec70abd7ca694d2003c7ff6c164a73240fdca0fd091c6f94eb549bd10abd1d"),
+        generated::hash(b"ce8f05529ffb88b107863caae18ae85607c62ff7af1b01b0859322187bd76501"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -279,7 +279,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"7670a732499e0ac3fa77294e9613426f6cbac2cfac89476bd1e61f4e80c14c50"),
+        generated::hash(b"c40941f6eb16ebfbe2ca856a425c999af43df8816d119cf371ce535537c20b82"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -288,7 +288,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"c2d5e01da54acf0606d0165eb15df4f820ddf02ad573f67f1c81a0dd25dd77ef"),
+        generated::hash(b"2cdc540f13a7d21f7e482de16b30fef182d35deabb7f4a6a0774afe89b95f311"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -297,7 +297,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"888e3722911d1f6b2b423389f4e6026585277f7410d3ac696f1c1bc3802085cb"),
+        generated::hash(b"925f9fc2a6f1ec6496b9686750ca23fb0208b81943e5543e5cdb6ca9ff16c39f"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -306,7 +306,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"a0f7e16f488fad67547386a4a26edb3dff9688c9d598915b4a4b767556d080d8"),
+        generated::hash(b"3006cbcc36de7def6c02ccea7d226374bcbb630f9fdbbb5cd1e0aab3f111d49f"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -315,7 +315,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"be1b16f8329aa7dc723c9a7a545e8be0eb236abd1c31b560da35f9a92911f164"),
+        generated::hash(b"4cb11ac8ed9482e14b67816cd9e024a69ae9f74bb86bd0c38724c4485e2ba251"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -324,7 +324,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"50ec20a66045a11a6898d87c054a969eaca806d6dd1e94675c7a5fb893a75e99"),
+        generated::hash(b"99436b90964f721bdca3b2cde5d706862dced484f192abb248fb8b94b38f42c6"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_bf16_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -333,7 +333,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"264bb56c784c1aafd78111e446c5b907b817278ffc32c1eb7b2ce8a8571804b8"),
+        generated::hash(b"a642865d6bcc61ddff35f17b5ca725e30ef02fc74396c5ba1a92d11ea44afe67"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_bf16_f8e4m3fnuz.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -342,7 +342,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"40abd9ea3caba00e671c5f0a7c74351f955fa4933a162e2f37555a137ecd8340"),
+        generated::hash(b"96e4fa661bf3a530c0367e83a06a35ee7f3d42192c3ecd190565333ce8596619"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_bf16_mxfp4.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -351,7 +351,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"b26d3e404aadb4c67f8ff046a50c98574d6999e762d618dda5f7efc15ea643c4"),
+        generated::hash(b"aa732730605edb9878976ec337f3b650c5ffa878a1e7a358c847d0577592c3bc"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f16_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -360,7 +360,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"d33fd4491659a05387fec7d73f369d2d65775ca99d8204115746dfae6ece83b1"),
+        generated::hash(b"73cf809b87b630c052b465a0d6621932b5fe3d2c959f547c9a1cb158c61a0b57"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f16_f8e4m3fnuz.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -369,7 +369,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"ae33cc52f6208edf62b0f241982701b78e1ae90881a70ff7139d64f28dcf4889"),
+        generated::hash(b"585d9de3bfa6d7a184a7b67661583ed3eafddf47c35c0e9546e113538b24c4ba"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f16_mxfp4.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -378,7 +378,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"9fcfbf4804c143572320f535244ad52de6f47716f4e07bd93b90ab61ed52ad8a"),
+        generated::hash(b"4688476d2bcec8b9098a91aa31cc85766ea29f524afd7df3296d91ab5a078fa5"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f32_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -387,7 +387,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"d9b439df7ec5ad870a8540cf9afd0e83928911a681506b50eef1eddd2274bed0"),
+        generated::hash(b"d3ab9242394f438d41cab538c63b8201634fe3d3859cf5f76be5b55802a7431a"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f32_f8e4m3fnuz.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -396,7 +396,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"e84978a56218137a1f0471522dda79baeece5d2ef2622dcd382bb252e9023a28"),
+        generated::hash(b"9137a338a1bb0643e3da30a38b0afd45a5ac8ae7c7e82765d6f4e7036ea61fc7"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f32_mxfp4.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -405,7 +405,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"1d4720d7381d0c36aa9f2cbe48ed0321e225c948cecbd698d80e22e8ecbb6b93"),
+        generated::hash(b"63030670f15e1683037ae6da0748a3ba9c5c76214b33c24e1e7782a8f1489320"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_rms_norm_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -414,7 +414,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"5ca7628bb09956e4091b2b66a899425c4165ec2bd392bf51bb6ba3118157c1c9"),
+        generated::hash(b"579bb2f41f1a6e20c27aa1e007392bfd41319d9b6f0d5d0477ce041be3a4824c"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_rms_norm_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -423,7 +423,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"c15cd1fd6179ab797dc94980067c62bfd86de8402811414408485560e80ff8f3"),
+        generated::hash(b"7220c93b949f6f8d9cc734880b366796d78c31407eab6634a2745ce6d376a131"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_rms_norm_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -432,7 +432,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"abfcf294452673a474ef2db364f114ebe8f2b49969343e2bd61ba908552658ed"),
+        generated::hash(b"80a1d33676c6e56ca30f0b9ee3abd80b417dba87e045e22bf457b8e3bb61ef9f"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_softmax_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -441,7 +441,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"0a5d30c23c7ad29719cf3079596abc7da288e9622d7ad8d175aad3b4643cf2b3"),
+        generated::hash(b"751c4aa6120e705d55c38216421775c10d884c1f77f1ba907b256bddb5ceb20c"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_softmax_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -450,7 +450,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"311671974f6cd885e58934b5e3b4796fe9250402eeba194f0c3a5b1e4bc3b71c"),
+        generated::hash(b"793cfc249255d731f71973eb07c66dfedbe9c97e756ae4673d4439f644e4f9f6"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_softmax_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-top_k", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -459,7 +459,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"dbbf2032d0b5068686d58bc9cc170f07514dc4bb01ad2e8f2e57a43d21ff5606"),
+        generated::hash(b"ec812a3dcf16356ae6e5c18a35759c219646abb9b85962b21e91a1822b1fd429"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_top_k_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-top_k", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -468,7 +468,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"ad69ddb6da88c955f0b7d9428c95cf6cd80b463b10766b744cb7c43f276371c1"),
+        generated::hash(b"672f4448c813bbe1c306533bf27dcb773bcc1419bb0dd3894de5a4ee109dbbcd"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_top_k_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-top_k", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -477,7 +477,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"5f7d28d7a5963563f2f6d31bbe938483dfedaa7f4a9bae609ecb49f6b8fa0c03"),
+        generated::hash(b"f2a7c61ec47a4f19345e7b1a0a455ebfec5e54f1d9078327e06a4b5c137487a2"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_top_k_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-wave_sum", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]

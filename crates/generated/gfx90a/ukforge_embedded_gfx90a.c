@@ -39,97 +39,97 @@ static const union { uint8_t bytes[8424]; uint64_t aligned; } bitcode_5 = {{
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4296]; uint64_t aligned; } bitcode_6 = {{
+static const union { uint8_t bytes[5540]; uint64_t aligned; } bitcode_6 = {{
 #include "gfx90a/uk_amdgpu_dequantize_f8e4m3fn_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4292]; uint64_t aligned; } bitcode_7 = {{
+static const union { uint8_t bytes[5536]; uint64_t aligned; } bitcode_7 = {{
 #include "gfx90a/uk_amdgpu_dequantize_f8e4m3fn_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4224]; uint64_t aligned; } bitcode_8 = {{
+static const union { uint8_t bytes[5428]; uint64_t aligned; } bitcode_8 = {{
 #include "gfx90a/uk_amdgpu_dequantize_f8e4m3fn_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4320]; uint64_t aligned; } bitcode_9 = {{
+static const union { uint8_t bytes[5572]; uint64_t aligned; } bitcode_9 = {{
 #include "gfx90a/uk_amdgpu_dequantize_f8e4m3fnuz_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4312]; uint64_t aligned; } bitcode_10 = {{
+static const union { uint8_t bytes[5564]; uint64_t aligned; } bitcode_10 = {{
 #include "gfx90a/uk_amdgpu_dequantize_f8e4m3fnuz_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4244]; uint64_t aligned; } bitcode_11 = {{
+static const union { uint8_t bytes[5460]; uint64_t aligned; } bitcode_11 = {{
 #include "gfx90a/uk_amdgpu_dequantize_f8e4m3fnuz_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4360]; uint64_t aligned; } bitcode_12 = {{
+static const union { uint8_t bytes[4492]; uint64_t aligned; } bitcode_12 = {{
 #include "gfx90a/uk_amdgpu_dequantize_mxfp4_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4356]; uint64_t aligned; } bitcode_13 = {{
+static const union { uint8_t bytes[4492]; uint64_t aligned; } bitcode_13 = {{
 #include "gfx90a/uk_amdgpu_dequantize_mxfp4_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4316]; uint64_t aligned; } bitcode_14 = {{
+static const union { uint8_t bytes[4456]; uint64_t aligned; } bitcode_14 = {{
 #include "gfx90a/uk_amdgpu_dequantize_mxfp4_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[9320]; uint64_t aligned; } bitcode_15 = {{
+static const union { uint8_t bytes[14904]; uint64_t aligned; } bitcode_15 = {{
 #include "gfx90a/uk_amdgpu_layer_norm_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[9300]; uint64_t aligned; } bitcode_16 = {{
+static const union { uint8_t bytes[14876]; uint64_t aligned; } bitcode_16 = {{
 #include "gfx90a/uk_amdgpu_layer_norm_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[9100]; uint64_t aligned; } bitcode_17 = {{
+static const union { uint8_t bytes[14496]; uint64_t aligned; } bitcode_17 = {{
 #include "gfx90a/uk_amdgpu_layer_norm_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[6612]; uint64_t aligned; } bitcode_18 = {{
+static const union { uint8_t bytes[9376]; uint64_t aligned; } bitcode_18 = {{
 #include "gfx90a/uk_amdgpu_logsumexp_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[6608]; uint64_t aligned; } bitcode_19 = {{
+static const union { uint8_t bytes[9372]; uint64_t aligned; } bitcode_19 = {{
 #include "gfx90a/uk_amdgpu_logsumexp_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[6556]; uint64_t aligned; } bitcode_20 = {{
+static const union { uint8_t bytes[9276]; uint64_t aligned; } bitcode_20 = {{
 #include "gfx90a/uk_amdgpu_logsumexp_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13616]; uint64_t aligned; } bitcode_21 = {{
+static const union { uint8_t bytes[15272]; uint64_t aligned; } bitcode_21 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_21[] = {
@@ -138,7 +138,7 @@ static const ukforge_archive_query queries_21[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13556]; uint64_t aligned; } bitcode_22 = {{
+static const union { uint8_t bytes[15212]; uint64_t aligned; } bitcode_22 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_22[] = {
@@ -147,7 +147,7 @@ static const ukforge_archive_query queries_22[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13552]; uint64_t aligned; } bitcode_23 = {{
+static const union { uint8_t bytes[15208]; uint64_t aligned; } bitcode_23 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_23[] = {
@@ -156,7 +156,7 @@ static const ukforge_archive_query queries_23[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13564]; uint64_t aligned; } bitcode_24 = {{
+static const union { uint8_t bytes[15216]; uint64_t aligned; } bitcode_24 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_24[] = {
@@ -165,7 +165,7 @@ static const ukforge_archive_query queries_24[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13596]; uint64_t aligned; } bitcode_25 = {{
+static const union { uint8_t bytes[15264]; uint64_t aligned; } bitcode_25 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_25[] = {
@@ -174,7 +174,7 @@ static const ukforge_archive_query queries_25[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13636]; uint64_t aligned; } bitcode_26 = {{
+static const union { uint8_t bytes[15304]; uint64_t aligned; } bitcode_26 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_26[] = {
@@ -183,7 +183,7 @@ static const ukforge_archive_query queries_26[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13688]; uint64_t aligned; } bitcode_27 = {{
+static const union { uint8_t bytes[15348]; uint64_t aligned; } bitcode_27 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_27[] = {
@@ -192,7 +192,7 @@ static const ukforge_archive_query queries_27[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13624]; uint64_t aligned; } bitcode_28 = {{
+static const union { uint8_t bytes[15288]; uint64_t aligned; } bitcode_28 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_28[] = {
@@ -201,7 +201,7 @@ static const ukforge_archive_query queries_28[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13520]; uint64_t aligned; } bitcode_29 = {{
+static const union { uint8_t bytes[15180]; uint64_t aligned; } bitcode_29 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc.inc"
 }};
 static const ukforge_archive_query queries_29[] = {
@@ -210,7 +210,7 @@ static const ukforge_archive_query queries_29[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13508]; uint64_t aligned; } bitcode_30 = {{
+static const union { uint8_t bytes[15164]; uint64_t aligned; } bitcode_30 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_30[] = {
@@ -219,7 +219,7 @@ static const ukforge_archive_query queries_30[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13616]; uint64_t aligned; } bitcode_31 = {{
+static const union { uint8_t bytes[15284]; uint64_t aligned; } bitcode_31 = {{
 #include "gfx90a/uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_31[] = {
@@ -228,109 +228,109 @@ static const ukforge_archive_query queries_31[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6656]; uint64_t aligned; } bitcode_32 = {{
+static const union { uint8_t bytes[9880]; uint64_t aligned; } bitcode_32 = {{
 #include "gfx90a/uk_amdgpu_quantize_bf16_f8e4m3fn.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6696]; uint64_t aligned; } bitcode_33 = {{
+static const union { uint8_t bytes[9992]; uint64_t aligned; } bitcode_33 = {{
 #include "gfx90a/uk_amdgpu_quantize_bf16_f8e4m3fnuz.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[5868]; uint64_t aligned; } bitcode_34 = {{
+static const union { uint8_t bytes[5888]; uint64_t aligned; } bitcode_34 = {{
 #include "gfx90a/uk_amdgpu_quantize_bf16_mxfp4.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6704]; uint64_t aligned; } bitcode_35 = {{
+static const union { uint8_t bytes[9908]; uint64_t aligned; } bitcode_35 = {{
 #include "gfx90a/uk_amdgpu_quantize_f16_f8e4m3fn.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6744]; uint64_t aligned; } bitcode_36 = {{
+static const union { uint8_t bytes[10012]; uint64_t aligned; } bitcode_36 = {{
 #include "gfx90a/uk_amdgpu_quantize_f16_f8e4m3fnuz.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[5916]; uint64_t aligned; } bitcode_37 = {{
+static const union { uint8_t bytes[5936]; uint64_t aligned; } bitcode_37 = {{
 #include "gfx90a/uk_amdgpu_quantize_f16_mxfp4.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6512]; uint64_t aligned; } bitcode_38 = {{
+static const union { uint8_t bytes[9676]; uint64_t aligned; } bitcode_38 = {{
 #include "gfx90a/uk_amdgpu_quantize_f32_f8e4m3fn.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6552]; uint64_t aligned; } bitcode_39 = {{
+static const union { uint8_t bytes[9776]; uint64_t aligned; } bitcode_39 = {{
 #include "gfx90a/uk_amdgpu_quantize_f32_f8e4m3fnuz.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[5784]; uint64_t aligned; } bitcode_40 = {{
+static const union { uint8_t bytes[5804]; uint64_t aligned; } bitcode_40 = {{
 #include "gfx90a/uk_amdgpu_quantize_f32_mxfp4.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[7548]; uint64_t aligned; } bitcode_41 = {{
+static const union { uint8_t bytes[11164]; uint64_t aligned; } bitcode_41 = {{
 #include "gfx90a/uk_amdgpu_rms_norm_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[7536]; uint64_t aligned; } bitcode_42 = {{
+static const union { uint8_t bytes[11140]; uint64_t aligned; } bitcode_42 = {{
 #include "gfx90a/uk_amdgpu_rms_norm_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[7380]; uint64_t aligned; } bitcode_43 = {{
+static const union { uint8_t bytes[10880]; uint64_t aligned; } bitcode_43 = {{
 #include "gfx90a/uk_amdgpu_rms_norm_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[7768]; uint64_t aligned; } bitcode_44 = {{
+static const union { uint8_t bytes[11380]; uint64_t aligned; } bitcode_44 = {{
 #include "gfx90a/uk_amdgpu_softmax_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[7768]; uint64_t aligned; } bitcode_45 = {{
+static const union { uint8_t bytes[11372]; uint64_t aligned; } bitcode_45 = {{
 #include "gfx90a/uk_amdgpu_softmax_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[7620]; uint64_t aligned; } bitcode_46 = {{
+static const union { uint8_t bytes[11132]; uint64_t aligned; } bitcode_46 = {{
 #include "gfx90a/uk_amdgpu_softmax_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
-static const union { uint8_t bytes[7172]; uint64_t aligned; } bitcode_47 = {{
+static const union { uint8_t bytes[10384]; uint64_t aligned; } bitcode_47 = {{
 #include "gfx90a/uk_amdgpu_top_k_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
-static const union { uint8_t bytes[7160]; uint64_t aligned; } bitcode_48 = {{
+static const union { uint8_t bytes[10368]; uint64_t aligned; } bitcode_48 = {{
 #include "gfx90a/uk_amdgpu_top_k_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
-static const union { uint8_t bytes[7096]; uint64_t aligned; } bitcode_49 = {{
+static const union { uint8_t bytes[10264]; uint64_t aligned; } bitcode_49 = {{
 #include "gfx90a/uk_amdgpu_top_k_f32.bc.inc"
 }};
 #endif
@@ -375,223 +375,223 @@ static const ukforge_archive_entry entries[] = {
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fn_bf16", "void (ptr, ptr, float, i32, i32)",
-   bitcode_6.bytes, 4296, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {229,49,76,65,208,102,182,41,115,103,85,247,199,250,105,11,198,148,45,104,181,229,210,14,251,222,16,100,29,173,190,89}},
+   bitcode_6.bytes, 5540, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {79,154,169,169,91,230,2,242,225,163,24,244,22,238,247,229,222,216,203,118,56,175,43,100,97,111,209,180,11,43,39,180}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fn_f16", "void (ptr, ptr, float, i32, i32)",
-   bitcode_7.bytes, 4292, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {219,123,246,71,68,154,199,231,148,212,178,249,253,31,244,132,170,119,248,241,17,219,139,179,94,49,212,175,50,183,27,200}},
+   bitcode_7.bytes, 5536, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {148,52,146,89,247,120,40,243,249,10,176,149,81,231,29,149,19,1,57,93,129,76,23,210,254,219,88,83,232,178,8,48}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fn_f32", "void (ptr, ptr, float, i32, i32)",
-   bitcode_8.bytes, 4224, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {130,112,88,213,81,57,64,249,131,218,165,233,40,57,34,250,196,72,67,212,88,223,45,209,55,91,255,217,63,182,33,50}},
+   bitcode_8.bytes, 5428, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {198,218,215,217,25,38,110,170,178,77,89,41,0,84,213,61,141,51,82,56,227,96,98,12,201,17,202,179,188,172,175,204}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fnuz_bf16", "void (ptr, ptr, float, i32, i32)",
-   bitcode_9.bytes, 4320, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {55,134,239,235,125,95,36,100,33,80,124,32,82,177,74,166,105,244,117,22,26,244,33,142,66,149,12,60,70,128,45,41}},
+   bitcode_9.bytes, 5572, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {197,22,181,172,221,164,108,220,93,142,33,109,0,221,89,133,50,65,9,145,60,218,91,146,41,152,84,82,250,36,102,12}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fnuz_f16", "void (ptr, ptr, float, i32, i32)",
-   bitcode_10.bytes, 4312, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {42,134,9,91,8,240,236,115,246,82,255,247,237,146,56,30,218,213,9,245,43,216,54,137,138,131,241,69,162,175,223,203}},
+   bitcode_10.bytes, 5564, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {242,205,184,163,170,33,249,37,44,251,119,115,135,253,120,191,221,11,141,191,18,159,35,10,178,150,218,33,61,217,97,3}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fnuz_f32", "void (ptr, ptr, float, i32, i32)",
-   bitcode_11.bytes, 4244, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {166,19,49,173,177,176,35,16,214,160,33,33,250,219,86,34,98,252,242,123,86,151,197,63,242,181,248,62,73,86,219,180}},
+   bitcode_11.bytes, 5460, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {49,59,133,81,210,164,180,142,78,246,66,214,88,227,203,198,95,53,54,57,26,122,24,67,200,179,194,199,172,126,29,120}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_mxfp4_bf16", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_12.bytes, 4360, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {208,10,59,116,137,201,98,213,100,5,227,23,79,188,106,126,193,246,128,204,198,119,118,71,27,4,171,198,30,55,47,194}},
+   bitcode_12.bytes, 4492, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {108,18,157,70,57,89,241,81,11,185,119,180,216,242,65,168,252,182,26,114,23,111,142,168,251,179,233,118,128,195,247,232}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_mxfp4_f16", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_13.bytes, 4356, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {57,177,82,234,50,188,252,98,194,51,142,26,247,137,58,249,140,182,157,95,46,128,172,79,182,13,191,101,107,93,126,134}},
+   bitcode_13.bytes, 4492, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {148,30,147,101,182,141,7,139,108,173,167,163,149,31,75,33,54,88,10,183,132,224,179,129,228,97,150,152,131,248,26,203}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_mxfp4_f32", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_14.bytes, 4316, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {37,184,204,213,150,105,166,160,52,152,174,41,26,148,92,185,97,171,22,125,251,91,19,29,201,12,130,109,170,254,144,178}},
+   bitcode_14.bytes, 4456, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {83,149,188,248,62,97,253,240,183,243,95,153,58,137,89,32,133,42,0,143,203,91,226,95,166,32,44,231,55,161,95,194}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_bf16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_15.bytes, 9320, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {62,52,24,80,60,40,228,73,62,60,7,111,30,2,28,206,235,63,243,81,32,207,172,191,112,197,12,215,141,44,247,86}},
+   bitcode_15.bytes, 14904, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {137,219,1,39,16,121,128,44,229,246,135,59,168,243,51,247,149,218,206,25,198,147,181,172,147,80,201,161,159,99,69,210}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_f16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_16.bytes, 9300, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {223,30,160,122,138,224,255,139,75,53,27,236,77,177,91,24,53,153,28,231,41,173,187,33,235,32,138,156,94,132,95,196}},
+   bitcode_16.bytes, 14876, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {200,182,220,51,109,56,239,180,159,133,138,55,51,161,61,4,95,80,58,137,147,217,145,237,4,153,96,172,224,91,74,15}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_f32", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_17.bytes, 9100, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {237,108,29,248,106,183,170,191,10,218,85,2,37,233,86,74,3,47,75,48,220,215,4,36,125,14,218,38,145,208,168,100}},
+   bitcode_17.bytes, 14496, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {230,118,61,178,137,27,131,141,171,151,93,84,153,46,72,11,246,57,47,132,145,161,85,72,13,96,29,85,131,20,182,43}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_logsumexp_bf16", "float (ptr, i32, i32)",
-   bitcode_18.bytes, 6612, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {189,139,242,72,27,223,148,13,58,87,44,171,251,247,204,90,94,28,32,175,110,203,201,70,6,148,76,214,205,155,156,211}},
+   bitcode_18.bytes, 9376, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {66,118,215,242,90,245,194,221,226,180,185,99,127,57,245,248,195,120,205,98,113,250,57,172,217,123,10,2,125,85,134,176}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_logsumexp_f16", "float (ptr, i32, i32)",
-   bitcode_19.bytes, 6608, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {177,20,186,239,16,112,38,10,61,40,207,67,173,154,83,165,181,134,179,159,254,150,157,42,28,16,211,46,241,168,3,117}},
+   bitcode_19.bytes, 9372, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {26,5,118,66,174,210,3,194,93,48,129,63,200,253,48,219,105,67,70,54,144,183,113,243,225,232,46,227,238,164,234,186}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_logsumexp_f32", "float (ptr, i32, i32)",
-   bitcode_20.bytes, 6556, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {175,59,29,169,119,32,237,125,183,252,178,142,60,123,45,241,183,177,158,12,36,22,218,207,208,25,193,119,38,23,87,148}},
+   bitcode_20.bytes, 9276, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {23,9,68,145,117,163,203,22,40,39,58,187,154,222,74,118,111,7,197,64,27,50,219,255,128,30,152,6,127,183,160,176}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_21.bytes, 13616, queries_21, 1, 64, 19, 1, 0,
-   {40,154,166,56,139,54,211,102,81,92,69,81,119,185,97,115,56,2,211,81,132,250,63,206,224,69,224,255,140,137,129,159}},
+   bitcode_21.bytes, 15272, queries_21, 1, 64, 19, 1, 0,
+   {155,184,65,213,102,243,96,21,125,197,99,32,174,25,88,235,175,254,50,12,177,242,0,64,157,172,103,96,187,42,101,97}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_22.bytes, 13556, queries_22, 1, 64, 19, 1, 0,
-   {254,27,220,88,82,28,126,149,183,11,29,47,137,191,241,25,151,173,3,51,56,157,51,202,160,241,207,48,122,177,147,203}},
+   bitcode_22.bytes, 15212, queries_22, 1, 64, 19, 1, 0,
+   {241,238,187,23,149,53,57,165,4,63,178,132,39,135,234,106,226,82,92,60,165,17,234,39,1,141,107,44,11,128,10,147}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_23.bytes, 13552, queries_23, 1, 64, 19, 1, 0,
-   {88,3,190,25,90,71,228,191,122,30,248,216,153,87,49,76,134,108,140,182,239,7,244,162,80,192,165,18,248,196,122,172}},
+   bitcode_23.bytes, 15208, queries_23, 1, 64, 19, 1, 0,
+   {219,78,126,7,201,33,200,119,111,59,252,147,176,229,228,131,43,60,232,40,109,211,83,79,222,149,229,72,170,87,148,201}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_24.bytes, 13564, queries_24, 1, 64, 19, 1, 0,
-   {115,212,85,155,46,74,129,124,150,226,225,9,74,195,180,158,215,127,236,1,237,43,250,228,92,2,75,119,23,16,63,126}},
+   bitcode_24.bytes, 15216, queries_24, 1, 64, 19, 1, 0,
+   {129,163,201,247,124,120,166,144,193,202,84,22,119,215,207,25,117,77,242,30,217,103,170,179,56,177,69,157,112,250,242,204}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_25.bytes, 13596, queries_25, 1, 64, 19, 1, 0,
-   {194,128,92,236,86,127,143,47,226,80,227,237,150,89,234,135,47,245,255,39,177,217,105,36,156,223,215,96,119,196,92,202}},
+   bitcode_25.bytes, 15264, queries_25, 1, 64, 19, 1, 0,
+   {174,118,104,184,102,54,255,121,83,194,163,206,43,218,96,203,19,106,162,198,104,95,127,91,161,42,208,83,200,1,134,106}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x4_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_26.bytes, 13636, queries_26, 1, 64, 19, 1, 0,
-   {125,236,112,171,215,202,105,77,32,3,199,255,108,22,74,115,36,15,220,160,253,9,28,111,148,235,84,155,209,10,189,29}},
+   bitcode_26.bytes, 15304, queries_26, 1, 64, 19, 1, 0,
+   {206,143,5,82,159,251,136,177,7,134,60,170,225,138,232,86,7,198,47,247,175,27,1,176,133,147,34,24,123,215,101,1}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_27.bytes, 13688, queries_27, 1, 64, 19, 1, 0,
-   {118,112,167,50,73,158,10,195,250,119,41,78,150,19,66,111,108,186,194,207,172,137,71,107,209,230,31,78,128,193,76,80}},
+   bitcode_27.bytes, 15348, queries_27, 1, 64, 19, 1, 0,
+   {196,9,65,246,235,22,235,251,226,202,133,106,66,92,153,154,244,61,248,129,109,17,156,243,113,206,83,85,55,194,11,130}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_28.bytes, 13624, queries_28, 1, 64, 19, 1, 0,
-   {194,213,224,29,165,74,207,6,6,208,22,94,177,93,244,248,32,221,240,42,213,115,246,127,28,129,160,221,37,221,119,239}},
+   bitcode_28.bytes, 15288, queries_28, 1, 64, 19, 1, 0,
+   {44,220,84,15,19,167,210,31,126,72,45,225,107,48,254,241,130,211,93,234,187,127,74,106,7,116,175,232,155,149,243,17}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_29.bytes, 13520, queries_29, 1, 64, 19, 1, 0,
-   {136,142,55,34,145,29,31,107,43,66,51,137,244,230,2,101,133,39,127,116,16,211,172,105,111,28,27,195,128,32,133,203}},
+   bitcode_29.bytes, 15180, queries_29, 1, 64, 19, 1, 0,
+   {146,95,159,194,166,241,236,100,150,185,104,103,80,202,35,251,2,8,184,25,67,229,84,62,92,219,108,169,255,22,195,159}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_30.bytes, 13508, queries_30, 1, 64, 19, 1, 0,
-   {160,247,225,111,72,143,173,103,84,115,134,164,162,110,219,61,255,150,136,201,213,152,145,91,74,75,118,117,86,208,128,216}},
+   bitcode_30.bytes, 15164, queries_30, 1, 64, 19, 1, 0,
+   {48,6,203,204,54,222,125,239,108,2,204,234,125,34,99,116,188,187,99,15,159,219,187,92,209,224,170,179,241,17,212,159}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x8_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_31.bytes, 13616, queries_31, 1, 64, 19, 1, 0,
-   {190,27,22,248,50,154,167,220,114,60,154,122,84,94,139,224,235,35,106,189,28,49,181,96,218,53,249,169,41,17,241,100}},
+   bitcode_31.bytes, 15284, queries_31, 1, 64, 19, 1, 0,
+   {76,177,26,200,237,148,130,225,75,103,129,108,217,224,36,166,154,233,247,75,184,107,208,195,135,36,196,72,94,43,162,81}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_bf16_f8e4m3fn", "float (ptr, ptr, i32, i32)",
-   bitcode_32.bytes, 6656, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {80,236,32,166,96,69,161,26,104,152,216,124,5,74,150,158,172,168,6,214,221,30,148,103,92,122,95,184,147,167,94,153}},
+   bitcode_32.bytes, 9880, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {153,67,107,144,150,79,114,27,220,163,178,205,229,215,6,134,45,206,212,132,241,146,171,178,72,251,139,148,179,143,66,198}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_bf16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
-   bitcode_33.bytes, 6696, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {38,75,181,108,120,76,26,175,215,129,17,228,70,197,185,7,184,23,39,143,252,50,193,235,123,44,232,168,87,24,4,184}},
+   bitcode_33.bytes, 9992, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {166,66,134,93,107,204,97,221,255,53,241,123,92,167,37,227,14,240,47,199,67,150,197,186,26,146,209,30,164,74,254,103}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_bf16_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_34.bytes, 5868, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {64,171,217,234,60,171,160,14,103,28,95,10,124,116,53,31,149,95,164,147,58,22,46,47,55,85,90,19,126,205,131,64}},
+   bitcode_34.bytes, 5888, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {150,228,250,102,27,243,165,48,192,54,126,131,160,106,53,238,127,61,66,25,44,62,205,25,5,101,51,60,232,89,102,25}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f16_f8e4m3fn", "float (ptr, ptr, i32, i32)",
-   bitcode_35.bytes, 6704, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {178,109,62,64,74,173,180,198,127,143,240,70,165,12,152,87,77,105,153,231,98,214,24,221,165,247,239,193,94,166,67,196}},
+   bitcode_35.bytes, 9908, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {170,115,39,48,96,94,219,152,120,151,110,195,55,243,182,80,197,255,168,120,161,231,163,88,200,71,208,87,117,146,195,188}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
-   bitcode_36.bytes, 6744, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {211,63,212,73,22,89,160,83,135,254,199,215,63,54,157,45,101,119,92,169,157,130,4,17,87,70,223,174,110,206,131,177}},
+   bitcode_36.bytes, 10012, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {115,207,128,155,135,182,48,192,82,180,101,160,214,98,25,50,181,254,61,44,149,159,84,124,154,28,177,88,198,26,11,87}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f16_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_37.bytes, 5916, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {174,51,204,82,246,32,142,223,98,176,242,65,152,39,1,183,142,26,233,8,129,167,15,247,19,157,100,242,141,207,72,137}},
+   bitcode_37.bytes, 5936, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {88,93,157,227,191,166,215,161,132,167,182,118,97,88,62,211,234,253,223,71,195,92,14,149,70,225,19,83,139,36,196,186}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f32_f8e4m3fn", "float (ptr, ptr, i32, i32)",
-   bitcode_38.bytes, 6512, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {159,207,191,72,4,193,67,87,35,32,245,53,36,74,213,45,230,244,119,22,244,224,123,217,59,144,171,97,237,82,173,138}},
+   bitcode_38.bytes, 9676, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {70,136,71,109,43,206,200,185,9,138,145,170,49,204,133,118,110,162,159,82,74,253,125,243,41,109,145,171,90,7,143,165}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f32_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
-   bitcode_39.bytes, 6552, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {217,180,57,223,126,197,173,135,10,133,64,207,154,253,14,131,146,137,17,166,129,80,107,80,238,241,237,221,34,116,190,208}},
+   bitcode_39.bytes, 9776, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {211,171,146,66,57,79,67,141,65,202,181,56,198,59,130,1,99,79,227,211,133,156,245,247,107,229,181,88,2,167,67,26}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f32_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_40.bytes, 5784, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {232,73,120,165,98,24,19,122,31,4,113,82,45,218,121,186,238,206,93,46,242,98,45,205,56,43,178,82,233,2,58,40}},
+   bitcode_40.bytes, 5804, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {145,55,163,56,161,187,6,67,227,218,48,163,139,10,253,69,165,172,138,231,199,232,39,101,214,244,231,3,110,166,31,199}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_bf16", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_41.bytes, 7548, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {29,71,32,215,56,29,12,54,170,159,44,190,72,237,3,33,226,37,201,72,206,203,214,152,216,14,34,232,236,187,107,147}},
+   bitcode_41.bytes, 11164, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {99,3,6,112,241,94,22,131,3,122,230,218,7,72,163,186,156,92,118,33,75,51,194,78,30,119,130,168,241,72,147,32}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_f16", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_42.bytes, 7536, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {92,167,98,139,176,153,86,228,9,27,43,102,168,153,66,92,65,101,236,43,211,146,191,81,187,107,163,17,129,87,193,201}},
+   bitcode_42.bytes, 11140, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {87,155,178,244,31,26,110,32,194,122,161,224,7,57,43,253,65,49,157,155,111,13,93,4,119,206,4,27,227,164,130,76}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_f32", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_43.bytes, 7380, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {193,92,209,253,97,121,171,121,125,201,73,128,6,124,98,191,216,109,232,64,40,17,65,68,8,72,85,96,232,15,248,243}},
+   bitcode_43.bytes, 10880, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {114,32,201,59,148,159,111,141,156,199,52,136,11,54,103,150,215,140,49,64,126,171,102,52,162,116,92,230,211,118,161,49}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_softmax_bf16", "void (ptr, ptr, i32, i32)",
-   bitcode_44.bytes, 7768, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {171,252,242,148,69,38,115,164,116,239,45,179,100,241,20,235,232,242,180,153,105,52,62,43,214,27,169,8,85,38,88,237}},
+   bitcode_44.bytes, 11380, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {128,161,211,54,118,198,229,108,163,15,11,158,227,171,216,11,65,125,186,135,224,69,226,43,244,87,184,227,187,97,239,159}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_softmax_f16", "void (ptr, ptr, i32, i32)",
-   bitcode_45.bytes, 7768, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {10,93,48,194,60,122,210,151,25,207,48,121,89,106,188,125,162,136,233,98,45,122,216,209,117,170,211,180,100,60,242,179}},
+   bitcode_45.bytes, 11372, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {117,28,74,166,18,14,112,93,85,195,130,22,66,23,117,193,13,136,76,31,119,241,186,144,123,37,107,221,181,206,178,12}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_softmax_f32", "void (ptr, ptr, i32, i32)",
-   bitcode_46.bytes, 7620, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {49,22,113,151,79,108,216,133,229,137,52,181,227,180,121,111,233,37,4,2,238,186,25,79,12,58,91,30,75,195,183,28}},
+   bitcode_46.bytes, 11132, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {121,60,252,36,146,85,215,49,247,25,115,235,7,198,109,254,219,233,201,126,117,106,228,103,61,68,57,246,68,228,249,246}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
   {"uk_amdgpu_top_k_bf16", "void (ptr, ptr, ptr, i32, i32, i32)",
-   bitcode_47.bytes, 7172, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {219,191,32,50,208,181,6,134,134,213,139,201,204,23,15,7,81,77,196,187,1,173,46,143,46,87,164,61,33,255,86,6}},
+   bitcode_47.bytes, 10384, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {236,129,42,61,207,22,53,106,230,229,193,138,53,117,156,33,150,70,171,185,184,89,98,178,30,145,161,130,43,31,212,41}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
   {"uk_amdgpu_top_k_f16", "void (ptr, ptr, ptr, i32, i32, i32)",
-   bitcode_48.bytes, 7160, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {173,105,221,182,218,136,201,85,240,183,217,66,140,149,207,108,216,11,70,59,16,118,107,116,76,183,196,63,39,99,113,193}},
+   bitcode_48.bytes, 10368, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {103,47,68,72,200,19,187,225,195,6,83,59,242,125,203,119,59,204,20,25,187,13,211,137,77,229,164,238,16,157,187,205}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
   {"uk_amdgpu_top_k_f32", "void (ptr, ptr, ptr, i32, i32, i32)",
-   bitcode_49.bytes, 7096, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {95,125,40,215,165,150,53,99,242,246,211,27,190,147,132,131,223,237,170,127,74,155,174,96,158,203,73,246,184,250,12,3}},
+   bitcode_49.bytes, 10264, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {242,167,198,30,196,122,79,25,52,94,123,26,10,69,94,191,236,94,84,241,217,7,131,39,224,106,75,92,19,116,135,162}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_WAVE_SUM
   {"uk_amdgpu_wave_sum_f32", "float (float)",

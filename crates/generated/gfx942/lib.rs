@@ -90,7 +90,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"121f6869e5a27ac0d0c5a3a6b429cc99a37eceffb893893bb23e1adfa060b32f"),
+        generated::hash(b"8e41b66a8374884e19157c6a41554986dcbb98a6e32e0908188ef61e86d7fa87"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fn_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -99,7 +99,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"08332dfb5e6cce354d8ad269d15c3e851f2a71083fa88992cd19c812f82992a4"),
+        generated::hash(b"e0190e8db3b1ca3281e93eb6caa385a293d3c958a35d3fdbf57959e6a7671451"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fn_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -108,7 +108,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"2aca1d49d8e5947b998bda357682453ffdf40c2c9602e4265ead39696eba8bc5"),
+        generated::hash(b"c589328d11264e31f210584a0977a845be7c41611bf7e58abecdd35cfd6c0b26"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fn_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -117,7 +117,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"0b205ae1c41e02c7135db89cf3ec136d66a7378af228c20df4c38370b2a7c2f0"),
+        generated::hash(b"28d3278a0db796e5b6878317710ea14eb67971423fc0cf17925f591aaee9b214"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fnuz_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -126,7 +126,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"43d731fa67ad212f2e126c46b02c5659f3c54572f940ad4ee921f0e23fcfcfa8"),
+        generated::hash(b"e7aaf45a78149b6a903d181dbb5c9ed74ca9268b3b0785a2ab43716f72259774"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fnuz_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -135,7 +135,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"d0aa130ef568b624ddd7392c67c7ada2f6522ddd2c6a7e68f4803e6f53d53423"),
+        generated::hash(b"94169827d8979bee7e5762b6523933f0364e62d12b0259d4314d5f317af72d5c"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fnuz_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -144,7 +144,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"9e67289e8efb56e7296be63dedc2757ad263f1f0c42a199efc05c358eb071d74"),
+        generated::hash(b"f8c430c12068138635c9d2718ca576c9561c4e02711d568556e8bf876be7416c"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_mxfp4_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -153,7 +153,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"a98c7285e1395e57d013e2c6c798e76006b0920c1b44a701cf5d6e4b6375f9a6"),
+        generated::hash(b"b016964e8b9e6b6af4228addc3cb18aa5360b0076e1c6edae86b45e3def4440a"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_mxfp4_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -162,7 +162,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"6330bf8dbf421c1591a4565c11de34536734aa9875bddef3dadae5b630b8b888"),
+        generated::hash(b"dd252ce5198a34b197f41aaf675324e88be31b6f163d590fd4826a06df83cdae"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_mxfp4_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -171,7 +171,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"0d42690122f5e397b3f044f74efa0a2269aa06df088024e52f2edde0ffc81a79"),
+        generated::hash(b"6b421183ce15790bea931f2e4d295ff19c7ce8a3b4918f5fef747c29f0379ade"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_layer_norm_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -180,7 +180,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"847b7a560e7e4911b2291a78ceee31d5c05d47cdf15f59faf2a70763451c3b05"),
+        generated::hash(b"58faf57325faaf87805be2b2500b50cc31cb848fc0bbe68ceec47b55ccb410c5"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_layer_norm_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -189,7 +189,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"ca8e386b6d00424d359e52082db90397448b869aca0182aa6a002b7fd944e1c8"),
+        generated::hash(b"e4c39b88cc8bedff0dcf995fd2f929cc3ed1dc186d7f1293f9022bcb458f10c8"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_layer_norm_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -198,7 +198,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"ade74b334775557900c27da3c81c673595774374b5cd07f32dfda192005a6380"),
+        generated::hash(b"ad76f141a1388a51d016feda37558d8d2dc120a2ea1be37301ad9d6020f6782d"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_logsumexp_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -207,7 +207,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"289fd26e4d160c1296742d31f5bb5d2f28363ee7ff9e73988f78b8e694082ec2"),
+        generated::hash(b"56bd0da4a73d48d0d3d9825862382d1e97ebc8487942854ff4a54862454c06d3"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_logsumexp_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -216,7 +216,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"0f161fb10ce70a87cf4238b61afbb3124be0988e359916f8b276623059efa8dd"),
+        generated::hash(b"c59f8955c986a0cb9e1551a5b24d89a591878813ba79603b93658af6077fe0a6"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_logsumexp_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -225,7 +225,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"4d633e3bc89a4330a33592d778e5021f2ebd5ee5915597b8bcb85cb0f8f619f3"),
+        generated::hash(b"ad39660412befa1d804d22efaa2ab8fa79fe709554edd68a6118aa7baa462a1e"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -234,7 +234,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"d016fa7c1c726d6443b78dbf5b2b036b400d2559f71b68673d279f5b4b35c4a2"),
+        generated::hash(b"9645434e5023daf9cb184c2f724fb89f27c2f1c8216ffb729e4ad46424dcd3ec"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -243,7 +243,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"55d8c0fe6b8f5b40663e71cac1a3da7e801329ce3a4dde734c2370d42c7e51ae"),
+        generated::hash(b"e5d4d5a4c434d0e98f2eeefc5802119f042d0e906b27e28b67c140b1455ef7eb"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -252,7 +252,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"6b4f33a3e71fa64683cce26ea7f3d92a7f613204c028be1bb31021b7a44ab176"),
+        generated::hash(b"f26190ad8ef3b1b29b12c5d82a5b09c4291403e8c181fd257812f844be2b1005"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_f8e5m2fnuz.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -261,7 +261,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"4e1e0d228e8e67e212f106cfc593fce97f258e96c6912d249f5ee7f3ce8de5da"),
+        generated::hash(b"2816fc52be9f406745c636954e3e5ab66fe232774d477afac066f015abd7ec26"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -270,7 +270,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"74b75835c832ceb9eb0e4970a0cf21697ddb8a46617e2f925a9f8c6d8f3a1928"),
+        generated::hash(b"83501cab797aee217d038ffde2260518add6bc01c2bbb3f77b2057b216c3be42"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_f8e4m3fnuz.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -279,7 +279,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"68ade6945a323b46e87700a1fa2f5cc431d5a8252fbffcd8276433faa0d6e923"),
+        generated::hash(b"ae6101b173b9a4c5a3fe728dd4863bbd2ef25770f6ff2c8f59906e36b1f510dd"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -288,7 +288,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"d4f546196f36371aa56595d5dc5575b8e8c4ff291e422f77b856fd93bb4f3414"),
+        generated::hash(b"77939d1b4ec91fc4f899d01c202bb8e11bda71aab7b4edaefb42b8e250c68cc3"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -297,7 +297,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"d608210779bfe19c9519e09c185e46305050e920baa502906c69c12b40ce21a6"),
+        generated::hash(b"f03159ef7bf85f11bb9e26eec1ed477b7a23083891e867262bacc83631aa5b66"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_f8e5m2fnuz.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -306,7 +306,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"b65b926e71e3b7032c445d3cbefc84b040e89de25c9c085ef42072e82e187b3f"),
+        generated::hash(b"2dc029fa44fcaf4f530718108762b5c65b302440b0ddba891b2a20271bd088d0"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -315,7 +315,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_f8e4m3fnuz_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"886070c891a01804b3a58abf1945e0be0ed2cd9506daa145edfb0b6a28da254f"),
+        generated::hash(b"79e7f40c2d1ee121b8e43b4ea303aceffbb9ee66e9b44795c948c9e4eef98e38"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_f8e4m3fnuz.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -324,7 +324,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"63625def7194e31bbf30aefd5d430ef615c6992d9f892fe20e574ae846b82245"),
+        generated::hash(b"1a4bd5847afcc0713aaa906464fa1de7ce485047301095db1944695b11db7c95"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -333,7 +333,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"7b38b5d80f6e9e8a034524e9ed3246be797190dabe918f5aaef70527ee2ec985"),
+        generated::hash(b"2b048ede80e795f2f8f720245291b98b7cc856c8e8c0a9a723cab808ffcd2ff6"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -342,7 +342,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"a51bff480493dccf20a797c3c571d2fae2bcd780d33d230b75dba4ab206a37c3"),
+        generated::hash(b"a223fb0a423f2e4180989f0ffa2efadc828ca7c2bcdf7c185c5cb0ae2e0eeb38"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -351,7 +351,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"192c1dbb9274dba0eade65007a56ccb2e8931527fea79783fcacbf9d8854a412"),
+        generated::hash(b"1a5078caa5a191e6b01f9a7d55f045f201067057a923a809de5cf7fe8dae1046"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -360,7 +360,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"acfeda7924bfc8a94539e344423aec270637a89134adac66d67a789d8f4a0a02"),
+        generated::hash(b"9bde125b43c3e84854c53981dbded13782275d8390739bcc2f157f9a66f74de7"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -369,7 +369,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"f555c3cb1db329681e47287835c2a314baf0e0d9ce9b73798d5d685d9cfeb902"),
+        generated::hash(b"02b045057a44b1b1fb161cefdbf102578bf375623146cf3750ad5e8fe540f269"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -378,7 +378,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"8474919dd39aea6871d92acbbf3a86d0028a1973bacf3573012d3aa8028dd393"),
+        generated::hash(b"ccfb32860ceabae20216461f1d8bc42c397d9d8270978e468cd237b1c1fe8f05"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_bf16_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -387,7 +387,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"c77c6e90de92581d23af676c0fbefebbf7497cab5cc46d1d40c1ae0ab20e2486"),
+        generated::hash(b"0f6cbbb0badaa149ccae3e56fdcc9d19f2caf1274bf6a2934fea2efad91a25f7"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_bf16_f8e4m3fnuz.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -396,7 +396,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"c14e6fc82ea69d5ad9bb27dfd8e5d589e2ac595d1bce548f5273cef35349dc3f"),
+        generated::hash(b"e4a00d73633c476a0131965bedea956fcd9ceff22463829552ce95c6530629c0"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_bf16_mxfp4.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -405,7 +405,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"f7f5748784dcdc8765f2717043f17e364a54ac67454460c2951b75eabcfe115a"),
+        generated::hash(b"29230418a3f0914e555001c0739e264941d3d7bd7c6e4871211822223aad5c00"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f16_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -414,7 +414,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"69318e5ec7d701621fe550b7fd59dad54f3702ba93bee1ef1a7bd9a97dfa3294"),
+        generated::hash(b"899cf90df91d7f137563748122c46ee5eaf20168393ada0bfedf81381d0ef57f"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f16_f8e4m3fnuz.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -423,7 +423,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"c70cc504c736cfe9168aceaf106dee8331a791a85ee1e65e3198052b2a914ffe"),
+        generated::hash(b"aaf8442da77a3e037edac6a88d0615991b3386689614431979bb1e0c18bb9b87"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f16_mxfp4.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -432,7 +432,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"35dc8c82c432bcdee86e2c0a98361a2217d6b29ea2098bd2b067870eefc1b8cc"),
+        generated::hash(b"472b56e5cc3ca4ec862e0ada53dd2a11905729f8ebc7c8b117f7b67cd56d9c07"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f32_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -441,7 +441,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"961b14a2d1079a4f5aaf76b1904d33fc98555ea4f69a550527dd4174c18fe26a"),
+        generated::hash(b"f69ad043327b9a55614e41721f1a426d2cb0412f0d2e5cfb3b3d1191e1ec9d13"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f32_f8e4m3fnuz.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -450,7 +450,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"7d8f688339f005302e21d327b55d3934b804c6bb33b2af7b331135bd232abf8b"),
+        generated::hash(b"85878ff31ea11de8b3e0a42ed8c4e7125995ddf4a8f0c8428f09cd2411490ff2"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f32_mxfp4.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -459,7 +459,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"644857d2bfd11c7e0139bcdb4d4224823e8ec80fdef1b62416eba59818705f65"),
+        generated::hash(b"a93c002cb948714300e270d1b250777a65ef09957ce20d8b6c82840b9f24b33e"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_rms_norm_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -468,7 +468,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"5e6692de3d2b6c4a5594cd2f2dd187fa9d2bc8bcad5b6c38be5a1b64442f30b9"),
+        generated::hash(b"0e74beaf1e98c230631165921c5ab8897c55ad79e0fa126e18b97d87ab74806f"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_rms_norm_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -477,7 +477,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"791512e5e8a9c9ad1f9a85c4659441a162b29953c9bcafba5afe781561e0f835"),
+        generated::hash(b"111bdbf589d8951b3bfbf8fd154e512a3576d8026befe37fec68d469a7962e70"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_rms_norm_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -486,7 +486,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"086cb2922aa9e52c3d2d004bd75231a37618ec6b43addb7521f71fe8094d507c"),
+        generated::hash(b"e64830b489566acc71ca70a82a4dd1b758c1c0a0613100588b6ea63508d3a9b3"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_softmax_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -495,7 +495,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"df8234409a04129c247a9c470a29460ad57d8e55b4e7220ff2dee164395c34de"),
+        generated::hash(b"bb3d55c9dfaa00b6ea08d000189f9436ae2be318e6da1d1a13b0a7867943d6cf"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_softmax_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -504,7 +504,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"07a0e1febea785b2b8f3b80ca2b6bd123c5340ae6ba984baf9c42e9f1b39898d"),
+        generated::hash(b"2c56bed17921a3347ff2cf7d704a2d1baad7e758ce4180e6457fab5ee3f6a3df"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_softmax_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-top_k", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -513,7 +513,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"47e749b4802dae1393e42b19404c6de71003c782333429c7410292976026e745"),
+        generated::hash(b"94fab71dde13b5aa3f6dc8948ab6de5e802ed109228cb14e802fce2d2b4d330f"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_top_k_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-top_k", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -522,7 +522,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"c3913b57ff2a954455d68913b3e72da2aa87a3a0d3c8f9ad1ed1c34d7c453a47"),
+        generated::hash(b"39c5c6c96cf391d88fe6b3349c81ea2934f4421ec74d06064d5ae2791d977752"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_top_k_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-top_k", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -531,7 +531,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 19, minor: 1, patch: 0 },
-        generated::hash(b"826c813652439c4ad27c3ef64ae3bf8474b6650d1db948e9bb3dd50fed5188e7"),
+        generated::hash(b"0a225dc0c307983154011110782963e59169015bd52f295d9e18d99a0cc6dd05"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_top_k_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-wave_sum", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]

@@ -39,97 +39,97 @@ static const union { uint8_t bytes[8424]; uint64_t aligned; } bitcode_5 = {{
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4296]; uint64_t aligned; } bitcode_6 = {{
+static const union { uint8_t bytes[5540]; uint64_t aligned; } bitcode_6 = {{
 #include "gfx942/uk_amdgpu_dequantize_f8e4m3fn_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4292]; uint64_t aligned; } bitcode_7 = {{
+static const union { uint8_t bytes[5536]; uint64_t aligned; } bitcode_7 = {{
 #include "gfx942/uk_amdgpu_dequantize_f8e4m3fn_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4224]; uint64_t aligned; } bitcode_8 = {{
+static const union { uint8_t bytes[5428]; uint64_t aligned; } bitcode_8 = {{
 #include "gfx942/uk_amdgpu_dequantize_f8e4m3fn_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4140]; uint64_t aligned; } bitcode_9 = {{
+static const union { uint8_t bytes[5124]; uint64_t aligned; } bitcode_9 = {{
 #include "gfx942/uk_amdgpu_dequantize_f8e4m3fnuz_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4140]; uint64_t aligned; } bitcode_10 = {{
+static const union { uint8_t bytes[5124]; uint64_t aligned; } bitcode_10 = {{
 #include "gfx942/uk_amdgpu_dequantize_f8e4m3fnuz_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4064]; uint64_t aligned; } bitcode_11 = {{
+static const union { uint8_t bytes[5012]; uint64_t aligned; } bitcode_11 = {{
 #include "gfx942/uk_amdgpu_dequantize_f8e4m3fnuz_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4360]; uint64_t aligned; } bitcode_12 = {{
+static const union { uint8_t bytes[4492]; uint64_t aligned; } bitcode_12 = {{
 #include "gfx942/uk_amdgpu_dequantize_mxfp4_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4356]; uint64_t aligned; } bitcode_13 = {{
+static const union { uint8_t bytes[4492]; uint64_t aligned; } bitcode_13 = {{
 #include "gfx942/uk_amdgpu_dequantize_mxfp4_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4316]; uint64_t aligned; } bitcode_14 = {{
+static const union { uint8_t bytes[4456]; uint64_t aligned; } bitcode_14 = {{
 #include "gfx942/uk_amdgpu_dequantize_mxfp4_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[9320]; uint64_t aligned; } bitcode_15 = {{
+static const union { uint8_t bytes[14904]; uint64_t aligned; } bitcode_15 = {{
 #include "gfx942/uk_amdgpu_layer_norm_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[9300]; uint64_t aligned; } bitcode_16 = {{
+static const union { uint8_t bytes[14876]; uint64_t aligned; } bitcode_16 = {{
 #include "gfx942/uk_amdgpu_layer_norm_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[9100]; uint64_t aligned; } bitcode_17 = {{
+static const union { uint8_t bytes[14496]; uint64_t aligned; } bitcode_17 = {{
 #include "gfx942/uk_amdgpu_layer_norm_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[6612]; uint64_t aligned; } bitcode_18 = {{
+static const union { uint8_t bytes[9376]; uint64_t aligned; } bitcode_18 = {{
 #include "gfx942/uk_amdgpu_logsumexp_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[6608]; uint64_t aligned; } bitcode_19 = {{
+static const union { uint8_t bytes[9372]; uint64_t aligned; } bitcode_19 = {{
 #include "gfx942/uk_amdgpu_logsumexp_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[6556]; uint64_t aligned; } bitcode_20 = {{
+static const union { uint8_t bytes[9276]; uint64_t aligned; } bitcode_20 = {{
 #include "gfx942/uk_amdgpu_logsumexp_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13616]; uint64_t aligned; } bitcode_21 = {{
+static const union { uint8_t bytes[15272]; uint64_t aligned; } bitcode_21 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_21[] = {
@@ -138,7 +138,7 @@ static const ukforge_archive_query queries_21[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13556]; uint64_t aligned; } bitcode_22 = {{
+static const union { uint8_t bytes[15212]; uint64_t aligned; } bitcode_22 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_22[] = {
@@ -147,7 +147,7 @@ static const ukforge_archive_query queries_22[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13628]; uint64_t aligned; } bitcode_23 = {{
+static const union { uint8_t bytes[15284]; uint64_t aligned; } bitcode_23 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_23[] = {
@@ -156,7 +156,7 @@ static const ukforge_archive_query queries_23[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13668]; uint64_t aligned; } bitcode_24 = {{
+static const union { uint8_t bytes[15324]; uint64_t aligned; } bitcode_24 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_f8e5m2fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_24[] = {
@@ -165,7 +165,7 @@ static const ukforge_archive_query queries_24[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13628]; uint64_t aligned; } bitcode_25 = {{
+static const union { uint8_t bytes[15284]; uint64_t aligned; } bitcode_25 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_25[] = {
@@ -174,7 +174,7 @@ static const ukforge_archive_query queries_25[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13668]; uint64_t aligned; } bitcode_26 = {{
+static const union { uint8_t bytes[15324]; uint64_t aligned; } bitcode_26 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_f8e4m3fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_26[] = {
@@ -183,7 +183,7 @@ static const ukforge_archive_query queries_26[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13552]; uint64_t aligned; } bitcode_27 = {{
+static const union { uint8_t bytes[15208]; uint64_t aligned; } bitcode_27 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_27[] = {
@@ -192,7 +192,7 @@ static const ukforge_archive_query queries_27[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13664]; uint64_t aligned; } bitcode_28 = {{
+static const union { uint8_t bytes[15328]; uint64_t aligned; } bitcode_28 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_28[] = {
@@ -201,7 +201,7 @@ static const ukforge_archive_query queries_28[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13704]; uint64_t aligned; } bitcode_29 = {{
+static const union { uint8_t bytes[15368]; uint64_t aligned; } bitcode_29 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_f8e5m2fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_29[] = {
@@ -210,7 +210,7 @@ static const ukforge_archive_query queries_29[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13664]; uint64_t aligned; } bitcode_30 = {{
+static const union { uint8_t bytes[15328]; uint64_t aligned; } bitcode_30 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_30[] = {
@@ -219,7 +219,7 @@ static const ukforge_archive_query queries_30[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13704]; uint64_t aligned; } bitcode_31 = {{
+static const union { uint8_t bytes[15368]; uint64_t aligned; } bitcode_31 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_f8e4m3fnuz.bc.inc"
 }};
 static const ukforge_archive_query queries_31[] = {
@@ -228,7 +228,7 @@ static const ukforge_archive_query queries_31[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13596]; uint64_t aligned; } bitcode_32 = {{
+static const union { uint8_t bytes[15264]; uint64_t aligned; } bitcode_32 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_32[] = {
@@ -237,7 +237,7 @@ static const ukforge_archive_query queries_32[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13688]; uint64_t aligned; } bitcode_33 = {{
+static const union { uint8_t bytes[15348]; uint64_t aligned; } bitcode_33 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_33[] = {
@@ -246,7 +246,7 @@ static const ukforge_archive_query queries_33[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13624]; uint64_t aligned; } bitcode_34 = {{
+static const union { uint8_t bytes[15288]; uint64_t aligned; } bitcode_34 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_34[] = {
@@ -255,7 +255,7 @@ static const ukforge_archive_query queries_34[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13520]; uint64_t aligned; } bitcode_35 = {{
+static const union { uint8_t bytes[15180]; uint64_t aligned; } bitcode_35 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc.inc"
 }};
 static const ukforge_archive_query queries_35[] = {
@@ -264,7 +264,7 @@ static const ukforge_archive_query queries_35[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13556]; uint64_t aligned; } bitcode_36 = {{
+static const union { uint8_t bytes[15212]; uint64_t aligned; } bitcode_36 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_36[] = {
@@ -273,7 +273,7 @@ static const ukforge_archive_query queries_36[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13676]; uint64_t aligned; } bitcode_37 = {{
+static const union { uint8_t bytes[15336]; uint64_t aligned; } bitcode_37 = {{
 #include "gfx942/uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_37[] = {
@@ -282,109 +282,109 @@ static const ukforge_archive_query queries_37[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6656]; uint64_t aligned; } bitcode_38 = {{
+static const union { uint8_t bytes[9880]; uint64_t aligned; } bitcode_38 = {{
 #include "gfx942/uk_amdgpu_quantize_bf16_f8e4m3fn.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6628]; uint64_t aligned; } bitcode_39 = {{
+static const union { uint8_t bytes[9624]; uint64_t aligned; } bitcode_39 = {{
 #include "gfx942/uk_amdgpu_quantize_bf16_f8e4m3fnuz.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[5868]; uint64_t aligned; } bitcode_40 = {{
+static const union { uint8_t bytes[5888]; uint64_t aligned; } bitcode_40 = {{
 #include "gfx942/uk_amdgpu_quantize_bf16_mxfp4.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6704]; uint64_t aligned; } bitcode_41 = {{
+static const union { uint8_t bytes[9908]; uint64_t aligned; } bitcode_41 = {{
 #include "gfx942/uk_amdgpu_quantize_f16_f8e4m3fn.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6676]; uint64_t aligned; } bitcode_42 = {{
+static const union { uint8_t bytes[9652]; uint64_t aligned; } bitcode_42 = {{
 #include "gfx942/uk_amdgpu_quantize_f16_f8e4m3fnuz.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[5916]; uint64_t aligned; } bitcode_43 = {{
+static const union { uint8_t bytes[5936]; uint64_t aligned; } bitcode_43 = {{
 #include "gfx942/uk_amdgpu_quantize_f16_mxfp4.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6512]; uint64_t aligned; } bitcode_44 = {{
+static const union { uint8_t bytes[9676]; uint64_t aligned; } bitcode_44 = {{
 #include "gfx942/uk_amdgpu_quantize_f32_f8e4m3fn.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6488]; uint64_t aligned; } bitcode_45 = {{
+static const union { uint8_t bytes[9416]; uint64_t aligned; } bitcode_45 = {{
 #include "gfx942/uk_amdgpu_quantize_f32_f8e4m3fnuz.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[5784]; uint64_t aligned; } bitcode_46 = {{
+static const union { uint8_t bytes[5804]; uint64_t aligned; } bitcode_46 = {{
 #include "gfx942/uk_amdgpu_quantize_f32_mxfp4.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[7548]; uint64_t aligned; } bitcode_47 = {{
+static const union { uint8_t bytes[11164]; uint64_t aligned; } bitcode_47 = {{
 #include "gfx942/uk_amdgpu_rms_norm_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[7536]; uint64_t aligned; } bitcode_48 = {{
+static const union { uint8_t bytes[11140]; uint64_t aligned; } bitcode_48 = {{
 #include "gfx942/uk_amdgpu_rms_norm_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[7380]; uint64_t aligned; } bitcode_49 = {{
+static const union { uint8_t bytes[10880]; uint64_t aligned; } bitcode_49 = {{
 #include "gfx942/uk_amdgpu_rms_norm_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[7768]; uint64_t aligned; } bitcode_50 = {{
+static const union { uint8_t bytes[11380]; uint64_t aligned; } bitcode_50 = {{
 #include "gfx942/uk_amdgpu_softmax_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[7768]; uint64_t aligned; } bitcode_51 = {{
+static const union { uint8_t bytes[11372]; uint64_t aligned; } bitcode_51 = {{
 #include "gfx942/uk_amdgpu_softmax_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[7620]; uint64_t aligned; } bitcode_52 = {{
+static const union { uint8_t bytes[11132]; uint64_t aligned; } bitcode_52 = {{
 #include "gfx942/uk_amdgpu_softmax_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
-static const union { uint8_t bytes[7172]; uint64_t aligned; } bitcode_53 = {{
+static const union { uint8_t bytes[10384]; uint64_t aligned; } bitcode_53 = {{
 #include "gfx942/uk_amdgpu_top_k_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
-static const union { uint8_t bytes[7160]; uint64_t aligned; } bitcode_54 = {{
+static const union { uint8_t bytes[10368]; uint64_t aligned; } bitcode_54 = {{
 #include "gfx942/uk_amdgpu_top_k_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
-static const union { uint8_t bytes[7096]; uint64_t aligned; } bitcode_55 = {{
+static const union { uint8_t bytes[10264]; uint64_t aligned; } bitcode_55 = {{
 #include "gfx942/uk_amdgpu_top_k_f32.bc.inc"
 }};
 #endif
@@ -429,253 +429,253 @@ static const ukforge_archive_entry entries[] = {
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fn_bf16", "void (ptr, ptr, float, i32, i32)",
-   bitcode_6.bytes, 4296, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {18,31,104,105,229,162,122,192,208,197,163,166,180,41,204,153,163,126,206,255,184,147,137,59,178,62,26,223,160,96,179,47}},
+   bitcode_6.bytes, 5540, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {142,65,182,106,131,116,136,78,25,21,124,106,65,85,73,134,220,187,152,166,227,46,9,8,24,142,246,30,134,215,250,135}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fn_f16", "void (ptr, ptr, float, i32, i32)",
-   bitcode_7.bytes, 4292, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {8,51,45,251,94,108,206,53,77,138,210,105,209,92,62,133,31,42,113,8,63,168,137,146,205,25,200,18,248,41,146,164}},
+   bitcode_7.bytes, 5536, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {224,25,14,141,179,177,202,50,129,233,62,182,202,163,133,162,147,211,201,88,163,93,63,219,245,121,89,230,167,103,20,81}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fn_f32", "void (ptr, ptr, float, i32, i32)",
-   bitcode_8.bytes, 4224, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {42,202,29,73,216,229,148,123,153,139,218,53,118,130,69,63,253,244,12,44,150,2,228,38,94,173,57,105,110,186,139,197}},
+   bitcode_8.bytes, 5428, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {197,137,50,141,17,38,78,49,242,16,88,74,9,119,168,69,190,124,65,97,27,247,229,138,190,205,211,92,253,108,11,38}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fnuz_bf16", "void (ptr, ptr, float, i32, i32)",
-   bitcode_9.bytes, 4140, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {11,32,90,225,196,30,2,199,19,93,184,156,243,236,19,109,102,167,55,138,242,40,194,13,244,195,131,112,178,167,194,240}},
+   bitcode_9.bytes, 5124, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {40,211,39,138,13,183,150,229,182,135,131,23,113,14,161,78,182,121,113,66,63,192,207,23,146,95,89,26,174,233,178,20}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fnuz_f16", "void (ptr, ptr, float, i32, i32)",
-   bitcode_10.bytes, 4140, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {67,215,49,250,103,173,33,47,46,18,108,70,176,44,86,89,243,197,69,114,249,64,173,78,233,33,240,226,63,207,207,168}},
+   bitcode_10.bytes, 5124, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {231,170,244,90,120,20,155,106,144,61,24,29,187,92,158,215,76,169,38,139,59,7,133,162,171,67,113,111,114,37,151,116}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fnuz_f32", "void (ptr, ptr, float, i32, i32)",
-   bitcode_11.bytes, 4064, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {208,170,19,14,245,104,182,36,221,215,57,44,103,199,173,162,246,82,45,221,44,106,126,104,244,128,62,111,83,213,52,35}},
+   bitcode_11.bytes, 5012, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {148,22,152,39,216,151,155,238,126,87,98,182,82,57,51,240,54,78,98,209,43,2,89,212,49,77,95,49,122,247,45,92}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_mxfp4_bf16", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_12.bytes, 4360, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {158,103,40,158,142,251,86,231,41,107,230,61,237,194,117,122,210,99,241,240,196,42,25,158,252,5,195,88,235,7,29,116}},
+   bitcode_12.bytes, 4492, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {248,196,48,193,32,104,19,134,53,201,210,113,140,165,118,201,86,28,78,2,113,29,86,133,86,232,191,135,107,231,65,108}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_mxfp4_f16", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_13.bytes, 4356, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {169,140,114,133,225,57,94,87,208,19,226,198,199,152,231,96,6,176,146,12,27,68,167,1,207,93,110,75,99,117,249,166}},
+   bitcode_13.bytes, 4492, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {176,22,150,78,139,158,107,106,244,34,138,221,195,203,24,170,83,96,176,7,110,28,110,218,232,107,69,227,222,244,68,10}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_mxfp4_f32", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_14.bytes, 4316, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {99,48,191,141,191,66,28,21,145,164,86,92,17,222,52,83,103,52,170,152,117,189,222,243,218,218,229,182,48,184,184,136}},
+   bitcode_14.bytes, 4456, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {221,37,44,229,25,138,52,177,151,244,26,175,103,83,36,232,139,227,27,111,22,61,89,15,212,130,106,6,223,131,205,174}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_bf16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_15.bytes, 9320, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {13,66,105,1,34,245,227,151,179,240,68,247,78,250,10,34,105,170,6,223,8,128,36,229,47,46,221,224,255,200,26,121}},
+   bitcode_15.bytes, 14904, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {107,66,17,131,206,21,121,11,234,147,31,46,77,41,95,241,156,124,232,163,180,145,143,95,239,116,124,41,240,55,154,222}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_f16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_16.bytes, 9300, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {132,123,122,86,14,126,73,17,178,41,26,120,206,238,49,213,192,93,71,205,241,95,89,250,242,167,7,99,69,28,59,5}},
+   bitcode_16.bytes, 14876, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {88,250,245,115,37,250,175,135,128,91,226,178,80,11,80,204,49,203,132,143,192,187,230,140,238,196,123,85,204,180,16,197}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_f32", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_17.bytes, 9100, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {202,142,56,107,109,0,66,77,53,158,82,8,45,185,3,151,68,139,134,154,202,1,130,170,106,0,43,127,217,68,225,200}},
+   bitcode_17.bytes, 14496, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {228,195,155,136,204,139,237,255,13,207,153,95,210,249,41,204,62,209,220,24,109,127,18,147,249,2,43,203,69,143,16,200}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_logsumexp_bf16", "float (ptr, i32, i32)",
-   bitcode_18.bytes, 6612, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {173,231,75,51,71,117,85,121,0,194,125,163,200,28,103,53,149,119,67,116,181,205,7,243,45,253,161,146,0,90,99,128}},
+   bitcode_18.bytes, 9376, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {173,118,241,65,161,56,138,81,208,22,254,218,55,85,141,141,45,193,32,162,234,27,227,115,1,173,157,96,32,246,120,45}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_logsumexp_f16", "float (ptr, i32, i32)",
-   bitcode_19.bytes, 6608, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {40,159,210,110,77,22,12,18,150,116,45,49,245,187,93,47,40,54,62,231,255,158,115,152,143,120,184,230,148,8,46,194}},
+   bitcode_19.bytes, 9372, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {86,189,13,164,167,61,72,208,211,217,130,88,98,56,45,30,151,235,200,72,121,66,133,79,244,165,72,98,69,76,6,211}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_logsumexp_f32", "float (ptr, i32, i32)",
-   bitcode_20.bytes, 6556, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {15,22,31,177,12,231,10,135,207,66,56,182,26,251,179,18,75,224,152,142,53,153,22,248,178,118,98,48,89,239,168,221}},
+   bitcode_20.bytes, 9276, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {197,159,137,85,201,134,160,203,158,21,81,165,178,77,137,165,145,135,136,19,186,121,96,59,147,101,138,246,7,127,224,166}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_21.bytes, 13616, queries_21, 1, 64, 19, 1, 0,
-   {77,99,62,59,200,154,67,48,163,53,146,215,120,229,2,31,46,189,94,229,145,85,151,184,188,184,92,176,248,246,25,243}},
+   bitcode_21.bytes, 15272, queries_21, 1, 64, 19, 1, 0,
+   {173,57,102,4,18,190,250,29,128,77,34,239,170,42,184,250,121,254,112,149,84,237,214,138,97,24,170,123,170,70,42,30}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_22.bytes, 13556, queries_22, 1, 64, 19, 1, 0,
-   {208,22,250,124,28,114,109,100,67,183,141,191,91,43,3,107,64,13,37,89,247,27,104,103,61,39,159,91,75,53,196,162}},
+   bitcode_22.bytes, 15212, queries_22, 1, 64, 19, 1, 0,
+   {150,69,67,78,80,35,218,249,203,24,76,47,114,79,184,159,39,194,241,200,33,111,251,114,158,74,212,100,36,220,211,236}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_23.bytes, 13628, queries_23, 1, 64, 19, 1, 0,
-   {85,216,192,254,107,143,91,64,102,62,113,202,193,163,218,126,128,19,41,206,58,77,222,115,76,35,112,212,44,126,81,174}},
+   bitcode_23.bytes, 15284, queries_23, 1, 64, 19, 1, 0,
+   {229,212,213,164,196,52,208,233,143,46,238,252,88,2,17,159,4,45,14,144,107,39,226,139,103,193,64,177,69,94,247,235}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fnuz_f8e5m2fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_24.bytes, 13668, queries_24, 1, 64, 19, 1, 0,
-   {107,79,51,163,231,31,166,70,131,204,226,110,167,243,217,42,127,97,50,4,192,40,190,27,179,16,33,183,164,74,177,118}},
+   bitcode_24.bytes, 15324, queries_24, 1, 64, 19, 1, 0,
+   {242,97,144,173,142,243,177,178,155,18,197,216,42,91,9,196,41,20,3,232,193,129,253,37,120,18,248,68,190,43,16,5}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_25.bytes, 13628, queries_25, 1, 64, 19, 1, 0,
-   {78,30,13,34,142,142,103,226,18,241,6,207,197,147,252,233,127,37,142,150,198,145,45,36,159,94,231,243,206,141,229,218}},
+   bitcode_25.bytes, 15284, queries_25, 1, 64, 19, 1, 0,
+   {40,22,252,82,190,159,64,103,69,198,54,149,78,62,90,182,111,226,50,119,77,71,122,250,192,102,240,21,171,215,236,38}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2fnuz_f8e4m3fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_26.bytes, 13668, queries_26, 1, 64, 19, 1, 0,
-   {116,183,88,53,200,50,206,185,235,14,73,112,160,207,33,105,125,219,138,70,97,126,47,146,90,159,140,109,143,58,25,40}},
+   bitcode_26.bytes, 15324, queries_26, 1, 64, 19, 1, 0,
+   {131,80,28,171,121,122,238,33,125,3,143,253,226,38,5,24,173,214,188,1,194,187,179,247,123,32,87,178,22,195,190,66}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_27.bytes, 13552, queries_27, 1, 64, 19, 1, 0,
-   {104,173,230,148,90,50,59,70,232,119,0,161,250,47,92,196,49,213,168,37,47,191,252,216,39,100,51,250,160,214,233,35}},
+   bitcode_27.bytes, 15208, queries_27, 1, 64, 19, 1, 0,
+   {174,97,1,177,115,185,164,197,163,254,114,141,212,134,59,189,46,242,87,112,246,255,44,143,89,144,110,54,177,245,16,221}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_28.bytes, 13664, queries_28, 1, 64, 19, 1, 0,
-   {212,245,70,25,111,54,55,26,165,101,149,213,220,85,117,184,232,196,255,41,30,66,47,119,184,86,253,147,187,79,52,20}},
+   bitcode_28.bytes, 15328, queries_28, 1, 64, 19, 1, 0,
+   {119,147,157,27,78,201,31,196,248,153,208,28,32,43,184,225,27,218,113,170,183,180,237,174,251,66,184,226,80,198,140,195}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fnuz_f8e5m2fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_29.bytes, 13704, queries_29, 1, 64, 19, 1, 0,
-   {214,8,33,7,121,191,225,156,149,25,224,156,24,94,70,48,80,80,233,32,186,165,2,144,108,105,193,43,64,206,33,166}},
+   bitcode_29.bytes, 15368, queries_29, 1, 64, 19, 1, 0,
+   {240,49,89,239,123,248,95,17,187,158,38,238,193,237,71,123,122,35,8,56,145,232,103,38,43,172,200,54,49,170,91,102}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_30.bytes, 13664, queries_30, 1, 64, 19, 1, 0,
-   {182,91,146,110,113,227,183,3,44,68,93,60,190,252,132,176,64,232,157,226,92,156,8,94,244,32,114,232,46,24,123,63}},
+   bitcode_30.bytes, 15328, queries_30, 1, 64, 19, 1, 0,
+   {45,192,41,250,68,252,175,79,83,7,24,16,135,98,181,198,91,48,36,64,176,221,186,137,27,42,32,39,27,208,136,208}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2fnuz_f8e4m3fnuz", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_31.bytes, 13704, queries_31, 1, 64, 19, 1, 0,
-   {136,96,112,200,145,160,24,4,179,165,138,191,25,69,224,190,14,210,205,149,6,218,161,69,237,251,11,106,40,218,37,79}},
+   bitcode_31.bytes, 15368, queries_31, 1, 64, 19, 1, 0,
+   {121,231,244,12,45,30,225,33,184,228,59,78,163,3,172,239,251,185,238,102,233,180,71,149,201,72,201,228,238,249,142,56}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_32.bytes, 13596, queries_32, 1, 64, 19, 1, 0,
-   {99,98,93,239,113,148,227,27,191,48,174,253,93,67,14,246,21,198,153,45,159,137,47,226,14,87,74,232,70,184,34,69}},
+   bitcode_32.bytes, 15264, queries_32, 1, 64, 19, 1, 0,
+   {26,75,213,132,122,252,192,113,58,170,144,100,100,250,29,231,206,72,80,71,48,16,149,219,25,68,105,91,17,219,124,149}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_33.bytes, 13688, queries_33, 1, 64, 19, 1, 0,
-   {123,56,181,216,15,110,158,138,3,69,36,233,237,50,70,190,121,113,144,218,190,145,143,90,174,247,5,39,238,46,201,133}},
+   bitcode_33.bytes, 15348, queries_33, 1, 64, 19, 1, 0,
+   {43,4,142,222,128,231,149,242,248,247,32,36,82,145,185,139,124,200,86,200,232,192,169,167,35,202,184,8,255,205,47,246}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_34.bytes, 13624, queries_34, 1, 64, 19, 1, 0,
-   {165,27,255,72,4,147,220,207,32,167,151,195,197,113,210,250,226,188,215,128,211,61,35,11,117,219,164,171,32,106,55,195}},
+   bitcode_34.bytes, 15288, queries_34, 1, 64, 19, 1, 0,
+   {162,35,251,10,66,63,46,65,128,152,159,15,250,46,250,220,130,140,167,194,188,223,124,24,92,92,176,174,46,14,235,56}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_35.bytes, 13520, queries_35, 1, 64, 19, 1, 0,
-   {25,44,29,187,146,116,219,160,234,222,101,0,122,86,204,178,232,147,21,39,254,167,151,131,252,172,191,157,136,84,164,18}},
+   bitcode_35.bytes, 15180, queries_35, 1, 64, 19, 1, 0,
+   {26,80,120,202,165,161,145,230,176,31,154,125,85,240,69,242,1,6,112,87,169,35,168,9,222,92,247,254,141,174,16,70}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_36.bytes, 13556, queries_36, 1, 64, 19, 1, 0,
-   {172,254,218,121,36,191,200,169,69,57,227,68,66,58,236,39,6,55,168,145,52,173,172,102,214,122,120,157,143,74,10,2}},
+   bitcode_36.bytes, 15212, queries_36, 1, 64, 19, 1, 0,
+   {155,222,18,91,67,195,232,72,84,197,57,129,219,222,209,55,130,39,93,131,144,115,155,204,47,21,127,154,102,247,77,231}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_37.bytes, 13676, queries_37, 1, 64, 19, 1, 0,
-   {245,85,195,203,29,179,41,104,30,71,40,120,53,194,163,20,186,240,224,217,206,155,115,121,141,93,104,93,156,254,185,2}},
+   bitcode_37.bytes, 15336, queries_37, 1, 64, 19, 1, 0,
+   {2,176,69,5,122,68,177,177,251,22,28,239,219,241,2,87,139,243,117,98,49,70,207,55,80,173,94,143,229,64,242,105}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_bf16_f8e4m3fn", "float (ptr, ptr, i32, i32)",
-   bitcode_38.bytes, 6656, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {132,116,145,157,211,154,234,104,113,217,42,203,191,58,134,208,2,138,25,115,186,207,53,115,1,45,58,168,2,141,211,147}},
+   bitcode_38.bytes, 9880, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {204,251,50,134,12,234,186,226,2,22,70,31,29,139,196,44,57,125,157,130,112,151,142,70,140,210,55,177,193,254,143,5}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_bf16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
-   bitcode_39.bytes, 6628, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {199,124,110,144,222,146,88,29,35,175,103,108,15,190,254,187,247,73,124,171,92,196,109,29,64,193,174,10,178,14,36,134}},
+   bitcode_39.bytes, 9624, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {15,108,187,176,186,218,161,73,204,174,62,86,253,204,157,25,242,202,241,39,75,246,162,147,79,234,46,250,217,26,37,247}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_bf16_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_40.bytes, 5868, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {193,78,111,200,46,166,157,90,217,187,39,223,216,229,213,137,226,172,89,93,27,206,84,143,82,115,206,243,83,73,220,63}},
+   bitcode_40.bytes, 5888, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {228,160,13,115,99,60,71,106,1,49,150,91,237,234,149,111,205,156,239,242,36,99,130,149,82,206,149,198,83,6,41,192}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f16_f8e4m3fn", "float (ptr, ptr, i32, i32)",
-   bitcode_41.bytes, 6704, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {247,245,116,135,132,220,220,135,101,242,113,112,67,241,126,54,74,84,172,103,69,68,96,194,149,27,117,234,188,254,17,90}},
+   bitcode_41.bytes, 9908, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {41,35,4,24,163,240,145,78,85,80,1,192,115,158,38,73,65,211,215,189,124,110,72,113,33,24,34,34,58,173,92,0}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
-   bitcode_42.bytes, 6676, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {105,49,142,94,199,215,1,98,31,229,80,183,253,89,218,213,79,55,2,186,147,190,225,239,26,123,217,169,125,250,50,148}},
+   bitcode_42.bytes, 9652, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {137,156,249,13,249,29,127,19,117,99,116,129,34,196,110,229,234,242,1,104,57,58,218,11,254,223,129,56,29,14,245,127}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f16_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_43.bytes, 5916, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {199,12,197,4,199,54,207,233,22,138,206,175,16,109,238,131,49,167,145,168,94,225,230,94,49,152,5,43,42,145,79,254}},
+   bitcode_43.bytes, 5936, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {170,248,68,45,167,122,62,3,126,218,198,168,141,6,21,153,27,51,134,104,150,20,67,25,121,187,30,12,24,187,155,135}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f32_f8e4m3fn", "float (ptr, ptr, i32, i32)",
-   bitcode_44.bytes, 6512, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {53,220,140,130,196,50,188,222,232,110,44,10,152,54,26,34,23,214,178,158,162,9,139,210,176,103,135,14,239,193,184,204}},
+   bitcode_44.bytes, 9676, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {71,43,86,229,204,60,164,236,134,46,10,218,83,221,42,17,144,87,41,248,235,199,200,177,23,247,182,124,213,109,156,7}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f32_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
-   bitcode_45.bytes, 6488, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {150,27,20,162,209,7,154,79,90,175,118,177,144,77,51,252,152,85,94,164,246,154,85,5,39,221,65,116,193,143,226,106}},
+   bitcode_45.bytes, 9416, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {246,154,208,67,50,123,154,85,97,78,65,114,31,26,66,109,44,176,65,47,13,46,92,251,59,61,17,145,225,236,157,19}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f32_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_46.bytes, 5784, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {125,143,104,131,57,240,5,48,46,33,211,39,181,93,57,52,184,4,198,187,51,178,175,123,51,17,53,189,35,42,191,139}},
+   bitcode_46.bytes, 5804, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {133,135,143,243,30,161,29,232,179,224,164,46,216,196,231,18,89,149,221,244,168,240,200,66,143,9,205,36,17,73,15,242}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_bf16", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_47.bytes, 7548, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {100,72,87,210,191,209,28,126,1,57,188,219,77,66,36,130,62,142,200,15,222,241,182,36,22,235,165,152,24,112,95,101}},
+   bitcode_47.bytes, 11164, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {169,60,0,44,185,72,113,67,0,226,112,209,178,80,119,122,101,239,9,149,124,226,13,139,108,130,132,11,159,36,179,62}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_f16", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_48.bytes, 7536, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {94,102,146,222,61,43,108,74,85,148,205,47,45,209,135,250,157,43,200,188,173,91,108,56,190,90,27,100,68,47,48,185}},
+   bitcode_48.bytes, 11140, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {14,116,190,175,30,152,194,48,99,17,101,146,28,90,184,137,124,85,173,121,224,250,18,110,24,185,125,135,171,116,128,111}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_f32", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_49.bytes, 7380, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {121,21,18,229,232,169,201,173,31,154,133,196,101,148,65,161,98,178,153,83,201,188,175,186,90,254,120,21,97,224,248,53}},
+   bitcode_49.bytes, 10880, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {17,27,219,245,137,216,149,27,59,251,248,253,21,78,81,42,53,118,216,2,107,239,227,127,236,104,212,105,167,150,46,112}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_softmax_bf16", "void (ptr, ptr, i32, i32)",
-   bitcode_50.bytes, 7768, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {8,108,178,146,42,169,229,44,61,45,0,75,215,82,49,163,118,24,236,107,67,173,219,117,33,247,31,232,9,77,80,124}},
+   bitcode_50.bytes, 11380, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {230,72,48,180,137,86,106,204,113,202,112,168,42,77,209,183,88,193,192,160,97,49,0,88,139,110,166,53,8,211,169,179}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_softmax_f16", "void (ptr, ptr, i32, i32)",
-   bitcode_51.bytes, 7768, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {223,130,52,64,154,4,18,156,36,122,156,71,10,41,70,10,213,125,142,85,180,231,34,15,242,222,225,100,57,92,52,222}},
+   bitcode_51.bytes, 11372, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {187,61,85,201,223,170,0,182,234,8,208,0,24,159,148,54,174,43,227,24,230,218,29,26,19,176,167,134,121,67,214,207}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_softmax_f32", "void (ptr, ptr, i32, i32)",
-   bitcode_52.bytes, 7620, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {7,160,225,254,190,167,133,178,184,243,184,12,162,182,189,18,60,83,64,174,107,169,132,186,249,196,46,159,27,57,137,141}},
+   bitcode_52.bytes, 11132, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {44,86,190,209,121,33,163,52,127,242,207,125,112,74,45,27,170,215,231,88,206,65,128,230,69,127,171,94,227,246,163,223}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
   {"uk_amdgpu_top_k_bf16", "void (ptr, ptr, ptr, i32, i32, i32)",
-   bitcode_53.bytes, 7172, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {71,231,73,180,128,45,174,19,147,228,43,25,64,76,109,231,16,3,199,130,51,52,41,199,65,2,146,151,96,38,231,69}},
+   bitcode_53.bytes, 10384, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {148,250,183,29,222,19,181,170,63,109,200,148,138,182,222,94,128,46,209,9,34,140,177,78,128,47,206,45,43,77,51,15}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
   {"uk_amdgpu_top_k_f16", "void (ptr, ptr, ptr, i32, i32, i32)",
-   bitcode_54.bytes, 7160, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {195,145,59,87,255,42,149,68,85,214,137,19,179,231,45,162,170,135,163,160,211,200,249,173,30,209,195,77,124,69,58,71}},
+   bitcode_54.bytes, 10368, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {57,197,198,201,108,243,145,216,143,230,179,52,156,129,234,41,52,244,66,30,199,77,6,6,77,90,226,121,29,151,119,82}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
   {"uk_amdgpu_top_k_f32", "void (ptr, ptr, ptr, i32, i32, i32)",
-   bitcode_55.bytes, 7096, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {130,108,129,54,82,67,156,74,210,124,62,246,74,227,191,132,116,182,101,13,29,185,72,233,187,61,213,15,237,81,136,231}},
+   bitcode_55.bytes, 10264, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {10,34,93,192,195,7,152,49,84,1,17,16,120,41,99,229,145,105,1,91,213,47,41,93,158,24,217,154,12,198,221,5}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_WAVE_SUM
   {"uk_amdgpu_wave_sum_f32", "float (float)",

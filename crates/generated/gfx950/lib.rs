@@ -90,7 +90,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"6d5ccbde07dd7a3e09cb15405822c458fda34dc1300cfa8e34578f3aceae9cbc"),
+        generated::hash(b"303b5b366ee4c37359a5247d81d3d391005d7200a94fc6d80e70a039d38882d5"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fn_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -99,7 +99,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"77422ec14d9ba549295cc2e932a93d82e16adbc428d8c67930c1b9a3d8321746"),
+        generated::hash(b"ea571be18b73ccdcd66105d843f5ba80cae6176af5f48c6f625bc66f3c23e674"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fn_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -108,7 +108,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"24d30726d70d869a452295c37375630bd7f6d96f2575bb666c52330393e71a34"),
+        generated::hash(b"bc018b4a43e63e7832d56950f121b06cd87da1455f25eadf87b5c02fcc44d7d6"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fn_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -117,7 +117,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"ea06dab3ab3cef91daa37850841058522937046780718c300dd6ba88adce95ab"),
+        generated::hash(b"bdf1a1bfa47267055c42b1b7747c3dd8d49243b1653096000be9332d6097f282"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fnuz_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -126,7 +126,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"d3ccd78d7773b5935eb93d39b8570c36e384292775c82746cf3f39527d4a1abe"),
+        generated::hash(b"f0b02428f96aed9f44191fecb93819806526cc24e7e020fa6f262c79aa3ad8cf"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fnuz_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -135,7 +135,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"393f04ea1b112ddb17937b3ed942aeab8a7dd3284921ddce2d397730dee9a055"),
+        generated::hash(b"ae7e6f9721d970058a96d19820bc8ab13ca3114c2320a0d4db4c3d203bae7d35"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_f8e4m3fnuz_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -144,7 +144,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"2976cf2ba13001f0c92eea5da2e7277ebf0a3e43c7aeb9d6090741895120643d"),
+        generated::hash(b"dbe880c52ff5671d62e57e32507fd1ce75d7b72445683f5372f57764050e5cb5"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_mxfp4_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -153,7 +153,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"a57f17c07696338270249cf3550ae61c3aa08b527bac4bf8a0ffc95da1927bed"),
+        generated::hash(b"489b4c687b4f15cf8bfbe51317a151d432c0094542ef0af1d13b62924f2ee038"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_mxfp4_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -162,7 +162,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"bf3a06897c38ab7a0f79baef6cea747c9584e20b7ecc48773f24cbfb45739c67"),
+        generated::hash(b"1cf6d41aa55f9c48e29079347406870cf9c2d652469a14beb79cfc69d92390d6"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_dequantize_mxfp4_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-direct_multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -171,7 +171,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_direct_multi_mma_mfma_f32_16x16x128_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"a11e801385ab7fb821a8952f9afdecd11049b27b8b143efa4eb057d704a1d6d1"),
+        generated::hash(b"0cc17abc469d7e61470a2a393028edf9b716c9a6924fae2d7a780f62e1f13037"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_direct_multi_mma_mfma_f32_16x16x128_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-direct_multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -180,7 +180,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_direct_multi_mma_mfma_f32_16x16x32_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"6255fff48ffd6f489f27183f765c0977992831a1648562603f4111ab6921c2cb"),
+        generated::hash(b"1063c0aa1c661ec86649fba6411d5664d2a256a9f2bcbfcced609245c6e0eea4"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_direct_multi_mma_mfma_f32_16x16x32_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-direct_multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -189,7 +189,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_direct_multi_mma_mfma_f32_16x16x32_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"4a52cb9eafcd0e2a397be126eb90bb6ff541651e77ac0632b89c7c2c7eedd2ae"),
+        generated::hash(b"4ed87b9acb6c68e5c697b80883ceca7b8ed9753120d49db04e8952bfe7fbafae"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_direct_multi_mma_mfma_f32_16x16x32_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-direct_multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -198,7 +198,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_direct_multi_mma_mfma_i32_16x16x64_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"b8a5f1c846998329ca3d7c5e80bfc70197b7cf3bb4d0b304c655b9cf0e6d5f95"),
+        generated::hash(b"34fd3e1f7c1cfcd1a2e5b5b74fbf1c64bd2d727430e95c151f2b4b1a6a244bb0"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_direct_multi_mma_mfma_i32_16x16x64_i8.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -207,7 +207,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"74860d990091ce49e817889b15eb65a4a85e7f8afd17bb085d1f3e989d02472e"),
+        generated::hash(b"412fbf38ccea6e58594e329bcf3bbf111864d627af4ed47865eae31c9b3a17aa"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_layer_norm_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -216,7 +216,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"89551fc9bc49e36b3fdd96df73a73eb9525d24751f16db620b3089d9d29150a1"),
+        generated::hash(b"970ca1dc7d2119cf0826463bbc4dd07e4f463137661c14a916ac56b14b4ef4fb"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_layer_norm_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -225,7 +225,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"988b6e70d7d4315d0607c92e76f08db07b7a03e37409752c279a7c072b0d62c1"),
+        generated::hash(b"38e9fb3584df13b49ffea48b6789a7fb6fce0794bbb4c0b59e3298220cb433d8"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_layer_norm_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -234,7 +234,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"b0c0749d9b5bf112a8bc23a7c4b541983ff3eb6ae240e63de1575e3c94da36f2"),
+        generated::hash(b"c1a61d62fdbe6d0341624dfeb665924d31f94f93b12f46a4e01fa957e9d52a8d"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_logsumexp_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -243,7 +243,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"88515232986cd6c8647f2aebc7f27d07cad7180a38ef04610aa80953bc11777d"),
+        generated::hash(b"5ea880607c6a62f66f98a9afe101f4687ab210ffd1d1e67a25603a43064daff6"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_logsumexp_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -252,7 +252,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"9aeb05c3177b197a7e200aae762acbcc71dfa1d762f4e92e3f882a4281407ccb"),
+        generated::hash(b"a772fe8ea8eaa9741997c1e81f20c9983a7a34c50e2bbc28bf3de95250f8efbb"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_logsumexp_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -261,7 +261,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"095154212e290eb48d0d93b3ce401cc86e73a37ca207f52fed8b7db76674978e"),
+        generated::hash(b"3c83de53ab4110fa9c6609f44f44c5cf4c264dbfb277a7cbd3a73b4069989478"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -270,7 +270,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"32b4d85ad079567d3374af855109d89d6a2fa6d2a358ffb237730b91233e06ce"),
+        generated::hash(b"1589e4cc88f08d1ac7852d7aab80450c43bd2e87c7a26dc37977806461f49937"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -279,7 +279,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"be44dd727e1d5df3f7207395262038eec093d8fdbb6d9e896c2804d25b2eecfe"),
+        generated::hash(b"421f50339fbcc354d632bc14c515dcf19ece465e927c47a8e8b245f1014afdb1"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -288,7 +288,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"43d50f7e527cf5140b5f6bdb542fd51b4a9a968c51ec5ae39364a7fccfe848e8"),
+        generated::hash(b"8248d3ff5f602a92504cb20928b74525b2d69070bae025bec72b78b4d7f8de23"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -297,7 +297,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"5b1ea3156f047306132a5de6b7470444bdf33d1504ef4c4b20ac0d70355be310"),
+        generated::hash(b"a00d3ed55f0bbe0972a13129f389d66ac43221bcf3566352d2431720674d54cc"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -306,7 +306,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"a8ea785e95ad309bfe9c24989c1eb4ef18a9b0ff6fae10a6c4fac2c12bea571a"),
+        generated::hash(b"d8cc7a3cff3b8f8d0637df1275a1bdd62dc38c3f7f31b706c9bd793bab1702c3"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -315,7 +315,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"811d5d1ef9d12a7bf4273b265753641fa7d5cd382aecda0595d0c10a17995709"),
+        generated::hash(b"92265f6033b5c5be401cb5a5fedc22ca226488f1922566812444863146d67d59"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -324,7 +324,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"8e07816ac2240bf0b538d30c91b7af281c52a02264d3d9ed8337af0fb1647193"),
+        generated::hash(b"886151ac48d959ca86804a275b1b572a0bd986bbc3ee557529bce8aec898735e"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -333,7 +333,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"083a64adaf9360681a3c084151f8130d6e4b99f7e24f46825e9d7a9fe7d1e208"),
+        generated::hash(b"58949b2fa064dfab8cb960cb36cad8ceb104d85575cda6596ff534e8a6bb68c7"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -342,7 +342,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"1f04a9bd30302d0877a8ef09d5c8b721395366790763c264d8ad86888a23973a"),
+        generated::hash(b"534dfbc1205d138ee72c403724c46662ec35cd75903b69e514ff3e0dbe96ae01"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -351,7 +351,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"65366dab57ee44a64377ab8ca4a60d09cccb8984cdbd2cf07eb91abd42ce2666"),
+        generated::hash(b"16005b94e20044da309ffc57c56cc3505a64b59b78e5712902d3a9dd979504f4"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -360,7 +360,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"7d125ec7ada3a3bf2800a74cf5e8a375efe72062a836c382272847655b9e5bce"),
+        generated::hash(b"348507dc0e532d5e52a6e1beddfc2bafb2b77a89eaaeb113460f0bdf07593c99"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -369,7 +369,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"1cd57cf4aa4a28d6dcab30c08fc9d348889643cbb368ad89e2c5795b9b9fa495"),
+        generated::hash(b"cbb27bdcc17194ba2aa5dee37ec52b9fe6eaff4a99b1c173f39d06a65b2f141c"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -378,7 +378,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"c2739fe39b6e16a5837c75533e5621a42b28200496fbf1bb8815b1cc6e5c63e0"),
+        generated::hash(b"0dd7d8963b5dce506c5de818e6092a7ab5772a471f6d9cc8ad6330d812677dbc"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -387,7 +387,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"8d8a1b047ec9210894044f996ad4ab72f2ac9fdc2ccdad45da41c323bc86dd1b"),
+        generated::hash(b"67bbcb19825331b15592c731d7c721f92aa0c9f70205a3a46f970ed51c394a4f"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -396,7 +396,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"628a1fc687c8891ec5824c97fbe2253185af007a1f653ad918e54218c679a395"),
+        generated::hash(b"e6c3b1e2d74b99c8ece79006a8e3bf08f75a556e291b2d99af66f32843e4ff40"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -405,7 +405,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"c733bad30d41d554c9675b1f7cee6cbceaabd095a341d5bebf502f33ea062a50"),
+        generated::hash(b"ed49e05d68a43164ee9cf6c933b2003b86d1942a6e6606d5f1f0fceafbe743bf"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -414,7 +414,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"770668581bb290cecffb36ef6a236e2a307fd3ac28e1410aa1584cf90b15aef0"),
+        generated::hash(b"38deab77c642b781f69a59ed64395cd54917b9090d51b6b51290a51ca43c0ec9"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -423,7 +423,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"e3167275030afe65ad943af8afd7199764d1336d279848a257103aa5c4fc893e"),
+        generated::hash(b"116f77114b303a8f9a2d389282e9bbbb0bd57461f4df5754c9676f95ea985122"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -432,7 +432,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"fb329eb0742af253662f02d1611fc47788564319135b9e860bea702063b5dcf9"),
+        generated::hash(b"7ff705ee95b965e86904df8e78e6e170f40ab8db57fd57ddffb6daa9e9ebd741"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -441,7 +441,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"7fe287a3e686d75c86063af69e714fb36fe2c83ec88274f3decd0d365470c41e"),
+        generated::hash(b"c47668da7cef1e6543dc7f491f1907095088f5bd07cdabfc5bb48ba5894c0d32"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -450,7 +450,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"fa9b7e13bd40e41578d1646f2543903c8fec4ff19cdd242c01b89d5e79cdc31f"),
+        generated::hash(b"2662a43d8c6c114edd1487e7e45dbccb7b8cddacddaa63c442c694b674d0d1e5"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -459,7 +459,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"5f06562173c5bb126c20c23514212c31362ba85d209cfe876b287f8e76bfa07b"),
+        generated::hash(b"839f1c7a64dc023ad31c9d026a02c52bcdf6a4e0f2e44948904fdb43f1eddb53"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -468,7 +468,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"de936bfd8baa88250dbffc4a887eec71c2bf228a0ff657b0222694e0c038f12b"),
+        generated::hash(b"c5541127c85beff879166c08e4fec8f5bf7feaef2688699bde01492617d11398"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -477,7 +477,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"851b47dd8b0eb8a28472eff812529ed8517a95171933ff71001e96a7da9fb190"),
+        generated::hash(b"4c1315b7ec7b149798c88f15d10979ac306e9f27f3c354509e2425c73cf33414"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -486,7 +486,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"687808ebc33ca872fb81acdde6698bcb72dca87ebe2d15d17c8d849e09a4daeb"),
+        generated::hash(b"3d0e647603dae4cfd350eee5e1b78dd9f87daf34a3c75513a39c855abdbe830f"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -495,7 +495,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"f64b31a834301ff1f1bb35b5f0d978c5ca2e0bb557225c01118b7f2bf52c8a1f"),
+        generated::hash(b"7ff801ad88aa0818304c384e90827d01de8d75c4f00ef958c12618c183b4a8d8"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -504,7 +504,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"e87667e92a51d1caf0a7f797cda885e491345a8e4b522c9d2a3caba61456b8f3"),
+        generated::hash(b"211798e45a95350d335471d7717d7e2fccb378bd2e6523232222d4bf1bf3677b"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -513,7 +513,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"6a0f7b1ef6fe433bb4d717d9f538f19c86ea5e78670ecaa9e01942bd29771e06"),
+        generated::hash(b"6e085609a3a2d44c5a63471b35e06ddf0908236ed9e0d0cec7a1eab8b0bb451d"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -522,7 +522,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"304ca4ddaa53e246284bdeda12f04b6efaac629db618afa91349e1834ae260fd"),
+        generated::hash(b"c80b60f5cd82f72f58c65c680d706fab397db5fba5f374abe8594a53d2b02af4"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8.bc")) }.0,
     ),
     #[cfg(any(feature = "family-multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -531,7 +531,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_multi_mma_mfma_i32_32x32x32_i8_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"5c3dc9d9a0e17984c51a4a8d08a6c94733baf97fbd61d2695b229d4ac480e5c7"),
+        generated::hash(b"7c0712e9e403f2e044cf83093f0aca4f2932271363ef2a8952fab5b9daf2fb18"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_multi_mma_mfma_i32_32x32x32_i8.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -540,7 +540,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"41986c62eb43072e8400852a4be1d2dd1fce35ceb18ffd8dd3735c595266da67"),
+        generated::hash(b"becd477947eb6f3b9434ee7565cbbc604eed04738a09ec76c1828f0281da7d05"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_bf16_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -549,7 +549,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"e150edac195d926ce6b1059f5edf75f5a6348c29df92df240e5fa992d90387c9"),
+        generated::hash(b"e23c3809d1a03f0df86511ba8eaa84895a5eabc844a7102051e7c7600673cb03"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_bf16_f8e4m3fnuz.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -558,7 +558,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"9459ed747c536155c83243a66b41658b299eebf54884c363317ded74211c3045"),
+        generated::hash(b"e8e293d5ee239fb9cfd7e842773e51fc2e5beceb11449f46115745c218a7966c"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_bf16_mxfp4.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -567,7 +567,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"70b6882e12abb1dbab0eaf22099c19b38605c044c6aa1c542448000b5daf2a55"),
+        generated::hash(b"fb278dd564326ed9f00a75e09269c99ff79d8c5922a0266bc731c4409c9a7078"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f16_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -576,7 +576,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"996e4e42cde2c6cef606ccb46c33fd7a179ecadaac293b3d9607e607a1a4bc00"),
+        generated::hash(b"febc997e6851c864fb18780f5a307f2c6ae7cc79866ffb155a3565bb7ad7a1c0"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f16_f8e4m3fnuz.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -585,7 +585,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"1861b7b5e225166f93fb97e3639a0c88b19e7bbda0503afbf39b64d0316f9d85"),
+        generated::hash(b"1fca5fe9ceba910483f514d42c82dc9737b215a949874d87043ec19f0a567933"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f16_mxfp4.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -594,7 +594,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"231dd0cf525d6f4f4673d3dac11c30db606b19c19a5646d248650612aa7e25c1"),
+        generated::hash(b"8b7fdea61f917d493a2f210783b31b3c75c928e832eb9c6484d6de89ca3952d7"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f32_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -603,7 +603,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"4ef5912517bf0bed72760c8a6bdadc035c3d88cd592d9a8ba0f78377f78a96af"),
+        generated::hash(b"3eec1302b133fc48125e8409a7760b3da24571a3f9a0250d734f96701bb11e73"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f32_f8e4m3fnuz.bc")) }.0,
     ),
     #[cfg(any(feature = "family-quantize", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -612,7 +612,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"2e929053627c667293342fa49b474871de58ed26c757dd28c3a7f2467d2ac7c6"),
+        generated::hash(b"7e0194855a7949d1e863471c03f0dda14bf21150b847d0ad670c25424391b205"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_quantize_f32_mxfp4.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -621,7 +621,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"5ded17415de24e565e9900f93c34251059c2c63501c1c8fda29e36f0756f61ea"),
+        generated::hash(b"d426601501bd4a53e7877eb8021b66304ad529bad2b3e450862823d203ffacb1"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_rms_norm_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -630,7 +630,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"24b489f08a19ef5ecc75f360787c39e82f8d16fdf4924e5ced8f91dd00ab54b2"),
+        generated::hash(b"17936b9b00196c90242fddf203073d9f2a53fd1012d358efb8d6b5eb6e2edde2"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_rms_norm_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-norm", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -639,7 +639,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"69f6ccebe175a329f638e942b37a7853e88de9359489cc7673b15784bcd7f3d8"),
+        generated::hash(b"9ce723fdc2d951d1c7e0d0b71ee4d145ac9e8b0d2e595befe284318c275f19f2"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_rms_norm_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-scaled_multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -648,7 +648,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f4e2m1fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"c0c2f979543c29d86bff97ef71f89f03abb3debf18d63413eeadf8d4906c043d"),
+        generated::hash(b"0a4c38854ce29c342dedd3996754919275838ca871039a5102cf23d1ee836128"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f4e2m1fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-scaled_multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -657,7 +657,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f6e2m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"640426ceb64c9c4825539e4b88afcfbd75ff24720bbdb50098833a40b0d44b9f"),
+        generated::hash(b"2d21e0a600a03d43cda67674c5b15ae9ac3ffa223cca17d460c888e5ae5ec657"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f6e2m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-scaled_multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -666,7 +666,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f6e3m2fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"902445dbb82cbb44ebf0a5dd9feb4dd2f72dd82bf9568e5593b6ac151880bb2f"),
+        generated::hash(b"6e093496d10ddf4d663d2cc07582328f9e57df57a318a104104d065e1e0e8202"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f6e3m2fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-scaled_multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -675,7 +675,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"a42103edbd03973c9da9734dd343f31f67823ef6936a72afae5724e51dac987e"),
+        generated::hash(b"6d63b6f8ab4426067b2cb3b02d9bd2b4ab733a87ed3e2041ae3692750d19b48e"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-scaled_multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -684,7 +684,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f8e4m3fn_f4e2m1fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"1b97df734ae4036981dfc3f707d010950943e13e42912831729194a0ec736f63"),
+        generated::hash(b"bbe8d451461a4d048903056371555b1ff2a19c97ccf47ec67a16754e658c05b9"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f8e4m3fn_f4e2m1fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-scaled_multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -693,7 +693,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"0804227bec9ca050a47e98aa02c5a6f12adcf8c33cc52d755af00beca6c8f20f"),
+        generated::hash(b"28544ae90444462fe238ac76e006e027a6eb82822e8544fc9463de3af88d2773"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f8e5m2.bc")) }.0,
     ),
     #[cfg(any(feature = "family-scaled_multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -702,7 +702,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f4e2m1fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"45b7fb72c0d31e677e435e8d5c752cb7a96517c760a6a8688b6dbc4569af0466"),
+        generated::hash(b"fb52490cfa23e1e851891bd81bfc669389c68aaee125f73c32f64bf2d7ae94f5"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f4e2m1fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-scaled_multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -711,7 +711,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f6e2m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"d82eed3b5246a929358e3dd284ebeb3a90e5144495c4004916bf56ea4328704a"),
+        generated::hash(b"e248ae2141f6760dd38ac51eb469f8409e53526308f437eb6fa21b6ea3bec696"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f6e2m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-scaled_multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -720,7 +720,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f6e3m2fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"a979f73355c610d3d6b005c28e137a2f38e3cce24f794621184deb9760d62b6d"),
+        generated::hash(b"6d4c509c7fb27af3f04e1b92ae4f644c1bc702a48ec478c82799922515824288"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f6e3m2fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-scaled_multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -729,7 +729,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f8e4m3fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"2f100482b8591a40c7712e599054acaf70a982763bfeec02eddfb7034c815f9c"),
+        generated::hash(b"5e8485002e131e4e762141bc41b7fb9319a2a4bd09985d440f349dd2d2c4dd42"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f8e4m3fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-scaled_multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -738,7 +738,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f8e4m3fn_f4e2m1fn_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"dce6d22e44ac784af5b3a87c3514b450915833c850b8dc0c8e6bf3122b71ed3e"),
+        generated::hash(b"16d2e87fb5e35f6a734d2cf6cfbce8c391f91052bdd7bdc331f298cefdff6e23"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f8e4m3fn_f4e2m1fn.bc")) }.0,
     ),
     #[cfg(any(feature = "family-scaled_multi_mma", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -747,7 +747,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[Function::generated("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f8e5m2_query_shared_memory_bytes", "i32 (i32, i32, i32, i32, i32)")] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"95dbe9d7a0f56bce419166324eed70481ee9fcf58c629a1d8151a983a9108427"),
+        generated::hash(b"28d5be71e01f684e1504b5f6f492df640c3890ed238eb39c09dc9cae051189e8"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f8e5m2.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -756,7 +756,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"7559898a0a2acc6373cfd5a77b3ace4adebaab12504cdfcc5cba7202bbbc630f"),
+        generated::hash(b"28d00a9033aa095645df4df6349573cd5bded44cfda9296dc2a43827ff0c6603"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_softmax_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -765,7 +765,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"15153971666f5f761a87919ec8a288638dd2f42e1cdc566c38f8ab2ae774833c"),
+        generated::hash(b"7efc985a03db1d646c01a6eab2808319458c47d3d27e2f79337976cc081ad266"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_softmax_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-softmax", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -774,7 +774,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"4398b2c40db0694b4dbacdd90036f90e33fb9947a24662710ccaec932a7f027c"),
+        generated::hash(b"d1dc69b0d5f79a6599d3e62b2d1a33ff684335479593ad6b6628e224bdc34ffe"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_softmax_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-top_k", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -783,7 +783,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"3f7772c599f17734904da25973cbace00c18bc82a0fa940bbd0a2caeb44e3f49"),
+        generated::hash(b"c5fdcc979f0a6626349ad4210415325bdb21b8a0ad70f7d5a90a1a12077eb09f"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_top_k_bf16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-top_k", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -792,7 +792,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"4210e7b9435f53ce2f55d0a83fc58f851796650bef40202552a51b0f8ad67082"),
+        generated::hash(b"19be841c5daa0f509b53d6de892b59dd9a7e9ebb80af3ebd624e6fc3390c35b2"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_top_k_f16.bc")) }.0,
     ),
     #[cfg(any(feature = "family-top_k", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]
@@ -801,7 +801,7 @@ static UKERNELS: &[Ukernel] = &[
         const { &[] },
         TARGET,
         LlvmVersion { major: 20, minor: 1, patch: 0 },
-        generated::hash(b"67d5c7769e1ec4fb0268d3b1552254807043aaecc64525ca76784f470b0ebfaa"),
+        generated::hash(b"093f2017b4629f702a6f3d24af0d873fbd18e5c426eea77f5d93b8452b6770c4"),
         &const { &generated::Aligned(*include_bytes!("uk_amdgpu_top_k_f32.bc")) }.0,
     ),
     #[cfg(any(feature = "family-wave_sum", not(any(feature = "family-argmax", feature = "family-direct_multi_mma", feature = "family-multi_mma", feature = "family-norm", feature = "family-quantize", feature = "family-scaled_multi_mma", feature = "family-softmax", feature = "family-top_k", feature = "family-wave_sum"))))]

@@ -39,61 +39,61 @@ static const union { uint8_t bytes[8424]; uint64_t aligned; } bitcode_5 = {{
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4140]; uint64_t aligned; } bitcode_6 = {{
+static const union { uint8_t bytes[5124]; uint64_t aligned; } bitcode_6 = {{
 #include "gfx950/uk_amdgpu_dequantize_f8e4m3fn_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4136]; uint64_t aligned; } bitcode_7 = {{
+static const union { uint8_t bytes[5120]; uint64_t aligned; } bitcode_7 = {{
 #include "gfx950/uk_amdgpu_dequantize_f8e4m3fn_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4060]; uint64_t aligned; } bitcode_8 = {{
+static const union { uint8_t bytes[5008]; uint64_t aligned; } bitcode_8 = {{
 #include "gfx950/uk_amdgpu_dequantize_f8e4m3fn_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4312]; uint64_t aligned; } bitcode_9 = {{
+static const union { uint8_t bytes[5564]; uint64_t aligned; } bitcode_9 = {{
 #include "gfx950/uk_amdgpu_dequantize_f8e4m3fnuz_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4304]; uint64_t aligned; } bitcode_10 = {{
+static const union { uint8_t bytes[5556]; uint64_t aligned; } bitcode_10 = {{
 #include "gfx950/uk_amdgpu_dequantize_f8e4m3fnuz_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4240]; uint64_t aligned; } bitcode_11 = {{
+static const union { uint8_t bytes[5448]; uint64_t aligned; } bitcode_11 = {{
 #include "gfx950/uk_amdgpu_dequantize_f8e4m3fnuz_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4480]; uint64_t aligned; } bitcode_12 = {{
+static const union { uint8_t bytes[4608]; uint64_t aligned; } bitcode_12 = {{
 #include "gfx950/uk_amdgpu_dequantize_mxfp4_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4480]; uint64_t aligned; } bitcode_13 = {{
+static const union { uint8_t bytes[4604]; uint64_t aligned; } bitcode_13 = {{
 #include "gfx950/uk_amdgpu_dequantize_mxfp4_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[4452]; uint64_t aligned; } bitcode_14 = {{
+static const union { uint8_t bytes[4572]; uint64_t aligned; } bitcode_14 = {{
 #include "gfx950/uk_amdgpu_dequantize_mxfp4_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_DIRECT_MULTI_MMA
-static const union { uint8_t bytes[21744]; uint64_t aligned; } bitcode_15 = {{
+static const union { uint8_t bytes[24612]; uint64_t aligned; } bitcode_15 = {{
 #include "gfx950/uk_amdgpu_direct_multi_mma_mfma_f32_16x16x128_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_15[] = {
@@ -102,7 +102,7 @@ static const ukforge_archive_query queries_15[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_DIRECT_MULTI_MMA
-static const union { uint8_t bytes[21820]; uint64_t aligned; } bitcode_16 = {{
+static const union { uint8_t bytes[24684]; uint64_t aligned; } bitcode_16 = {{
 #include "gfx950/uk_amdgpu_direct_multi_mma_mfma_f32_16x16x32_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_16[] = {
@@ -111,7 +111,7 @@ static const ukforge_archive_query queries_16[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_DIRECT_MULTI_MMA
-static const union { uint8_t bytes[21816]; uint64_t aligned; } bitcode_17 = {{
+static const union { uint8_t bytes[24680]; uint64_t aligned; } bitcode_17 = {{
 #include "gfx950/uk_amdgpu_direct_multi_mma_mfma_f32_16x16x32_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_17[] = {
@@ -120,7 +120,7 @@ static const ukforge_archive_query queries_17[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_DIRECT_MULTI_MMA
-static const union { uint8_t bytes[21800]; uint64_t aligned; } bitcode_18 = {{
+static const union { uint8_t bytes[24664]; uint64_t aligned; } bitcode_18 = {{
 #include "gfx950/uk_amdgpu_direct_multi_mma_mfma_i32_16x16x64_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_18[] = {
@@ -129,43 +129,43 @@ static const ukforge_archive_query queries_18[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[9320]; uint64_t aligned; } bitcode_19 = {{
+static const union { uint8_t bytes[14904]; uint64_t aligned; } bitcode_19 = {{
 #include "gfx950/uk_amdgpu_layer_norm_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[9300]; uint64_t aligned; } bitcode_20 = {{
+static const union { uint8_t bytes[14876]; uint64_t aligned; } bitcode_20 = {{
 #include "gfx950/uk_amdgpu_layer_norm_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[9100]; uint64_t aligned; } bitcode_21 = {{
+static const union { uint8_t bytes[14496]; uint64_t aligned; } bitcode_21 = {{
 #include "gfx950/uk_amdgpu_layer_norm_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[6612]; uint64_t aligned; } bitcode_22 = {{
+static const union { uint8_t bytes[9376]; uint64_t aligned; } bitcode_22 = {{
 #include "gfx950/uk_amdgpu_logsumexp_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[6608]; uint64_t aligned; } bitcode_23 = {{
+static const union { uint8_t bytes[9372]; uint64_t aligned; } bitcode_23 = {{
 #include "gfx950/uk_amdgpu_logsumexp_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[6556]; uint64_t aligned; } bitcode_24 = {{
+static const union { uint8_t bytes[9276]; uint64_t aligned; } bitcode_24 = {{
 #include "gfx950/uk_amdgpu_logsumexp_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13568]; uint64_t aligned; } bitcode_25 = {{
+static const union { uint8_t bytes[15200]; uint64_t aligned; } bitcode_25 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_25[] = {
@@ -174,7 +174,7 @@ static const ukforge_archive_query queries_25[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13596]; uint64_t aligned; } bitcode_26 = {{
+static const union { uint8_t bytes[15228]; uint64_t aligned; } bitcode_26 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_26[] = {
@@ -183,7 +183,7 @@ static const ukforge_archive_query queries_26[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13560]; uint64_t aligned; } bitcode_27 = {{
+static const union { uint8_t bytes[15192]; uint64_t aligned; } bitcode_27 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_27[] = {
@@ -192,7 +192,7 @@ static const ukforge_archive_query queries_27[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13596]; uint64_t aligned; } bitcode_28 = {{
+static const union { uint8_t bytes[15228]; uint64_t aligned; } bitcode_28 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_28[] = {
@@ -201,7 +201,7 @@ static const ukforge_archive_query queries_28[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13612]; uint64_t aligned; } bitcode_29 = {{
+static const union { uint8_t bytes[15268]; uint64_t aligned; } bitcode_29 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_29[] = {
@@ -210,7 +210,7 @@ static const ukforge_archive_query queries_29[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13596]; uint64_t aligned; } bitcode_30 = {{
+static const union { uint8_t bytes[15252]; uint64_t aligned; } bitcode_30 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_30[] = {
@@ -219,7 +219,7 @@ static const ukforge_archive_query queries_30[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13552]; uint64_t aligned; } bitcode_31 = {{
+static const union { uint8_t bytes[15196]; uint64_t aligned; } bitcode_31 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_31[] = {
@@ -228,7 +228,7 @@ static const ukforge_archive_query queries_31[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13548]; uint64_t aligned; } bitcode_32 = {{
+static const union { uint8_t bytes[15192]; uint64_t aligned; } bitcode_32 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_32[] = {
@@ -237,7 +237,7 @@ static const ukforge_archive_query queries_32[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13580]; uint64_t aligned; } bitcode_33 = {{
+static const union { uint8_t bytes[15236]; uint64_t aligned; } bitcode_33 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_33[] = {
@@ -246,7 +246,7 @@ static const ukforge_archive_query queries_33[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13608]; uint64_t aligned; } bitcode_34 = {{
+static const union { uint8_t bytes[15264]; uint64_t aligned; } bitcode_34 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_34[] = {
@@ -255,7 +255,7 @@ static const ukforge_archive_query queries_34[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13576]; uint64_t aligned; } bitcode_35 = {{
+static const union { uint8_t bytes[15232]; uint64_t aligned; } bitcode_35 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_35[] = {
@@ -264,7 +264,7 @@ static const ukforge_archive_query queries_35[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13608]; uint64_t aligned; } bitcode_36 = {{
+static const union { uint8_t bytes[15264]; uint64_t aligned; } bitcode_36 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_36[] = {
@@ -273,7 +273,7 @@ static const ukforge_archive_query queries_36[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13516]; uint64_t aligned; } bitcode_37 = {{
+static const union { uint8_t bytes[15172]; uint64_t aligned; } bitcode_37 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_37[] = {
@@ -282,7 +282,7 @@ static const ukforge_archive_query queries_37[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13596]; uint64_t aligned; } bitcode_38 = {{
+static const union { uint8_t bytes[15248]; uint64_t aligned; } bitcode_38 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_38[] = {
@@ -291,7 +291,7 @@ static const ukforge_archive_query queries_38[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13592]; uint64_t aligned; } bitcode_39 = {{
+static const union { uint8_t bytes[15244]; uint64_t aligned; } bitcode_39 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_39[] = {
@@ -300,7 +300,7 @@ static const ukforge_archive_query queries_39[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13652]; uint64_t aligned; } bitcode_40 = {{
+static const union { uint8_t bytes[15316]; uint64_t aligned; } bitcode_40 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_40[] = {
@@ -309,7 +309,7 @@ static const ukforge_archive_query queries_40[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13680]; uint64_t aligned; } bitcode_41 = {{
+static const union { uint8_t bytes[15344]; uint64_t aligned; } bitcode_41 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_41[] = {
@@ -318,7 +318,7 @@ static const ukforge_archive_query queries_41[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13648]; uint64_t aligned; } bitcode_42 = {{
+static const union { uint8_t bytes[15312]; uint64_t aligned; } bitcode_42 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_42[] = {
@@ -327,7 +327,7 @@ static const ukforge_archive_query queries_42[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13680]; uint64_t aligned; } bitcode_43 = {{
+static const union { uint8_t bytes[15344]; uint64_t aligned; } bitcode_43 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_43[] = {
@@ -336,7 +336,7 @@ static const ukforge_archive_query queries_43[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13592]; uint64_t aligned; } bitcode_44 = {{
+static const union { uint8_t bytes[15260]; uint64_t aligned; } bitcode_44 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32.bc.inc"
 }};
 static const ukforge_archive_query queries_44[] = {
@@ -345,7 +345,7 @@ static const ukforge_archive_query queries_44[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13636]; uint64_t aligned; } bitcode_45 = {{
+static const union { uint8_t bytes[15288]; uint64_t aligned; } bitcode_45 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_45[] = {
@@ -354,7 +354,7 @@ static const ukforge_archive_query queries_45[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13660]; uint64_t aligned; } bitcode_46 = {{
+static const union { uint8_t bytes[15312]; uint64_t aligned; } bitcode_46 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_46[] = {
@@ -363,7 +363,7 @@ static const ukforge_archive_query queries_46[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13628]; uint64_t aligned; } bitcode_47 = {{
+static const union { uint8_t bytes[15280]; uint64_t aligned; } bitcode_47 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_47[] = {
@@ -372,7 +372,7 @@ static const ukforge_archive_query queries_47[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13660]; uint64_t aligned; } bitcode_48 = {{
+static const union { uint8_t bytes[15312]; uint64_t aligned; } bitcode_48 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_48[] = {
@@ -381,7 +381,7 @@ static const ukforge_archive_query queries_48[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13684]; uint64_t aligned; } bitcode_49 = {{
+static const union { uint8_t bytes[15344]; uint64_t aligned; } bitcode_49 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16.bc.inc"
 }};
 static const ukforge_archive_query queries_49[] = {
@@ -390,7 +390,7 @@ static const ukforge_archive_query queries_49[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13628]; uint64_t aligned; } bitcode_50 = {{
+static const union { uint8_t bytes[15292]; uint64_t aligned; } bitcode_50 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16.bc.inc"
 }};
 static const ukforge_archive_query queries_50[] = {
@@ -399,7 +399,7 @@ static const ukforge_archive_query queries_50[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13476]; uint64_t aligned; } bitcode_51 = {{
+static const union { uint8_t bytes[15140]; uint64_t aligned; } bitcode_51 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64.bc.inc"
 }};
 static const ukforge_archive_query queries_51[] = {
@@ -408,7 +408,7 @@ static const ukforge_archive_query queries_51[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13552]; uint64_t aligned; } bitcode_52 = {{
+static const union { uint8_t bytes[15208]; uint64_t aligned; } bitcode_52 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_52[] = {
@@ -417,7 +417,7 @@ static const ukforge_archive_query queries_52[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13504]; uint64_t aligned; } bitcode_53 = {{
+static const union { uint8_t bytes[15144]; uint64_t aligned; } bitcode_53 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_53[] = {
@@ -426,7 +426,7 @@ static const ukforge_archive_query queries_53[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13632]; uint64_t aligned; } bitcode_54 = {{
+static const union { uint8_t bytes[15296]; uint64_t aligned; } bitcode_54 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_54[] = {
@@ -435,7 +435,7 @@ static const ukforge_archive_query queries_54[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
-static const union { uint8_t bytes[13588]; uint64_t aligned; } bitcode_55 = {{
+static const union { uint8_t bytes[15240]; uint64_t aligned; } bitcode_55 = {{
 #include "gfx950/uk_amdgpu_multi_mma_mfma_i32_32x32x32_i8.bc.inc"
 }};
 static const ukforge_archive_query queries_55[] = {
@@ -444,79 +444,79 @@ static const ukforge_archive_query queries_55[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6620]; uint64_t aligned; } bitcode_56 = {{
+static const union { uint8_t bytes[9608]; uint64_t aligned; } bitcode_56 = {{
 #include "gfx950/uk_amdgpu_quantize_bf16_f8e4m3fn.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6688]; uint64_t aligned; } bitcode_57 = {{
+static const union { uint8_t bytes[9976]; uint64_t aligned; } bitcode_57 = {{
 #include "gfx950/uk_amdgpu_quantize_bf16_f8e4m3fnuz.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[5708]; uint64_t aligned; } bitcode_58 = {{
+static const union { uint8_t bytes[5728]; uint64_t aligned; } bitcode_58 = {{
 #include "gfx950/uk_amdgpu_quantize_bf16_mxfp4.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6672]; uint64_t aligned; } bitcode_59 = {{
+static const union { uint8_t bytes[9632]; uint64_t aligned; } bitcode_59 = {{
 #include "gfx950/uk_amdgpu_quantize_f16_f8e4m3fn.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6736]; uint64_t aligned; } bitcode_60 = {{
+static const union { uint8_t bytes[9996]; uint64_t aligned; } bitcode_60 = {{
 #include "gfx950/uk_amdgpu_quantize_f16_f8e4m3fnuz.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[5752]; uint64_t aligned; } bitcode_61 = {{
+static const union { uint8_t bytes[5772]; uint64_t aligned; } bitcode_61 = {{
 #include "gfx950/uk_amdgpu_quantize_f16_mxfp4.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6480]; uint64_t aligned; } bitcode_62 = {{
+static const union { uint8_t bytes[9400]; uint64_t aligned; } bitcode_62 = {{
 #include "gfx950/uk_amdgpu_quantize_f32_f8e4m3fn.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[6548]; uint64_t aligned; } bitcode_63 = {{
+static const union { uint8_t bytes[9764]; uint64_t aligned; } bitcode_63 = {{
 #include "gfx950/uk_amdgpu_quantize_f32_f8e4m3fnuz.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
-static const union { uint8_t bytes[5620]; uint64_t aligned; } bitcode_64 = {{
+static const union { uint8_t bytes[5640]; uint64_t aligned; } bitcode_64 = {{
 #include "gfx950/uk_amdgpu_quantize_f32_mxfp4.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[7548]; uint64_t aligned; } bitcode_65 = {{
+static const union { uint8_t bytes[11164]; uint64_t aligned; } bitcode_65 = {{
 #include "gfx950/uk_amdgpu_rms_norm_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[7536]; uint64_t aligned; } bitcode_66 = {{
+static const union { uint8_t bytes[11140]; uint64_t aligned; } bitcode_66 = {{
 #include "gfx950/uk_amdgpu_rms_norm_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[7380]; uint64_t aligned; } bitcode_67 = {{
+static const union { uint8_t bytes[10880]; uint64_t aligned; } bitcode_67 = {{
 #include "gfx950/uk_amdgpu_rms_norm_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
-static const union { uint8_t bytes[25756]; uint64_t aligned; } bitcode_68 = {{
+static const union { uint8_t bytes[28676]; uint64_t aligned; } bitcode_68 = {{
 #include "gfx950/uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f4e2m1fn.bc.inc"
 }};
 static const ukforge_archive_query queries_68[] = {
@@ -525,7 +525,7 @@ static const ukforge_archive_query queries_68[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
-static const union { uint8_t bytes[26348]; uint64_t aligned; } bitcode_69 = {{
+static const union { uint8_t bytes[29260]; uint64_t aligned; } bitcode_69 = {{
 #include "gfx950/uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f6e2m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_69[] = {
@@ -534,7 +534,7 @@ static const ukforge_archive_query queries_69[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
-static const union { uint8_t bytes[26348]; uint64_t aligned; } bitcode_70 = {{
+static const union { uint8_t bytes[29260]; uint64_t aligned; } bitcode_70 = {{
 #include "gfx950/uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f6e3m2fn.bc.inc"
 }};
 static const ukforge_archive_query queries_70[] = {
@@ -543,7 +543,7 @@ static const ukforge_archive_query queries_70[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
-static const union { uint8_t bytes[26328]; uint64_t aligned; } bitcode_71 = {{
+static const union { uint8_t bytes[29248]; uint64_t aligned; } bitcode_71 = {{
 #include "gfx950/uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_71[] = {
@@ -552,7 +552,7 @@ static const ukforge_archive_query queries_71[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
-static const union { uint8_t bytes[26164]; uint64_t aligned; } bitcode_72 = {{
+static const union { uint8_t bytes[29084]; uint64_t aligned; } bitcode_72 = {{
 #include "gfx950/uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f8e4m3fn_f4e2m1fn.bc.inc"
 }};
 static const ukforge_archive_query queries_72[] = {
@@ -561,7 +561,7 @@ static const ukforge_archive_query queries_72[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
-static const union { uint8_t bytes[26320]; uint64_t aligned; } bitcode_73 = {{
+static const union { uint8_t bytes[29240]; uint64_t aligned; } bitcode_73 = {{
 #include "gfx950/uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_73[] = {
@@ -570,7 +570,7 @@ static const ukforge_archive_query queries_73[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
-static const union { uint8_t bytes[25836]; uint64_t aligned; } bitcode_74 = {{
+static const union { uint8_t bytes[28752]; uint64_t aligned; } bitcode_74 = {{
 #include "gfx950/uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f4e2m1fn.bc.inc"
 }};
 static const ukforge_archive_query queries_74[] = {
@@ -579,7 +579,7 @@ static const ukforge_archive_query queries_74[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
-static const union { uint8_t bytes[26428]; uint64_t aligned; } bitcode_75 = {{
+static const union { uint8_t bytes[29340]; uint64_t aligned; } bitcode_75 = {{
 #include "gfx950/uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f6e2m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_75[] = {
@@ -588,7 +588,7 @@ static const ukforge_archive_query queries_75[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
-static const union { uint8_t bytes[26428]; uint64_t aligned; } bitcode_76 = {{
+static const union { uint8_t bytes[29340]; uint64_t aligned; } bitcode_76 = {{
 #include "gfx950/uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f6e3m2fn.bc.inc"
 }};
 static const ukforge_archive_query queries_76[] = {
@@ -597,7 +597,7 @@ static const ukforge_archive_query queries_76[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
-static const union { uint8_t bytes[26408]; uint64_t aligned; } bitcode_77 = {{
+static const union { uint8_t bytes[29324]; uint64_t aligned; } bitcode_77 = {{
 #include "gfx950/uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f8e4m3fn.bc.inc"
 }};
 static const ukforge_archive_query queries_77[] = {
@@ -606,7 +606,7 @@ static const ukforge_archive_query queries_77[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
-static const union { uint8_t bytes[26244]; uint64_t aligned; } bitcode_78 = {{
+static const union { uint8_t bytes[29156]; uint64_t aligned; } bitcode_78 = {{
 #include "gfx950/uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f8e4m3fn_f4e2m1fn.bc.inc"
 }};
 static const ukforge_archive_query queries_78[] = {
@@ -615,7 +615,7 @@ static const ukforge_archive_query queries_78[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
-static const union { uint8_t bytes[26400]; uint64_t aligned; } bitcode_79 = {{
+static const union { uint8_t bytes[29316]; uint64_t aligned; } bitcode_79 = {{
 #include "gfx950/uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f8e5m2.bc.inc"
 }};
 static const ukforge_archive_query queries_79[] = {
@@ -624,37 +624,37 @@ static const ukforge_archive_query queries_79[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[7768]; uint64_t aligned; } bitcode_80 = {{
+static const union { uint8_t bytes[11380]; uint64_t aligned; } bitcode_80 = {{
 #include "gfx950/uk_amdgpu_softmax_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[7768]; uint64_t aligned; } bitcode_81 = {{
+static const union { uint8_t bytes[11372]; uint64_t aligned; } bitcode_81 = {{
 #include "gfx950/uk_amdgpu_softmax_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
-static const union { uint8_t bytes[7620]; uint64_t aligned; } bitcode_82 = {{
+static const union { uint8_t bytes[11132]; uint64_t aligned; } bitcode_82 = {{
 #include "gfx950/uk_amdgpu_softmax_f32.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
-static const union { uint8_t bytes[7172]; uint64_t aligned; } bitcode_83 = {{
+static const union { uint8_t bytes[10384]; uint64_t aligned; } bitcode_83 = {{
 #include "gfx950/uk_amdgpu_top_k_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
-static const union { uint8_t bytes[7160]; uint64_t aligned; } bitcode_84 = {{
+static const union { uint8_t bytes[10368]; uint64_t aligned; } bitcode_84 = {{
 #include "gfx950/uk_amdgpu_top_k_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
-static const union { uint8_t bytes[7096]; uint64_t aligned; } bitcode_85 = {{
+static const union { uint8_t bytes[10264]; uint64_t aligned; } bitcode_85 = {{
 #include "gfx950/uk_amdgpu_top_k_f32.bc.inc"
 }};
 #endif
@@ -699,403 +699,403 @@ static const ukforge_archive_entry entries[] = {
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fn_bf16", "void (ptr, ptr, float, i32, i32)",
-   bitcode_6.bytes, 4140, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {109,92,203,222,7,221,122,62,9,203,21,64,88,34,196,88,253,163,77,193,48,12,250,142,52,87,143,58,206,174,156,188}},
+   bitcode_6.bytes, 5124, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {48,59,91,54,110,228,195,115,89,165,36,125,129,211,211,145,0,93,114,0,169,79,198,216,14,112,160,57,211,136,130,213}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fn_f16", "void (ptr, ptr, float, i32, i32)",
-   bitcode_7.bytes, 4136, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {119,66,46,193,77,155,165,73,41,92,194,233,50,169,61,130,225,106,219,196,40,216,198,121,48,193,185,163,216,50,23,70}},
+   bitcode_7.bytes, 5120, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {234,87,27,225,139,115,204,220,214,97,5,216,67,245,186,128,202,230,23,106,245,244,140,111,98,91,198,111,60,35,230,116}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fn_f32", "void (ptr, ptr, float, i32, i32)",
-   bitcode_8.bytes, 4060, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {36,211,7,38,215,13,134,154,69,34,149,195,115,117,99,11,215,246,217,111,37,117,187,102,108,82,51,3,147,231,26,52}},
+   bitcode_8.bytes, 5008, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {188,1,139,74,67,230,62,120,50,213,105,80,241,33,176,108,216,125,161,69,95,37,234,223,135,181,192,47,204,68,215,214}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fnuz_bf16", "void (ptr, ptr, float, i32, i32)",
-   bitcode_9.bytes, 4312, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {234,6,218,179,171,60,239,145,218,163,120,80,132,16,88,82,41,55,4,103,128,113,140,48,13,214,186,136,173,206,149,171}},
+   bitcode_9.bytes, 5564, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {189,241,161,191,164,114,103,5,92,66,177,183,116,124,61,216,212,146,67,177,101,48,150,0,11,233,51,45,96,151,242,130}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fnuz_f16", "void (ptr, ptr, float, i32, i32)",
-   bitcode_10.bytes, 4304, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {211,204,215,141,119,115,181,147,94,185,61,57,184,87,12,54,227,132,41,39,117,200,39,70,207,63,57,82,125,74,26,190}},
+   bitcode_10.bytes, 5556, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {240,176,36,40,249,106,237,159,68,25,31,236,185,56,25,128,101,38,204,36,231,224,32,250,111,38,44,121,170,58,216,207}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_f8e4m3fnuz_f32", "void (ptr, ptr, float, i32, i32)",
-   bitcode_11.bytes, 4240, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {57,63,4,234,27,17,45,219,23,147,123,62,217,66,174,171,138,125,211,40,73,33,221,206,45,57,119,48,222,233,160,85}},
+   bitcode_11.bytes, 5448, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {174,126,111,151,33,217,112,5,138,150,209,152,32,188,138,177,60,163,17,76,35,32,160,212,219,76,61,32,59,174,125,53}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_mxfp4_bf16", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_12.bytes, 4480, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {41,118,207,43,161,48,1,240,201,46,234,93,162,231,39,126,191,10,62,67,199,174,185,214,9,7,65,137,81,32,100,61}},
+   bitcode_12.bytes, 4608, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {219,232,128,197,47,245,103,29,98,229,126,50,80,127,209,206,117,215,183,36,69,104,63,83,114,245,119,100,5,14,92,181}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_mxfp4_f16", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_13.bytes, 4480, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {165,127,23,192,118,150,51,130,112,36,156,243,85,10,230,28,58,160,139,82,123,172,75,248,160,255,201,93,161,146,123,237}},
+   bitcode_13.bytes, 4604, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {72,155,76,104,123,79,21,207,139,251,229,19,23,161,81,212,50,192,9,69,66,239,10,241,209,59,98,146,79,46,224,56}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_dequantize_mxfp4_f32", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_14.bytes, 4452, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {191,58,6,137,124,56,171,122,15,121,186,239,108,234,116,124,149,132,226,11,126,204,72,119,63,36,203,251,69,115,156,103}},
+   bitcode_14.bytes, 4572, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {28,246,212,26,165,95,156,72,226,144,121,52,116,6,135,12,249,194,214,82,70,154,20,190,183,156,252,105,217,35,144,214}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_DIRECT_MULTI_MMA
   {"uk_amdgpu_direct_multi_mma_mfma_f32_16x16x128_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_15.bytes, 21744, queries_15, 1, 64, 20, 1, 0,
-   {161,30,128,19,133,171,127,184,33,168,149,47,154,253,236,209,16,73,178,123,139,20,62,250,78,176,87,215,4,161,214,209}},
+   bitcode_15.bytes, 24612, queries_15, 1, 64, 20, 1, 0,
+   {12,193,122,188,70,157,126,97,71,10,42,57,48,40,237,249,183,22,201,166,146,79,174,45,122,120,15,98,225,241,48,55}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_DIRECT_MULTI_MMA
   {"uk_amdgpu_direct_multi_mma_mfma_f32_16x16x32_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_16.bytes, 21820, queries_16, 1, 64, 20, 1, 0,
-   {98,85,255,244,143,253,111,72,159,39,24,63,118,92,9,119,153,40,49,161,100,133,98,96,63,65,17,171,105,33,194,203}},
+   bitcode_16.bytes, 24684, queries_16, 1, 64, 20, 1, 0,
+   {16,99,192,170,28,102,30,200,102,73,251,166,65,29,86,100,210,162,86,169,242,188,191,204,237,96,146,69,198,224,238,164}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_DIRECT_MULTI_MMA
   {"uk_amdgpu_direct_multi_mma_mfma_f32_16x16x32_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_17.bytes, 21816, queries_17, 1, 64, 20, 1, 0,
-   {74,82,203,158,175,205,14,42,57,123,225,38,235,144,187,111,245,65,101,30,119,172,6,50,184,156,124,44,126,237,210,174}},
+   bitcode_17.bytes, 24680, queries_17, 1, 64, 20, 1, 0,
+   {78,216,123,154,203,108,104,229,198,151,184,8,131,206,202,123,142,217,117,49,32,212,157,176,78,137,82,191,231,251,175,174}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_DIRECT_MULTI_MMA
   {"uk_amdgpu_direct_multi_mma_mfma_i32_16x16x64_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_18.bytes, 21800, queries_18, 1, 64, 20, 1, 0,
-   {184,165,241,200,70,153,131,41,202,61,124,94,128,191,199,1,151,183,207,59,180,208,179,4,198,85,185,207,14,109,95,149}},
+   bitcode_18.bytes, 24664, queries_18, 1, 64, 20, 1, 0,
+   {52,253,62,31,124,28,252,209,162,229,181,183,79,191,28,100,189,45,114,116,48,233,92,21,31,43,75,26,106,36,75,176}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_bf16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_19.bytes, 9320, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {116,134,13,153,0,145,206,73,232,23,136,155,21,235,101,164,168,94,127,138,253,23,187,8,93,31,62,152,157,2,71,46}},
+   bitcode_19.bytes, 14904, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {65,47,191,56,204,234,110,88,89,78,50,155,207,59,191,17,24,100,214,39,175,78,212,120,101,234,227,28,155,58,23,170}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_f16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_20.bytes, 9300, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {137,85,31,201,188,73,227,107,63,221,150,223,115,167,62,185,82,93,36,117,31,22,219,98,11,48,137,217,210,145,80,161}},
+   bitcode_20.bytes, 14876, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {151,12,161,220,125,33,25,207,8,38,70,59,188,77,208,126,79,70,49,55,102,28,20,169,22,172,86,177,75,78,244,251}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_f32", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_21.bytes, 9100, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {152,139,110,112,215,212,49,93,6,7,201,46,118,240,141,176,123,122,3,227,116,9,117,44,39,154,124,7,43,13,98,193}},
+   bitcode_21.bytes, 14496, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {56,233,251,53,132,223,19,180,159,254,164,139,103,137,167,251,111,206,7,148,187,180,192,181,158,50,152,34,12,180,51,216}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_logsumexp_bf16", "float (ptr, i32, i32)",
-   bitcode_22.bytes, 6612, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {176,192,116,157,155,91,241,18,168,188,35,167,196,181,65,152,63,243,235,106,226,64,230,61,225,87,94,60,148,218,54,242}},
+   bitcode_22.bytes, 9376, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {193,166,29,98,253,190,109,3,65,98,77,254,182,101,146,77,49,249,79,147,177,47,70,164,224,31,169,87,233,213,42,141}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_logsumexp_f16", "float (ptr, i32, i32)",
-   bitcode_23.bytes, 6608, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {136,81,82,50,152,108,214,200,100,127,42,235,199,242,125,7,202,215,24,10,56,239,4,97,10,168,9,83,188,17,119,125}},
+   bitcode_23.bytes, 9372, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {94,168,128,96,124,106,98,246,111,152,169,175,225,1,244,104,122,178,16,255,209,209,230,122,37,96,58,67,6,77,175,246}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_logsumexp_f32", "float (ptr, i32, i32)",
-   bitcode_24.bytes, 6556, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {154,235,5,195,23,123,25,122,126,32,10,174,118,42,203,204,113,223,161,215,98,244,233,46,63,136,42,66,129,64,124,203}},
+   bitcode_24.bytes, 9276, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {167,114,254,142,168,234,169,116,25,151,193,232,31,32,201,152,58,122,52,197,14,43,188,40,191,61,233,82,80,248,239,187}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_25.bytes, 13568, queries_25, 1, 64, 20, 1, 0,
-   {9,81,84,33,46,41,14,180,141,13,147,179,206,64,28,200,110,115,163,124,162,7,245,47,237,139,125,183,102,116,151,142}},
+   bitcode_25.bytes, 15200, queries_25, 1, 64, 20, 1, 0,
+   {60,131,222,83,171,65,16,250,156,102,9,244,79,68,197,207,76,38,77,191,178,119,167,203,211,167,59,64,105,152,148,120}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_26.bytes, 13596, queries_26, 1, 64, 20, 1, 0,
-   {50,180,216,90,208,121,86,125,51,116,175,133,81,9,216,157,106,47,166,210,163,88,255,178,55,115,11,145,35,62,6,206}},
+   bitcode_26.bytes, 15228, queries_26, 1, 64, 20, 1, 0,
+   {21,137,228,204,136,240,141,26,199,133,45,122,171,128,69,12,67,189,46,135,199,162,109,195,121,119,128,100,97,244,153,55}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_27.bytes, 13560, queries_27, 1, 64, 20, 1, 0,
-   {190,68,221,114,126,29,93,243,247,32,115,149,38,32,56,238,192,147,216,253,187,109,158,137,108,40,4,210,91,46,236,254}},
+   bitcode_27.bytes, 15192, queries_27, 1, 64, 20, 1, 0,
+   {66,31,80,51,159,188,195,84,214,50,188,20,197,21,220,241,158,206,70,94,146,124,71,168,232,178,69,241,1,74,253,177}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x128_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_28.bytes, 13596, queries_28, 1, 64, 20, 1, 0,
-   {67,213,15,126,82,124,245,20,11,95,107,219,84,47,213,27,74,154,150,140,81,236,90,227,147,100,167,252,207,232,72,232}},
+   bitcode_28.bytes, 15228, queries_28, 1, 64, 20, 1, 0,
+   {130,72,211,255,95,96,42,146,80,76,178,9,40,183,69,37,178,214,144,112,186,224,37,190,199,43,120,180,215,248,222,35}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_29.bytes, 13612, queries_29, 1, 64, 20, 1, 0,
-   {91,30,163,21,111,4,115,6,19,42,93,230,183,71,4,68,189,243,61,21,4,239,76,75,32,172,13,112,53,91,227,16}},
+   bitcode_29.bytes, 15268, queries_29, 1, 64, 20, 1, 0,
+   {160,13,62,213,95,11,190,9,114,161,49,41,243,137,214,106,196,50,33,188,243,86,99,82,210,67,23,32,103,77,84,204}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_30.bytes, 13596, queries_30, 1, 64, 20, 1, 0,
-   {168,234,120,94,149,173,48,155,254,156,36,152,156,30,180,239,24,169,176,255,111,174,16,166,196,250,194,193,43,234,87,26}},
+   bitcode_30.bytes, 15252, queries_30, 1, 64, 20, 1, 0,
+   {216,204,122,60,255,59,143,141,6,55,223,18,117,161,189,214,45,195,140,63,127,49,183,6,201,189,121,59,171,23,2,195}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_31.bytes, 13552, queries_31, 1, 64, 20, 1, 0,
-   {129,29,93,30,249,209,42,123,244,39,59,38,87,83,100,31,167,213,205,56,42,236,218,5,149,208,193,10,23,153,87,9}},
+   bitcode_31.bytes, 15196, queries_31, 1, 64, 20, 1, 0,
+   {146,38,95,96,51,181,197,190,64,28,181,165,254,220,34,202,34,100,136,241,146,37,102,129,36,68,134,49,70,214,125,89}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_32.bytes, 13548, queries_32, 1, 64, 20, 1, 0,
-   {142,7,129,106,194,36,11,240,181,56,211,12,145,183,175,40,28,82,160,34,100,211,217,237,131,55,175,15,177,100,113,147}},
+   bitcode_32.bytes, 15192, queries_32, 1, 64, 20, 1, 0,
+   {136,97,81,172,72,217,89,202,134,128,74,39,91,27,87,42,11,217,134,187,195,238,85,117,41,188,232,174,200,152,115,94}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_33.bytes, 13580, queries_33, 1, 64, 20, 1, 0,
-   {8,58,100,173,175,147,96,104,26,60,8,65,81,248,19,13,110,75,153,247,226,79,70,130,94,157,122,159,231,209,226,8}},
+   bitcode_33.bytes, 15236, queries_33, 1, 64, 20, 1, 0,
+   {88,148,155,47,160,100,223,171,140,185,96,203,54,202,216,206,177,4,216,85,117,205,166,89,111,245,52,232,166,187,104,199}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_34.bytes, 13608, queries_34, 1, 64, 20, 1, 0,
-   {31,4,169,189,48,48,45,8,119,168,239,9,213,200,183,33,57,83,102,121,7,99,194,100,216,173,134,136,138,35,151,58}},
+   bitcode_34.bytes, 15264, queries_34, 1, 64, 20, 1, 0,
+   {83,77,251,193,32,93,19,142,231,44,64,55,36,196,102,98,236,53,205,117,144,59,105,229,20,255,62,13,190,150,174,1}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_35.bytes, 13576, queries_35, 1, 64, 20, 1, 0,
-   {101,54,109,171,87,238,68,166,67,119,171,140,164,166,13,9,204,203,137,132,205,189,44,240,126,185,26,189,66,206,38,102}},
+   bitcode_35.bytes, 15232, queries_35, 1, 64, 20, 1, 0,
+   {22,0,91,148,226,0,68,218,48,159,252,87,197,108,195,80,90,100,181,155,120,229,113,41,2,211,169,221,151,149,4,244}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x32_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_36.bytes, 13608, queries_36, 1, 64, 20, 1, 0,
-   {125,18,94,199,173,163,163,191,40,0,167,76,245,232,163,117,239,231,32,98,168,54,195,130,39,40,71,101,91,158,91,206}},
+   bitcode_36.bytes, 15264, queries_36, 1, 64, 20, 1, 0,
+   {52,133,7,220,14,83,45,94,82,166,225,190,221,252,43,175,178,183,122,137,234,174,177,19,70,15,11,223,7,89,60,153}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_16x16x4_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_37.bytes, 13516, queries_37, 1, 64, 20, 1, 0,
-   {28,213,124,244,170,74,40,214,220,171,48,192,143,201,211,72,136,150,67,203,179,104,173,137,226,197,121,91,155,159,164,149}},
+   bitcode_37.bytes, 15172, queries_37, 1, 64, 20, 1, 0,
+   {203,178,123,220,193,113,148,186,42,165,222,227,126,197,43,159,230,234,255,74,153,177,193,115,243,157,6,166,91,47,20,28}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_38.bytes, 13596, queries_38, 1, 64, 20, 1, 0,
-   {194,115,159,227,155,110,22,165,131,124,117,83,62,86,33,164,43,40,32,4,150,251,241,187,136,21,177,204,110,92,99,224}},
+   bitcode_38.bytes, 15248, queries_38, 1, 64, 20, 1, 0,
+   {13,215,216,150,59,93,206,80,108,93,232,24,230,9,42,122,181,119,42,71,31,109,156,200,173,99,48,216,18,103,125,188}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_39.bytes, 13592, queries_39, 1, 64, 20, 1, 0,
-   {141,138,27,4,126,201,33,8,148,4,79,153,106,212,171,114,242,172,159,220,44,205,173,69,218,65,195,35,188,134,221,27}},
+   bitcode_39.bytes, 15244, queries_39, 1, 64, 20, 1, 0,
+   {103,187,203,25,130,83,49,177,85,146,199,49,215,199,33,249,42,160,201,247,2,5,163,164,111,151,14,213,28,57,74,79}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_40.bytes, 13652, queries_40, 1, 64, 20, 1, 0,
-   {98,138,31,198,135,200,137,30,197,130,76,151,251,226,37,49,133,175,0,122,31,101,58,217,24,229,66,24,198,121,163,149}},
+   bitcode_40.bytes, 15316, queries_40, 1, 64, 20, 1, 0,
+   {230,195,177,226,215,75,153,200,236,231,144,6,168,227,191,8,247,90,85,110,41,27,45,153,175,102,243,40,67,228,255,64}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_41.bytes, 13680, queries_41, 1, 64, 20, 1, 0,
-   {199,51,186,211,13,65,213,84,201,103,91,31,124,238,108,188,234,171,208,149,163,65,213,190,191,80,47,51,234,6,42,80}},
+   bitcode_41.bytes, 15344, queries_41, 1, 64, 20, 1, 0,
+   {237,73,224,93,104,164,49,100,238,156,246,201,51,178,0,59,134,209,148,42,110,102,6,213,241,240,252,234,251,231,67,191}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_42.bytes, 13648, queries_42, 1, 64, 20, 1, 0,
-   {119,6,104,88,27,178,144,206,207,251,54,239,106,35,110,42,48,127,211,172,40,225,65,10,161,88,76,249,11,21,174,240}},
+   bitcode_42.bytes, 15312, queries_42, 1, 64, 20, 1, 0,
+   {56,222,171,119,198,66,183,129,246,154,89,237,100,57,92,213,73,23,185,9,13,81,182,181,18,144,165,28,164,60,14,201}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x16_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_43.bytes, 13680, queries_43, 1, 64, 20, 1, 0,
-   {227,22,114,117,3,10,254,101,173,148,58,248,175,215,25,151,100,209,51,109,39,152,72,162,87,16,58,165,196,252,137,62}},
+   bitcode_43.bytes, 15344, queries_43, 1, 64, 20, 1, 0,
+   {17,111,119,17,75,48,58,143,154,45,56,146,130,233,187,187,11,213,116,97,244,223,87,84,201,103,111,149,234,152,81,34}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x2_f32", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_44.bytes, 13592, queries_44, 1, 64, 20, 1, 0,
-   {251,50,158,176,116,42,242,83,102,47,2,209,97,31,196,119,136,86,67,25,19,91,158,134,11,234,112,32,99,181,220,249}},
+   bitcode_44.bytes, 15260, queries_44, 1, 64, 20, 1, 0,
+   {127,247,5,238,149,185,101,232,105,4,223,142,120,230,225,112,244,10,184,219,87,253,87,221,255,182,218,169,233,235,215,65}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_45.bytes, 13636, queries_45, 1, 64, 20, 1, 0,
-   {127,226,135,163,230,134,215,92,134,6,58,246,158,113,79,179,111,226,200,62,200,130,116,243,222,205,13,54,84,112,196,30}},
+   bitcode_45.bytes, 15288, queries_45, 1, 64, 20, 1, 0,
+   {196,118,104,218,124,239,30,101,67,220,127,73,31,25,7,9,80,136,245,189,7,205,171,252,91,180,139,165,137,76,13,50}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e4m3fn_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_46.bytes, 13660, queries_46, 1, 64, 20, 1, 0,
-   {250,155,126,19,189,64,228,21,120,209,100,111,37,67,144,60,143,236,79,241,156,221,36,44,1,184,157,94,121,205,195,31}},
+   bitcode_46.bytes, 15312, queries_46, 1, 64, 20, 1, 0,
+   {38,98,164,61,140,108,17,78,221,20,135,231,228,93,188,203,123,140,221,172,221,170,99,196,66,198,148,182,116,208,209,229}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_47.bytes, 13628, queries_47, 1, 64, 20, 1, 0,
-   {95,6,86,33,115,197,187,18,108,32,194,53,20,33,44,49,54,43,168,93,32,156,254,135,107,40,127,142,118,191,160,123}},
+   bitcode_47.bytes, 15280, queries_47, 1, 64, 20, 1, 0,
+   {131,159,28,122,100,220,2,58,211,28,157,2,106,2,197,43,205,246,164,224,242,228,73,72,144,79,219,67,241,237,219,83}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x64_f8e5m2_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_48.bytes, 13660, queries_48, 1, 64, 20, 1, 0,
-   {222,147,107,253,139,170,136,37,13,191,252,74,136,126,236,113,194,191,34,138,15,246,87,176,34,38,148,224,192,56,241,43}},
+   bitcode_48.bytes, 15312, queries_48, 1, 64, 20, 1, 0,
+   {197,84,17,39,200,91,239,248,121,22,108,8,228,254,200,245,191,127,234,239,38,136,105,155,222,1,73,38,23,209,19,152}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_bf16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_49.bytes, 13684, queries_49, 1, 64, 20, 1, 0,
-   {133,27,71,221,139,14,184,162,132,114,239,248,18,82,158,216,81,122,149,23,25,51,255,113,0,30,150,167,218,159,177,144}},
+   bitcode_49.bytes, 15344, queries_49, 1, 64, 20, 1, 0,
+   {76,19,21,183,236,123,20,151,152,200,143,21,209,9,121,172,48,110,159,39,243,195,84,80,158,36,37,199,60,243,52,20}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f32_32x32x8_f16", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_50.bytes, 13628, queries_50, 1, 64, 20, 1, 0,
-   {104,120,8,235,195,60,168,114,251,129,172,221,230,105,139,203,114,220,168,126,190,45,21,209,124,141,132,158,9,164,218,235}},
+   bitcode_50.bytes, 15292, queries_50, 1, 64, 20, 1, 0,
+   {61,14,100,118,3,218,228,207,211,80,238,229,225,183,141,217,248,125,175,52,163,199,85,19,163,156,133,90,189,190,131,15}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_f64_16x16x4_f64", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_51.bytes, 13476, queries_51, 1, 64, 20, 1, 0,
-   {246,75,49,168,52,48,31,241,241,187,53,181,240,217,120,197,202,46,11,181,87,34,92,1,17,139,127,43,245,44,138,31}},
+   bitcode_51.bytes, 15140, queries_51, 1, 64, 20, 1, 0,
+   {127,248,1,173,136,170,8,24,48,76,56,78,144,130,125,1,222,141,117,196,240,14,249,88,193,38,24,193,131,180,168,216}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x32_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_52.bytes, 13552, queries_52, 1, 64, 20, 1, 0,
-   {232,118,103,233,42,81,209,202,240,167,247,151,205,168,133,228,145,52,90,142,75,82,44,157,42,60,171,166,20,86,184,243}},
+   bitcode_52.bytes, 15208, queries_52, 1, 64, 20, 1, 0,
+   {33,23,152,228,90,149,53,13,51,84,113,215,113,125,126,47,204,179,120,189,46,101,35,35,34,34,212,191,27,243,103,123}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_i32_16x16x64_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_53.bytes, 13504, queries_53, 1, 64, 20, 1, 0,
-   {106,15,123,30,246,254,67,59,180,215,23,217,245,56,241,156,134,234,94,120,103,14,202,169,224,25,66,189,41,119,30,6}},
+   bitcode_53.bytes, 15144, queries_53, 1, 64, 20, 1, 0,
+   {110,8,86,9,163,162,212,76,90,99,71,27,53,224,109,223,9,8,35,110,217,224,208,206,199,161,234,184,176,187,69,29}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x16_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_54.bytes, 13632, queries_54, 1, 64, 20, 1, 0,
-   {48,76,164,221,170,83,226,70,40,75,222,218,18,240,75,110,250,172,98,157,182,24,175,169,19,73,225,131,74,226,96,253}},
+   bitcode_54.bytes, 15296, queries_54, 1, 64, 20, 1, 0,
+   {200,11,96,245,205,130,247,47,88,198,92,104,13,112,111,171,57,125,181,251,165,243,116,171,232,89,74,83,210,176,42,244}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_MULTI_MMA
   {"uk_amdgpu_multi_mma_mfma_i32_32x32x32_i8", "void (ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_55.bytes, 13588, queries_55, 1, 64, 20, 1, 0,
-   {92,61,201,217,160,225,121,132,197,26,74,141,8,166,201,71,51,186,249,127,189,97,210,105,91,34,157,74,196,128,229,199}},
+   bitcode_55.bytes, 15240, queries_55, 1, 64, 20, 1, 0,
+   {124,7,18,233,228,3,242,224,68,207,131,9,63,10,202,79,41,50,39,19,99,239,42,137,82,250,181,185,218,242,251,24}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_bf16_f8e4m3fn", "float (ptr, ptr, i32, i32)",
-   bitcode_56.bytes, 6620, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {65,152,108,98,235,67,7,46,132,0,133,42,75,225,210,221,31,206,53,206,177,143,253,141,211,115,92,89,82,102,218,103}},
+   bitcode_56.bytes, 9608, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {190,205,71,121,71,235,111,59,148,52,238,117,101,203,188,96,78,237,4,115,138,9,236,118,193,130,143,2,129,218,125,5}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_bf16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
-   bitcode_57.bytes, 6688, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {225,80,237,172,25,93,146,108,230,177,5,159,94,223,117,245,166,52,140,41,223,146,223,36,14,95,169,146,217,3,135,201}},
+   bitcode_57.bytes, 9976, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {226,60,56,9,209,160,63,13,248,101,17,186,142,170,132,137,90,94,171,200,68,167,16,32,81,231,199,96,6,115,203,3}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_bf16_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_58.bytes, 5708, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {148,89,237,116,124,83,97,85,200,50,67,166,107,65,101,139,41,158,235,245,72,132,195,99,49,125,237,116,33,28,48,69}},
+   bitcode_58.bytes, 5728, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {232,226,147,213,238,35,159,185,207,215,232,66,119,62,81,252,46,91,236,235,17,68,159,70,17,87,69,194,24,167,150,108}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f16_f8e4m3fn", "float (ptr, ptr, i32, i32)",
-   bitcode_59.bytes, 6672, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {112,182,136,46,18,171,177,219,171,14,175,34,9,156,25,179,134,5,192,68,198,170,28,84,36,72,0,11,93,175,42,85}},
+   bitcode_59.bytes, 9632, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {251,39,141,213,100,50,110,217,240,10,117,224,146,105,201,159,247,157,140,89,34,160,38,107,199,49,196,64,156,154,112,120}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f16_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
-   bitcode_60.bytes, 6736, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {153,110,78,66,205,226,198,206,246,6,204,180,108,51,253,122,23,158,202,218,172,41,59,61,150,7,230,7,161,164,188,0}},
+   bitcode_60.bytes, 9996, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {254,188,153,126,104,81,200,100,251,24,120,15,90,48,127,44,106,231,204,121,134,111,251,21,90,53,101,187,122,215,161,192}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f16_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_61.bytes, 5752, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {24,97,183,181,226,37,22,111,147,251,151,227,99,154,12,136,177,158,123,189,160,80,58,251,243,155,100,208,49,111,157,133}},
+   bitcode_61.bytes, 5772, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {31,202,95,233,206,186,145,4,131,245,20,212,44,130,220,151,55,178,21,169,73,135,77,135,4,62,193,159,10,86,121,51}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f32_f8e4m3fn", "float (ptr, ptr, i32, i32)",
-   bitcode_62.bytes, 6480, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {35,29,208,207,82,93,111,79,70,115,211,218,193,28,48,219,96,107,25,193,154,86,70,210,72,101,6,18,170,126,37,193}},
+   bitcode_62.bytes, 9400, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {139,127,222,166,31,145,125,73,58,47,33,7,131,179,27,60,117,201,40,232,50,235,156,100,132,214,222,137,202,57,82,215}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f32_f8e4m3fnuz", "float (ptr, ptr, i32, i32)",
-   bitcode_63.bytes, 6548, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {78,245,145,37,23,191,11,237,114,118,12,138,107,218,220,3,92,61,136,205,89,45,154,139,160,247,131,119,247,138,150,175}},
+   bitcode_63.bytes, 9764, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {62,236,19,2,177,51,252,72,18,94,132,9,167,118,11,61,162,69,113,163,249,160,37,13,115,79,150,112,27,177,30,115}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_QUANTIZE
   {"uk_amdgpu_quantize_f32_mxfp4", "void (ptr, ptr, ptr, i32, i32)",
-   bitcode_64.bytes, 5620, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {46,146,144,83,98,124,102,114,147,52,47,164,155,71,72,113,222,88,237,38,199,87,221,40,195,167,242,70,125,42,199,198}},
+   bitcode_64.bytes, 5640, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {126,1,148,133,90,121,73,209,232,99,71,28,3,240,221,161,75,242,17,80,184,71,208,173,103,12,37,66,67,145,178,5}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_bf16", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_65.bytes, 7548, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {93,237,23,65,93,226,78,86,94,153,0,249,60,52,37,16,89,194,198,53,1,193,200,253,162,158,54,240,117,111,97,234}},
+   bitcode_65.bytes, 11164, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {212,38,96,21,1,189,74,83,231,135,126,184,2,27,102,48,74,213,41,186,210,179,228,80,134,40,35,210,3,255,172,177}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_f16", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_66.bytes, 7536, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {36,180,137,240,138,25,239,94,204,117,243,96,120,124,57,232,47,141,22,253,244,146,78,92,237,143,145,221,0,171,84,178}},
+   bitcode_66.bytes, 11140, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {23,147,107,155,0,25,108,144,36,47,221,242,3,7,61,159,42,83,253,16,18,211,88,239,184,214,181,235,110,46,221,226}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_f32", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_67.bytes, 7380, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {105,246,204,235,225,117,163,41,246,56,233,66,179,122,120,83,232,141,233,53,148,137,204,118,115,177,87,132,188,215,243,216}},
+   bitcode_67.bytes, 10880, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {156,231,35,253,194,217,81,209,199,224,208,183,30,228,209,69,172,158,139,13,46,89,91,239,226,132,49,140,39,95,25,242}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
   {"uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f4e2m1fn", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_68.bytes, 25756, queries_68, 1, 64, 20, 1, 0,
-   {192,194,249,121,84,60,41,216,107,255,151,239,113,248,159,3,171,179,222,191,24,214,52,19,238,173,248,212,144,108,4,61}},
+   bitcode_68.bytes, 28676, queries_68, 1, 64, 20, 1, 0,
+   {10,76,56,133,76,226,156,52,45,237,211,153,103,84,145,146,117,131,140,168,113,3,154,81,2,207,35,209,238,131,97,40}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
   {"uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f6e2m3fn", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_69.bytes, 26348, queries_69, 1, 64, 20, 1, 0,
-   {100,4,38,206,182,76,156,72,37,83,158,75,136,175,207,189,117,255,36,114,11,189,181,0,152,131,58,64,176,212,75,159}},
+   bitcode_69.bytes, 29260, queries_69, 1, 64, 20, 1, 0,
+   {45,33,224,166,0,160,61,67,205,166,118,116,197,177,90,233,172,63,250,34,60,202,23,212,96,200,136,229,174,94,198,87}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
   {"uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f6e3m2fn", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_70.bytes, 26348, queries_70, 1, 64, 20, 1, 0,
-   {144,36,69,219,184,44,187,68,235,240,165,221,159,235,77,210,247,45,216,43,249,86,142,85,147,182,172,21,24,128,187,47}},
+   bitcode_70.bytes, 29260, queries_70, 1, 64, 20, 1, 0,
+   {110,9,52,150,209,13,223,77,102,61,44,192,117,130,50,143,158,87,223,87,163,24,161,4,16,77,6,94,30,14,130,2}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
   {"uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_71.bytes, 26328, queries_71, 1, 64, 20, 1, 0,
-   {164,33,3,237,189,3,151,60,157,169,115,77,211,67,243,31,103,130,62,246,147,106,114,175,174,87,36,229,29,172,152,126}},
+   bitcode_71.bytes, 29248, queries_71, 1, 64, 20, 1, 0,
+   {109,99,182,248,171,68,38,6,123,44,179,176,45,155,210,180,171,115,58,135,237,62,32,65,174,54,146,117,13,25,180,142}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
   {"uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f8e4m3fn_f4e2m1fn", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_72.bytes, 26164, queries_72, 1, 64, 20, 1, 0,
-   {27,151,223,115,74,228,3,105,129,223,195,247,7,208,16,149,9,67,225,62,66,145,40,49,114,145,148,160,236,115,111,99}},
+   bitcode_72.bytes, 29084, queries_72, 1, 64, 20, 1, 0,
+   {187,232,212,81,70,26,77,4,137,3,5,99,113,85,91,31,242,161,156,151,204,244,126,198,122,22,117,78,101,140,5,185}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
   {"uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_73.bytes, 26320, queries_73, 1, 64, 20, 1, 0,
-   {8,4,34,123,236,156,160,80,164,126,152,170,2,197,166,241,42,220,248,195,60,197,45,117,90,240,11,236,166,200,242,15}},
+   bitcode_73.bytes, 29240, queries_73, 1, 64, 20, 1, 0,
+   {40,84,74,233,4,68,70,47,226,56,172,118,224,6,224,39,166,235,130,130,46,133,68,252,148,99,222,58,248,141,39,115}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
   {"uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f4e2m1fn", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_74.bytes, 25836, queries_74, 1, 64, 20, 1, 0,
-   {69,183,251,114,192,211,30,103,126,67,94,141,92,117,44,183,169,101,23,199,96,166,168,104,139,109,188,69,105,175,4,102}},
+   bitcode_74.bytes, 28752, queries_74, 1, 64, 20, 1, 0,
+   {251,82,73,12,250,35,225,232,81,137,27,216,27,252,102,147,137,198,138,174,225,37,247,60,50,246,75,242,215,174,148,245}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
   {"uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f6e2m3fn", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_75.bytes, 26428, queries_75, 1, 64, 20, 1, 0,
-   {216,46,237,59,82,70,169,41,53,142,61,210,132,235,235,58,144,229,20,68,149,196,0,73,22,191,86,234,67,40,112,74}},
+   bitcode_75.bytes, 29340, queries_75, 1, 64, 20, 1, 0,
+   {226,72,174,33,65,246,118,13,211,138,197,30,180,105,248,64,158,83,82,99,8,244,55,235,111,162,27,110,163,190,198,150}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
   {"uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f6e3m2fn", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_76.bytes, 26428, queries_76, 1, 64, 20, 1, 0,
-   {169,121,247,51,85,198,16,211,214,176,5,194,142,19,122,47,56,227,204,226,79,121,70,33,24,77,235,151,96,214,43,109}},
+   bitcode_76.bytes, 29340, queries_76, 1, 64, 20, 1, 0,
+   {109,76,80,156,127,178,122,243,240,78,27,146,174,79,100,76,27,199,2,164,142,196,120,200,39,153,146,37,21,130,66,136}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
   {"uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f8e4m3fn", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_77.bytes, 26408, queries_77, 1, 64, 20, 1, 0,
-   {47,16,4,130,184,89,26,64,199,113,46,89,144,84,172,175,112,169,130,118,59,254,236,2,237,223,183,3,76,129,95,156}},
+   bitcode_77.bytes, 29324, queries_77, 1, 64, 20, 1, 0,
+   {94,132,133,0,46,19,30,78,118,33,65,188,65,183,251,147,25,162,164,189,9,152,93,68,15,52,157,210,210,196,221,66}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
   {"uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f8e4m3fn_f4e2m1fn", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_78.bytes, 26244, queries_78, 1, 64, 20, 1, 0,
-   {220,230,210,46,68,172,120,74,245,179,168,124,53,20,180,80,145,88,51,200,80,184,220,12,142,107,243,18,43,113,237,62}},
+   bitcode_78.bytes, 29156, queries_78, 1, 64, 20, 1, 0,
+   {22,210,232,127,181,227,95,106,115,77,44,246,207,188,232,195,145,249,16,82,189,215,189,195,49,242,152,206,253,255,110,35}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
   {"uk_amdgpu_scaled_multi_mma_mfma_scale_f32_32x32x64_f8e5m2", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",
-   bitcode_79.bytes, 26400, queries_79, 1, 64, 20, 1, 0,
-   {149,219,233,215,160,245,107,206,65,145,102,50,78,237,112,72,30,233,252,245,140,98,154,29,129,81,169,131,169,16,132,39}},
+   bitcode_79.bytes, 29316, queries_79, 1, 64, 20, 1, 0,
+   {40,213,190,113,224,31,104,78,21,4,181,246,244,146,223,100,12,56,144,237,35,142,179,156,9,220,156,174,5,17,137,232}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_softmax_bf16", "void (ptr, ptr, i32, i32)",
-   bitcode_80.bytes, 7768, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {117,89,137,138,10,42,204,99,115,207,213,167,123,58,206,74,222,186,171,18,80,76,223,204,92,186,114,2,187,188,99,15}},
+   bitcode_80.bytes, 11380, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {40,208,10,144,51,170,9,86,69,223,77,246,52,149,115,205,91,222,212,76,253,169,41,109,194,164,56,39,255,12,102,3}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_softmax_f16", "void (ptr, ptr, i32, i32)",
-   bitcode_81.bytes, 7768, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {21,21,57,113,102,111,95,118,26,135,145,158,200,162,136,99,141,210,244,46,28,220,86,108,56,248,171,42,231,116,131,60}},
+   bitcode_81.bytes, 11372, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {126,252,152,90,3,219,29,100,108,1,166,234,178,128,131,25,69,140,71,211,210,126,47,121,51,121,118,204,8,26,210,102}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_softmax_f32", "void (ptr, ptr, i32, i32)",
-   bitcode_82.bytes, 7620, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {67,152,178,196,13,176,105,75,77,186,205,217,0,54,249,14,51,251,153,71,162,70,98,113,12,202,236,147,42,127,2,124}},
+   bitcode_82.bytes, 11132, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {209,220,105,176,213,247,154,101,153,211,230,43,45,26,51,255,104,67,53,71,149,147,173,107,102,40,226,36,189,195,79,254}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
   {"uk_amdgpu_top_k_bf16", "void (ptr, ptr, ptr, i32, i32, i32)",
-   bitcode_83.bytes, 7172, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {63,119,114,197,153,241,119,52,144,77,162,89,115,203,172,224,12,24,188,130,160,250,148,11,189,10,44,174,180,78,63,73}},
+   bitcode_83.bytes, 10384, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {197,253,204,151,159,10,102,38,52,154,212,33,4,21,50,91,219,33,184,160,173,112,247,213,169,10,26,18,7,126,176,159}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
   {"uk_amdgpu_top_k_f16", "void (ptr, ptr, ptr, i32, i32, i32)",
-   bitcode_84.bytes, 7160, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {66,16,231,185,67,95,83,206,47,85,208,168,63,197,143,133,23,150,101,11,239,64,32,37,82,165,27,15,138,214,112,130}},
+   bitcode_84.bytes, 10368, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {25,190,132,28,93,170,15,80,155,83,214,222,137,43,89,221,154,126,158,187,128,175,62,189,98,78,111,195,57,12,53,178}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_TOP_K
   {"uk_amdgpu_top_k_f32", "void (ptr, ptr, ptr, i32, i32, i32)",
-   bitcode_85.bytes, 7096, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {103,213,199,118,158,30,196,251,2,104,211,177,85,34,84,128,112,67,170,236,198,69,37,202,118,120,79,71,11,14,191,170}},
+   bitcode_85.bytes, 10264, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {9,63,32,23,180,98,159,112,42,111,61,36,175,13,135,63,189,24,229,196,38,238,167,127,93,147,184,69,43,103,112,196}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_WAVE_SUM
   {"uk_amdgpu_wave_sum_f32", "float (float)",

@@ -63,13 +63,19 @@ impl<'a> Attach<'a> {
         let advice = if self.is_built_in { "; add --on-demand to build them" } else { "" };
         let tables = lookup::tables(self.toc, Some(arch));
         let tables = tables.map_err(|refusal| Error::NotBuilt { refusal, advice })?;
-        let mut ukernels = Vec::new();
+        let (mut ukernels, mut left_out) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
         for name in tables.iter().flat_map(|table| table.ukernels()).map(Ukernel::name) {
             match abi::signature(name) {
                 Ok(_) => ukernels.push(self.named(name)?),
                 Err(_) if self.is_built_in => {}
-                Err(reason) => warn(&format!("`{name}` is left out: {reason}")),
+                Err(reason) => left_out.entry(reason).or_default().push(name),
             }
+        }
+        for (reason, names) in left_out {
+            warn(&match names[..] {
+                [name] => format!("`{name}` is left out: {reason}"),
+                _ => format!("`{}` and {} more are left out: {reason}", names[0], names.len() - 1),
+            });
         }
         if ukernels.is_empty() { Err(Error::NoneCallable(arch)) } else { Ok(ukernels) }
     }

@@ -6,8 +6,6 @@
 #include "row.h"
 #include <ukforge/convert.h>
 
-typedef uk_u32 __attribute__((may_alias, aligned(1))) AnyWord;
-
 // As integers, magnitudes keep their order, and a NaN is above them all.
 UK_INLINE uk_u32 magnitude(uk_f32 value) { return __builtin_bit_cast(uk_u32, value) & ~(1u << 31); }
 
@@ -37,6 +35,14 @@ UK_INLINE uk_f32x4 decode(Format format, uk_u32 word) {
   return format == FORMAT_f8e4m3fn ? uk_from_f8e4m3fn_x4(word) : uk_from_f8e4m3fnuz_x4(word);
 }
 
+// For a row with a NaN or an infinity, which is rare enough to take an element at a time.
+UK_INLINE void encode_elements(Row row, Format format, const void *input, uk_f32 factor,
+                               uk_u8 *output) {
+#pragma nounroll
+  for (uk_u32 at = row.thread; at < row.length; at += row.threads)
+    output[at] = encode(format, (uk_f32x4){load_element(row.type, input, at) * factor});
+}
+
 UK_INLINE uk_f32 quantize(Row row, UK_LDS uk_u32 *lds, Format format, const void *input,
                           uk_u8 *output) {
   Chunk chunk;
@@ -56,14 +62,22 @@ UK_INLINE uk_f32 quantize(Row row, UK_LDS uk_u32 *lds, Format format, const void
   const uk_f32 top = format == FORMAT_f8e4m3fn ? 448 : 240,
                size = __builtin_bit_cast(uk_f32, largest);
   const uk_f32 factor = top / size;
+  if (!__builtin_isfinite(size)) {
+    encode_elements(row, format, input, factor, output);
+    return size;
+  }
   FOR_CHUNKS(start, row) {
     reload_chunk(row, input, start, 0, &chunk);
-    FOR(slot, CHUNK / row.vector)
+    FOR(slot, slots_of(row))
       if (has_vector(row, start, slot))
         FOR(word, row.vector / 4) {
           uk_f32x4 values;
-          FOR(at, 4)
-            values[at] = element(row, &chunk, slot * row.vector + 4 * word + at) * factor;
+          FOR(at, 4) {
+            uk_f32 value = element(row, &chunk, slot * row.vector + 4 * word + at) * factor;
+            // This saves two of an element's five instructions.
+            __builtin_assume(value == value);
+            values[at] = value;
+          }
           ((AnyWord *)(output + position_of(row, start, slot)))[word] = encode(format, values);
         }
   }
@@ -76,7 +90,7 @@ UK_INLINE void dequantize(Row row, Format format, const uk_u8 *input, void *outp
   uk_u32 tail = has_tail(row) ? input[tail_position(row)] : 0;
   FOR_CHUNKS(start, row) {
     uk_u32 words[CHUNK / 4] = {};
-    FOR(slot, CHUNK / row.vector)
+    FOR(slot, slots_of(row))
       if (has_vector(row, start, slot))
         FOR(word, row.vector / 4)
           words[slot * row.vector / 4 + word] =
@@ -169,12 +183,12 @@ UK_INLINE void dequantize_blocks(Row row, const uk_u8 *input, const uk_u8 *scale
   uk_f32 uk_amdgpu_quantize_##type##_##format(const uk_##type *input, uk_u8 *output,               \
                                               uk_i32 length, uk_i32 waves) {                       \
     DECLARE_EXCHANGE(lds, 1);                                                                      \
-    return quantize(row_of(TYPE_##type, length, waves), lds, FORMAT_##format, input, output);      \
+    return WITH_ROW(quantize, TYPE_##type, length, waves, 4, lds, FORMAT_##format, input, output); \
   }                                                                                                \
                                                                                                    \
   void uk_amdgpu_dequantize_##format##_##type(const uk_u8 *input, uk_##type *output, uk_f32 scale, \
                                               uk_i32 length, uk_i32 waves) {                       \
-    dequantize(row_of(TYPE_##type, length, waves), FORMAT_##format, input, output, scale);         \
+    WITH_ROW(dequantize, TYPE_##type, length, waves, 4, FORMAT_##format, input, output, scale);    \
   }
 
 #define DEFINE(type)                                                                               \

@@ -3,31 +3,31 @@
 // A row's body is whole vectors, which the threads take in turn. Each holds 32 elements at a time,
 // a chunk, so a row of one chunk is read only once. The few elements after the body are the tail,
 // and go to a thread each. No element is touched by two threads, so a row may be changed in place.
+//
+// A short row has narrower vectors, since whole ones would leave most lanes idle.
 
 #pragma once
 
+#include "unroll.h"
 #include <ukforge/device.h>
-
-// These requests are for the consumer's optimiser, which knows the trip counts.
-#pragma clang diagnostic ignored "-Wpass-failed"
-#define FOR(index, count)                                                                          \
-  _Pragma("clang loop unroll(full)") for (uk_u32 index = 0; index < (count); ++index)
 
 #define INFINITY __builtin_inff()
 #define FOR_EACH_TYPE(X) X(f32) X(f16) X(bf16)
 
 typedef enum { TYPE_f32, TYPE_f16, TYPE_bf16 } Type;
-enum : uk_u32 { CHUNK = 32, MAX_WAVES = 32 };
+enum : uk_u32 { CHUNK = 32, SHORT_CHUNK = 4, MAX_WAVES = 32 };
 
 // Once inlined, these accesses must still alias the caller's.
 typedef uk_u16 __attribute__((may_alias)) Bits16;
 typedef uk_u32 __attribute__((may_alias)) Bits32;
+typedef uk_u32 __attribute__((may_alias, aligned(1))) AnyWord;
 
 typedef struct {
   Type type;
   // The elements of a vector, of the body, and of the whole row.
   uk_u32 vector, body, length;
   uk_u32 threads, thread;
+  bool is_short;
 } Row;
 
 UK_INLINE uk_u32 bytes_of(Type type) { return type == TYPE_f32 ? 4 : 2; }
@@ -38,15 +38,30 @@ UK_INLINE Row row_in_granules(Type type, uk_i32 length, uk_u32 waves, uk_u32 vec
   uk_u32 count = length > 0 ? length : 0, threads = waves * UK_WAVE_SIZE;
   // With the remainder, LLVM knows which vectors are there for all threads.
   uk_u32 thread = uk_thread_id_x() % threads;
-  return (Row){type, vector, count / granule * granule, count, threads, thread};
+  return (Row){type, vector, count / granule * granule, count, threads, thread, false};
 }
 
 UK_INLINE Row row_of(Type type, uk_i32 length, uk_u32 waves) {
   return row_in_granules(type, length, waves, 16 / bytes_of(type), 16 / bytes_of(type));
 }
 
-UK_INLINE uk_u32 chunk_length(Row row) { return row.threads * CHUNK; }
-UK_INLINE bool is_one_chunk(Row row) { return row.body <= chunk_length(row); }
+UK_INLINE Row short_row_of(Type type, uk_i32 length, uk_u32 waves, uk_u32 vector) {
+  Row row = row_in_granules(type, length, waves, vector, vector);
+  row.is_short = true;
+  return row;
+}
+
+// Calls `function(row, ...)`. A short row gets vectors of `vector` elements.
+#define WITH_ROW(function, type, length, waves, vector, ...)                                       \
+  (length <= (uk_i32)SHORT_CHUNK * waves * UK_WAVE_SIZE                                            \
+       ? function(short_row_of(type, length, waves, vector), __VA_ARGS__)                          \
+       : function(row_of(type, length, waves), __VA_ARGS__))
+
+// The elements of a chunk that one thread holds.
+UK_INLINE uk_u32 held_of(Row row) { return row.is_short ? SHORT_CHUNK : CHUNK; }
+UK_INLINE uk_u32 slots_of(Row row) { return held_of(row) / row.vector; }
+UK_INLINE uk_u32 chunk_length(Row row) { return row.threads * held_of(row); }
+UK_INLINE bool is_one_chunk(Row row) { return row.is_short || row.body <= chunk_length(row); }
 UK_INLINE bool has_tail(Row row) { return row.thread < row.length - row.body; }
 UK_INLINE uk_u32 tail_position(Row row) { return row.body + row.thread; }
 
@@ -66,7 +81,7 @@ UK_INLINE bool has_vector(Row row, uk_u32 start, uk_u32 slot) {
 
 // The slots of a chunk in which any thread has a vector, and the places of one's elements.
 #define FOR_SLOTS(slot, row, start)                                                                \
-  FOR(slot, CHUNK / row.vector)                                                                    \
+  FOR(slot, slots_of(row))                                                                         \
     if (start + slot * row.threads * row.vector < row.body)
 #define FOR_ELEMENTS(at, row, slot)                                                                \
   _Pragma("clang loop unroll(full)") for (uk_u32 at = slot * row.vector;                           \
@@ -93,13 +108,13 @@ UK_INLINE uk_u32 narrow_pair(Type type, uk_f32 low, uk_f32 high) {
                           : __builtin_bit_cast(uk_u32, (Bfloats){(uk_bf16)low, (uk_bf16)high});
 }
 
+UK_INLINE uk_f32 load_element(Type type, const void *from, uk_u32 at) {
+  return widen(type, type == TYPE_f32 ? ((const Bits32 *)from)[at] : ((const Bits16 *)from)[at]);
+}
+
 // This thread's element of the tail, or `absent`.
 UK_INLINE uk_f32 load_tail(Row row, const void *from, uk_f32 absent) {
-  if (!has_tail(row))
-    return absent;
-  uk_u32 at = tail_position(row);
-  return widen(row.type,
-               row.type == TYPE_f32 ? ((const Bits32 *)from)[at] : ((const Bits16 *)from)[at]);
+  return has_tail(row) ? load_element(row.type, from, tail_position(row)) : absent;
 }
 
 UK_INLINE void store_tail(Row row, void *to, uk_f32 value) {
@@ -123,18 +138,34 @@ UK_INLINE uk_f32 element(Row row, const Chunk *chunk, uk_u32 at) {
                row.type == TYPE_f32 ? chunk->words[at] : chunk->words[at / 2] >> at % 2 * 16);
 }
 
+// A vector has one or two words, or a multiple of four.
+UK_INLINE void load_words(const uk_u8 *from, uk_u32 count, uk_u32 *words) {
+  FOR(part, count / 4) {
+    uk_u32x4 own = uk_load_b128(from + 16 * part);
+    FOR(word, 4)
+      words[4 * part + word] = own[word];
+  }
+  FOR(word, count % 4)
+    words[word] = ((const AnyWord *)from)[word];
+}
+
+UK_INLINE void store_words(uk_u8 *to, uk_u32 count, const uk_u32 *words) {
+  FOR(part, count / 4) {
+    const uk_u32 *own = words + 4 * part;
+    uk_store_b128(to + 16 * part, (uk_u32x4){own[0], own[1], own[2], own[3]});
+  }
+  FOR(word, count % 4)
+    ((AnyWord *)to)[word] = words[word];
+}
+
 // Starts all loads of a chunk. What this thread does not have is `absent`.
 UK_INLINE void load_chunk(Row row, const void *from, uk_u32 start, uk_f32 absent, Chunk *chunk) {
-  FOR(word, CHUNK * bytes_of(row.type) / 4)
+  FOR(word, held_of(row) * bytes_of(row.type) / 4)
     chunk->words[word] = narrow(row.type, absent) * (row.type == TYPE_f32 ? 1 : 0x10001);
-  FOR(slot, CHUNK / row.vector)
+  FOR(slot, slots_of(row))
     if (has_vector(row, start, slot))
-      FOR(part, vector_words(row) / 4) {
-        uk_u32 offset = position_of(row, start, slot) * bytes_of(row.type) + 16 * part;
-        uk_u32x4 words = uk_load_b128((const uk_u8 *)from + offset);
-        FOR(word, 4)
-          chunk->words[slot * vector_words(row) + 4 * part + word] = words[word];
-      }
+      load_words((const uk_u8 *)from + position_of(row, start, slot) * bytes_of(row.type),
+                 vector_words(row), chunk->words + slot * vector_words(row));
 }
 
 // For a later pass over the row, which has the chunk still if there is only one.
@@ -145,17 +176,24 @@ UK_INLINE void reload_chunk(Row row, const void *from, uk_u32 start, uk_f32 abse
 
 // `values` are those of the whole chunk.
 UK_INLINE void store_vector(Row row, void *to, uk_u32 start, uk_u32 slot, const uk_f32 *values) {
-  if (has_vector(row, start, slot))
-    FOR(part, vector_words(row) / 4) {
-      uk_u32x4 words;
-      FOR(word, 4) {
-        const uk_f32 *own = values + slot * row.vector + (4 * part + word) * 4 / bytes_of(row.type);
-        words[word] =
-            row.type == TYPE_f32 ? narrow(row.type, *own) : narrow_pair(row.type, own[0], own[1]);
-      }
-      uk_u32 offset = position_of(row, start, slot) * bytes_of(row.type) + 16 * part;
-      uk_store_b128((uk_u8 *)to + offset, words);
-    }
+  if (!has_vector(row, start, slot))
+    return;
+  const uk_f32 *own = values + slot * row.vector;
+  uk_u32 words[8];
+  FOR(word, vector_words(row))
+    words[word] = row.type == TYPE_f32 ? narrow(row.type, own[word])
+                                       : narrow_pair(row.type, own[2 * word], own[2 * word + 1]);
+  store_words((uk_u8 *)to + position_of(row, start, slot) * bytes_of(row.type), vector_words(row),
+              words);
+}
+
+// Between lanes
+
+// No lane may have a NaN. On integers, a step takes one instruction where floats need three.
+UK_INLINE uk_f32 max_of_wave(uk_f32 own) {
+  uk_i32 bits = __builtin_bit_cast(uk_i32, own);
+  uk_i32 rank = uk_wave_max_i32(bits ^ (bits >> 31 & __INT_MAX__));
+  return __builtin_bit_cast(uk_f32, rank ^ (rank >> 31 & __INT_MAX__));
 }
 
 // Between waves

@@ -25,6 +25,7 @@ mod real_folder;
 mod remedy;
 mod report;
 mod rows;
+mod rows_iree;
 mod saxpy;
 mod scale;
 mod simulator;

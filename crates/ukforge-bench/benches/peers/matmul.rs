@@ -37,7 +37,7 @@ const PROBLEMS: [Problem; 6] = {
     }
     [
         problem("gfx942", "f16", 16, "multi_mma_mfma_f32_16x16x16_f16", 16, [4, 2, 4, 2, 2], "bf16gemm"),
-        problem("gfx942", "i8", 8, "multi_mma_mfma_i32_16x16x32_i8", 32, [4, 2, 4, 2, 2], "i8gemm"),
+        problem("gfx942", "i8", 8, "multi_mma_mfma_i32_16x16x32_i8", 32, [7, 1, 4, 4, 2], "i8gemm"),
         problem("gfx950", "f16", 16, "direct_multi_mma_mfma_f32_16x16x32_f16", 32, [8, 2, 4, 4, 1], "bf16gemm"),
         problem("gfx950", "i8", 8, "direct_multi_mma_mfma_i32_16x16x64_i8", 64, [8, 2, 4, 4, 1], "fp8gemm_blockscale"),
         problem("gfx950", "f8E4M3FN", 8, "direct_multi_mma_mfma_f32_16x16x128_f8e4m3fn", 128, [8, 2, 4, 4, 1], "fp8gemm_blockscale"),
@@ -137,8 +137,10 @@ impl Problem {
         let compiler = Compiler::new(toolchain.clone(), [TOC.clone()]).with_cache(Cache::off());
         let (name, [im, sm, r#in, sn, ik]) = (format!("uk_amdgpu_{}", self.ukernel), self.tile);
         let query = format!("{name}_query_shared_memory_bytes");
-        let lds = compiler.evaluate(target, &query, &self.tile.map(|count| count as i64))?;
-        let (rows, columns) = (SIDE / (16 * im * sm), SIDE / (16 * r#in * sn));
+        let in_lds = [im.next_multiple_of(sn), sm, r#in.next_multiple_of(sm), sn, ik];
+        let lds = compiler.evaluate(target, &query, &in_lds.map(|count| count as i64))?;
+        let (height, width) = (16 * im * sm, 16 * r#in * sn);
+        let (rows, columns) = (SIDE.div_ceil(height), SIDE.div_ceil(width));
         let macros = format!(
             "NAME={name} IM={im} SM={sm} IN={} SN={sn} IK={ik} LDS={lds} COLUMNS={columns} BYTES={} \
              SCALED={} RESULT_BYTES={result_bytes} SUM=uk_{}",
@@ -150,9 +152,10 @@ impl Problem {
         let options = Options::new(target).flags(macros.split(' ').map(|it| format!("-D{it}")));
         let code = compiler.compile(&Input::c("gemm.c", include_str!("gemm.c")), &options)?;
         let program = Simulator::new(toolchain.clone()).load(&code.bytes)?;
-        let (operand, scales) = (self.operand_bytes(), SIDE * SIDE / 32);
-        let buffers =
-            [operand, operand, scales, scales, result_bytes * SIDE * SIDE].map(Buffer::zeroed);
+        // The operands are padded to whole tiles.
+        let (a, b) = (rows * height * SIDE, columns * width * SIDE);
+        let c = result_bytes * rows * height * columns * width;
+        let buffers = [a * self.bits / 8, b * self.bits / 8, a / 32, b / 32, c].map(Buffer::zeroed);
         let launch = program.launch("gemm").groups([columns as u32, rows as u32, 1]).threads([
             (64 * sm * sn) as u32,
             1,

@@ -89,7 +89,7 @@ impl Watch {
         self.jobs += 1;
         // Just before the round numbers, at which a worker may be replaced.
         if self.jobs % WARM_JOBS == WARM_JOBS - 1 {
-            self.samples.push(of_worker("VmRSS"));
+            self.samples.push(resident_bytes_of_worker());
         }
     }
 
@@ -102,8 +102,8 @@ impl Watch {
     }
 }
 
-/// A size from the status of this process's only worker.
-pub(crate) fn of_worker(name: &str) -> Result<f64> {
+/// This process must have only one.
+fn resident_bytes_of_worker() -> Result<f64> {
     let status = |process: u32| format!("/proc/{process}/status");
     let own_id = process::id().to_string();
     let children: Vec<u32> = fs::read_dir("/proc")?
@@ -111,5 +111,5 @@ pub(crate) fn of_worker(name: &str) -> Result<f64> {
         .filter(|&process| field(&status(process), "PPid").is_ok_and(|parent| parent == own_id))
         .collect();
     ensure!(children.len() == 1, "expected one worker, found {children:?}");
-    size(&status(children[0]), name)
+    size(&status(children[0]), "VmRSS")
 }

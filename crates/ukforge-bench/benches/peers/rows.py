@@ -1,4 +1,7 @@
-"""Prints the estimated cycles of each row ukernel, and of Triton's kernel, for rows.rs."""
+"""Usage: rows.py ARCH TYPE LENGTH ROWS
+
+Prints the estimated cycles of each row ukernel, and of Triton's kernel, for rows.rs.
+"""
 
 import json
 import sys
@@ -14,10 +17,8 @@ from triton.runtime.errors import OutOfResources
 import ukforge
 import ukforge.triton
 
-# Every length gets this many elements, which fill the GPU.
-ELEMENTS = 1 << 23
-# With the waves that docs/ukernels.md advises.
-LENGTHS = {128: 1, 4096: 4, 32000: 16}
+# For each length, as docs/ukernels.md advises.
+WAVES = {128: 1, 4096: 4, 32000: 16}
 TYPES = {"f32": np.float32, "f16": np.float16, "bf16": ml_dtypes.bfloat16}
 FP8 = {"gfx942": "float8_e4m3fnuz", "gfx950": "float8_e4m3fn"}
 CHECKED_ROWS = 2
@@ -95,8 +96,8 @@ def kernel(job: Job, n: int, waves: int) -> str:
         }}"""
 
 
-def measure(arch: str, job: Job, n: int) -> dict[str, object]:
-    waves, theirs = LENGTHS[n], getattr(rows_triton, job.name)
+def measure(arch: str, job: Job, n: int, rows: int) -> dict[str, object]:
+    waves, theirs = WAVES[n], getattr(rows_triton, job.name)
     code = ukforge.compile(kernel(job, n, waves), arch=arch, tocs=[TOC])
     options: dict[str, Any] = {"N": n, "BLOCK": 1 << (n - 1).bit_length(), "arch": arch}
 
@@ -108,7 +109,6 @@ def measure(arch: str, job: Job, n: int) -> dict[str, object]:
             own.astype(float), peer.astype(float), 0.01, 1e-5, err_msg=job.ukernel
         )
 
-    rows = ELEMENTS // n
     args = [own.make(rows) for own in job.arrays]
     timing = ukforge.estimate(code, groups=rows, threads=64 * waves, args=args)
     # The second has as many waves as ours.
@@ -124,17 +124,10 @@ def measure(arch: str, job: Job, n: int) -> dict[str, object]:
 
 
 if __name__ == "__main__":
-    for arch, name in [("gfx942", "f32"), ("gfx942", "f16"), ("gfx950", "bf16")]:
-        for n in LENGTHS:
-            for job in jobs(arch, name, n):
-                try:
-                    print(
-                        json.dumps(
-                            {"ukernel": job.ukernel, "arch": arch, "length": n}
-                            | measure(arch, job, n)
-                        )
-                    )
-                except OutOfResources as error:
-                    print(
-                        f"Triton cannot run {job.ukernel} on rows of {n}: {error}", file=sys.stderr
-                    )
+    arch, name = sys.argv[1:3]
+    n, rows = map(int, sys.argv[3:])
+    for job in jobs(arch, name, n):
+        try:
+            print(json.dumps({"job": job.name, "ukernel": job.ukernel} | measure(arch, job, n, rows)))
+        except OutOfResources as error:
+            print(f"Triton cannot run {job.ukernel} on rows of {n}: {error}", file=sys.stderr)

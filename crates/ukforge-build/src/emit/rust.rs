@@ -32,7 +32,7 @@ pub(super) fn crates(manifest: &Manifest, catalog: &Catalog, out: &mut Transacti
             + &arch_items(table, "", &families);
         out.stage(&format!("{arch}/lib.rs"), source)?;
     }
-    registry(manifest, catalog, out)
+    registry(manifest, catalog, &families, out)
 }
 
 fn family_feature(family: &str) -> String {
@@ -67,7 +67,12 @@ fn sources_item(manifest: &Manifest, out: &mut Transaction) -> Result<String> {
     ))
 }
 
-fn registry(manifest: &Manifest, catalog: &Catalog, out: &mut Transaction) -> Result<()> {
+fn registry(
+    manifest: &Manifest,
+    catalog: &Catalog,
+    families: &[String],
+    out: &mut Transaction,
+) -> Result<()> {
     let settings = &manifest.rust;
     let archs: Vec<&str> = catalog.archs.iter().map(|table| table.arch().name()).collect();
     // A version that is inherited from a workspace is unknown here.
@@ -87,10 +92,10 @@ fn registry(manifest: &Manifest, catalog: &Catalog, out: &mut Transaction) -> Re
         features.insert(bare, vec![format!("dep:{name}")].into());
         dependencies.insert(name, dependency.into());
     }
-    for family in family_features(catalog) {
+    for family in families {
         let of_archs: Vec<String> =
             dependencies.keys().map(|name| format!("{name}?/{family}")).collect();
-        features.insert(family, of_archs.into());
+        features.insert(family.clone(), of_archs.into());
     }
     features.insert("default".into(), archs.into());
 
@@ -184,30 +189,10 @@ fn arch_items(table: &Table, folder: &str, families: &[String]) -> String {
         positions.entry(entry.name.as_str(), position.to_string());
     }
     let positions = positions.build();
-    let all =
-        families.iter().map(|name| format!("feature = {name:?}")).collect::<Vec<_>>().join(", ");
-    let entry = |entry| {
-        let own = family_feature(&family::of(entry));
-        // With no family chosen, all are in, as `default-features = false` always gave them.
-        let condition = format!("    #[cfg(any(feature = {own:?}, not(any({all}))))]\n");
-        (if families.len() > 1 { condition } else { String::new() }) + &ukernel(entry, folder)
-    };
+    let entry = |entry| family_condition(entry, families) + &ukernel(entry, folder);
     let entries: String = ukernels.iter().map(entry).collect();
-    let arguments = format!("TARGET, {code_object_version:?}, UKERNELS");
-    let whole = format!("ArchToc::generated({arguments}, &POSITIONS)");
-    let (toc, condition) = match families {
-        [] | [_] => (whole, String::new()),
-        _ => {
-            let condition = format!("#[cfg(all({all}))]\n");
-            let part = format!(
-                "#[cfg(not(all({all})))]\n    let toc = ArchToc::generated_part({arguments});"
-            );
-            (
-                format!("{{\n    {condition}    let toc = {whole};\n    {part}\n    toc\n}}"),
-                condition,
-            )
-        }
-    };
+    let (toc, condition) =
+        arch_toc(&format!("TARGET, {code_object_version:?}, UKERNELS"), families);
     format!(
         "use ukforge_toc::*;
 
@@ -227,6 +212,32 @@ static UKERNELS: &[Ukernel] = &[
         sramecc = target.feature(Feature::Sramecc),
         xnack = target.feature(Feature::Xnack),
     )
+}
+
+fn feature_tests(features: &[String]) -> String {
+    features.iter().map(|name| format!("feature = {name:?}")).collect::<Vec<_>>().join(", ")
+}
+
+/// With no family chosen, all are in, as `default-features = false` always gave them.
+fn family_condition(entry: &Entry, families: &[String]) -> String {
+    if families.len() < 2 {
+        return String::new();
+    }
+    let (own, all) = (family_feature(&family::of(entry)), feature_tests(families));
+    format!("    #[cfg(any(feature = {own:?}, not(any({all}))))]\n")
+}
+
+/// The expression for an arch's table, and the condition under which that uses `POSITIONS`.
+fn arch_toc(arguments: &str, families: &[String]) -> (String, String) {
+    let whole = format!("ArchToc::generated({arguments}, &POSITIONS)");
+    if families.len() < 2 {
+        return (whole, String::new());
+    }
+    let all = feature_tests(families);
+    let condition = format!("#[cfg(all({all}))]\n");
+    let part =
+        format!("#[cfg(not(all({all})))]\n    let toc = ArchToc::generated_part({arguments});");
+    (format!("{{\n    {condition}    let toc = {whole};\n    {part}\n    toc\n}}"), condition)
 }
 
 fn ukernel(entry: &Entry, folder: &str) -> String {

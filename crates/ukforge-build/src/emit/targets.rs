@@ -37,12 +37,12 @@ pub(super) fn write(names: Names<'_>, catalog: &Catalog, out: &mut Transaction) 
     }
     starlark += "}\n\nFAMILIES = {\n";
     cmake += "\n";
-    for family in family::all(catalog) {
-        let excluder = names.excluder(&family);
+    let families = Vec::from_iter(family::all(catalog));
+    for family in &families {
+        let excluder = names.excluder(family);
         starlark += &format!("    \"{family}\": \"{excluder}\",\n");
         cmake += &format!("set(UKFORGE_PREBUILT_WITHOUT_{family} {excluder})\n");
     }
-    let families: Vec<String> = family::all(catalog).into_iter().collect();
     cmake += &format!("set(UKFORGE_PREBUILT_FAMILIES {})\n", families.join(" "));
     out.stage("targets.bzl", starlark + "}\n")?;
     out.stage("targets.cmake", cmake)

@@ -51,9 +51,9 @@ const LEFT_OUT: [(&str, &[&str]); 3] = [
 
 /// The fixed bits of each encoding of any arch, and the first bit and the width of its opcode.
 #[rustfmt::skip]
-const ENCODINGS: [(u32, u32, u32); 23] = [
-    // VOP2, VOP1 and VOPC.
-    (0x0000_0100, 25, 6), (0x7e00_0000, 9, 8), (0x7c00_0100, 17, 8),
+const ENCODINGS: [(u32, u32, u32); 24] = [
+    // VOP2, VOP1 from an SGPR and from a VGPR, and VOPC.
+    (0x0000_0100, 25, 6), (0x7e00_0000, 9, 8), (0x7e00_0100, 9, 8), (0x7c00_0100, 17, 8),
     // SOP2 and SOPK, SOPC and SOPP, and SOP1, some with the operands of a barrier or a message.
     (0x8000_0000, 23, 7), (0x8000_f801, 23, 7), (0xbf00_0000, 16, 8), (0xbf00_ffff, 16, 8),
     (0xbf00_0001, 16, 8), (0xbe80_0000, 8, 8), (0xbe80_00c1, 8, 8), (0xbe80_0083, 8, 8),

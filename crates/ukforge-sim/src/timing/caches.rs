@@ -30,8 +30,10 @@ pub(super) struct Caches<'a> {
     /// The way between L1 and L2.
     pub(super) l2: Server,
     /// The unit's share of what lies behind L2. Reads do not queue behind lines that are written back.
-    pub(super) reads: Server,
-    pub(super) writes: Server,
+    reads: Server,
+    writes: Server,
+    /// The cycles that it takes to read the unit's share of the launch's data once.
+    compulsory_reads: f64,
     /// In each set, lines and when they arrive, the latest used first.
     sets: Vec<[(u64, f64); WAYS]>,
     in_l2: Vec<u64>,
@@ -62,6 +64,8 @@ impl<'a> Caches<'a> {
             l2: Server::default(),
             reads: Server::default(),
             writes: Server::default(),
+            compulsory_reads: at_peak * sample.read_lines as f64 * sample.memory_reads
+                / constants.memory_share,
             sets: vec![Default::default(); sets.max(1)],
             in_l2: vec![0; L2_LINES],
             known_line,
@@ -75,6 +79,12 @@ impl<'a> Caches<'a> {
                 / on_one_die
                 / 2.0,
         }
+    }
+
+    /// How long memory was busy. A line that the unit's own workgroups share is asked for only
+    /// once, and that must not take a launch below its roofline.
+    pub(super) fn memory_cycles(&self) -> f64 {
+        self.reads.busy.max(self.compulsory_reads) + self.writes.busy
     }
 
     /// When an access that is issued `now` is done.

@@ -24,6 +24,9 @@ const MAX_NEIGHBOURS: u64 = 48;
 /// A workgroup that takes this many times as long as the first is waiting for one that was left out.
 const MAX_IMBALANCE: u64 = 128;
 
+/// The key is a buffer's address and size.
+type BytesByBuffer = FxHashMap<(u64, usize), u64>;
+
 /// What a few workgroups of a launch did. [`estimate`](Self::estimate) turns it into a time.
 pub struct Sample {
     pub(super) operations: Vec<Operation>,
@@ -37,6 +40,8 @@ pub struct Sample {
     /// Of the lines that a unit has not seen before, the shares that L2 and the last cache lack.
     pub(super) l2_misses: f64,
     pub(super) memory_reads: f64,
+    /// The lines that the followed steps read, each counted once for a workgroup.
+    pub(super) read_lines: u64,
 }
 
 impl std::fmt::Debug for Sample {
@@ -116,8 +121,11 @@ impl Sample {
             resident,
             l2_misses: 1.0,
             memory_reads: 1.0,
+            read_lines: 0,
         };
-        let (distinct, compulsory) = sample.compulsory_reads(memory, line_bytes);
+        let by_buffer = sample.bytes_read(memory, line_bytes);
+        sample.read_lines = by_buffer.values().sum::<u64>() / line_bytes;
+        let (distinct, compulsory) = sample.compulsory_reads(&by_buffer);
         sample.l2_misses = unshared(&early_lines);
         if distinct <= product.constants.l2_bytes {
             sample.l2_misses = sample.l2_misses.min(compulsory * product.dies as f64);
@@ -142,10 +150,9 @@ impl Sample {
             / waves.map(|wave| wave.steps.len()).sum::<usize>().max(1) as f64
     }
 
-    /// The bytes that the launch reads at least once, and their share of what its workgroups read.
-    /// No buffer gives more than it holds.
-    fn compulsory_reads(&self, memory: &Memory<'_>, line_bytes: u64) -> (f64, f64) {
-        let mut by_buffer = FxHashMap::<_, u64>::default();
+    /// The distinct bytes that each followed workgroup reads, summed for each buffer.
+    fn bytes_read(&self, memory: &Memory<'_>, line_bytes: u64) -> BytesByBuffer {
+        let mut by_buffer = BytesByBuffer::default();
         for group in &self.groups {
             let mut read = FxHashSet::<u64>::default();
             for wave in &group.waves {
@@ -168,6 +175,12 @@ impl Sample {
                     line_bytes;
             }
         }
+        by_buffer
+    }
+
+    /// The bytes that the launch reads at least once, and their share of what its workgroups read.
+    /// No buffer gives more than it holds.
+    fn compulsory_reads(&self, by_buffer: &BytesByBuffer) -> (f64, f64) {
         let scale = self.stretch() * self.grid as f64 / self.groups.len() as f64;
         let of_grid = |bytes: u64| (bytes as f64 * scale) as u64;
         let all: u64 = by_buffer.values().copied().map(of_grid).sum();

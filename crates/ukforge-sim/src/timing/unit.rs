@@ -92,8 +92,7 @@ pub(super) fn play(sample: &Sample, product: &Product) -> Played {
     let of_simds = |pipe: fn(&Simd) -> Server| {
         unit.simds.iter().map(|own| pipe(own).busy).sum::<f64>() / SIMDS as f64
     };
-    let Caches { l1, l2, reads, writes, .. } = unit.caches;
-    let memory = reads.busy + writes.busy;
+    let (memory, Caches { l1, l2, .. }) = (unit.caches.memory_cycles(), unit.caches);
     let busy = [
         (Pipe::Matrix, of_simds(|simd| simd.matrix)),
         (Pipe::Vector, of_simds(|simd| simd.vector)),

@@ -108,14 +108,12 @@ fn attach_warns_of_a_query_that_iree_cannot_run() {
 }
 
 #[test]
-fn the_built_in_ukernels_give_no_warning() {
+fn the_built_in_ukernels_give_one_warning_for_all_that_iree_cannot_call() {
     let generated = concat!(env!("CARGO_MANIFEST_DIR"), "/../generated");
     let printed = attach(&TempDir::new().unwrap(), &static_argmax("f32"), &["--from", generated]);
-    let mut warnings = printed.lines().filter(|line| line.starts_with("warning"));
-    assert!(
-        printed.contains("Attached 23") && warnings.all(|line| line.contains("is left out")),
-        "{printed}"
-    );
+    let warnings: Vec<_> = printed.lines().filter(|line| line.starts_with("warning")).collect();
+    assert!(printed.contains("Attached 23"), "{printed}");
+    assert!(matches!(warnings[..], [only] if only.contains("more are left out")), "{printed}");
 }
 
 #[test]

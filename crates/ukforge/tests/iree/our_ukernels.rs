@@ -129,6 +129,7 @@ archs! {
     ];
     gfx1100;
     gfx1201;
+    gfx1250;
 }
 
 #[test]

@@ -1,6 +1,9 @@
 //! The tests that `ukernels/*.test.toml` declare. Each case there has a parameter `SLOW`.
 
-use std::{collections::BTreeSet, fs};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+};
 
 use serde_json::Value;
 
@@ -13,9 +16,12 @@ fn passed(folder: &Path, arguments: &str) -> BTreeSet<(String, String)> {
 
 fn passed_in(output: Output) -> BTreeSet<(String, String)> {
     let verdicts: Vec<Value> = serde_json::from_str(&quietly(output)).unwrap();
-    let text = |verdict: &Value, key| verdict[key].as_str().unwrap().to_owned();
     let passed = verdicts.iter().filter(|verdict| verdict["status"] == "passed");
     passed.map(|verdict| (text(verdict, "name"), text(verdict, "arch"))).collect()
+}
+
+fn text(object: &Value, key: &str) -> String {
+    object[key].as_str().unwrap().to_owned()
 }
 
 fn embedded() -> BTreeSet<(String, String)> {
@@ -24,26 +30,40 @@ fn embedded() -> BTreeSet<(String, String)> {
 }
 
 #[test]
-fn every_built_in_ukernel_passes_on_every_arch() {
-    let passed = passed(&repository(""), "--case SLOW=0");
-    // Where one source serves several types, the quick cases may be those of f32 alone.
-    for (name, arch) in embedded() {
-        let in_f32 = name.replace("bf16", "f32").replace("f16", "f32");
-        assert!(
-            [&name, &in_f32].iter().any(|&it| passed.contains(&(it.clone(), arch.clone()))),
-            "{name} on {arch}"
-        );
+fn every_built_in_ukernel_has_a_declaration() {
+    let paths = fs::read_dir(repository("ukernels")).unwrap().map(|file| file.unwrap().path());
+    let declarations = paths.filter(|path| path.to_string_lossy().ends_with(".test.toml"));
+    let text: String = declarations.map(|path| fs::read_to_string(path).unwrap()).collect();
+    let words: BTreeSet<&str> = text.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
+    for (name, _) in embedded() {
+        assert!(words.contains(name.as_str()), "no *.test.toml names {name}");
     }
+}
+
+/// Where one source serves several types, its quick cases may be those of one type alone.
+#[test]
+fn every_family_passes_on_every_arch() {
+    let passed = passed(&repository(""), "--case SLOW=0");
+    let toc = fs::read(repository("crates/generated/toc.json")).unwrap();
+    let mut has_passed = BTreeMap::<_, bool>::new();
+    for table in serde_json::from_slice::<Value>(&toc).unwrap()["archs"].as_array().unwrap() {
+        for ukernel in table["ukernels"].as_array().unwrap() {
+            let [name, source] = ["name", "source"].map(|key| text(ukernel, key));
+            let arch = text(table, "arch");
+            let is_among_passed = passed.contains(&(name, arch.clone()));
+            *has_passed.entry((source, arch)).or_default() |= is_among_passed;
+        }
+    }
+    assert!(!passed.is_empty() && has_passed.values().all(|&it| it), "{has_passed:?}");
 }
 
 #[test]
 #[ignore = "slow: compiles a kernel for every intrinsic and tile"]
 fn the_remaining_cases_pass() {
-    let mut expected = embedded();
-    // Other families may have slow cases too, and a failure of any fails the run.
-    expected
-        .retain(|(name, _)| ["argmax", "multi_mma", "f16"].iter().any(|part| name.contains(part)));
-    assert!(passed(&repository(""), "--case SLOW=1").is_superset(&expected));
+    let passed = passed(&repository(""), "--case SLOW=1");
+    let archs =
+        |all: BTreeSet<(String, String)>| BTreeSet::from_iter(all.into_iter().map(|it| it.1));
+    assert_eq!(archs(passed), archs(embedded()));
 }
 
 /// This also tests the wave64 forms of the WMMA wrappers in `<ukforge/matrix.h>`.

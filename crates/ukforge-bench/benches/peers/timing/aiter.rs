@@ -19,9 +19,9 @@ pub(super) struct Measured {
     pub(super) arch: String,
     pub(super) kernel: String,
     pub(super) compute_units: u64,
-    pub(super) m: usize,
-    pub(super) n: usize,
-    pub(super) k: usize,
+    m: usize,
+    n: usize,
+    k: usize,
     pub(super) split_k: usize,
     pub(super) microseconds: f64,
 }

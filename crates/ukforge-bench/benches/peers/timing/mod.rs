@@ -66,7 +66,8 @@ pub(crate) fn fewest_cycles(
     {
         let kernel = Kernel::load(&simulator, Path::new(&checkout), row)?;
         if kernel.family == family {
-            let whole = Measured { split_k: 0, ..row.cubed(side) };
+            let mut whole = row.cubed(side);
+            whole.split_k = 0;
             cycles.push(kernel.sample(&whole, product)?.estimate(product).cycles);
         }
     }

@@ -65,5 +65,6 @@ fn sample_of(body: &[Line], groups: usize, steps: usize, product: &Product) -> S
         resident: groups as u64,
         l2_misses: 0.0,
         memory_reads: 0.0,
+        read_lines: 0,
     }
 }

@@ -48,6 +48,25 @@ fn pairs_whose_order_is_known_rank_rightly() {
 }
 
 #[test]
+fn data_that_workgroups_share_takes_no_launch_below_its_roofline() {
+    let folder = Folder::new();
+    let source = "#include <ukforge/device.h>
+        UK_KERNEL void weigh(UK_GLOBAL uk_f32x4 *rows, UK_GLOBAL uk_f32x4 *weights) {
+          uk_u32 at = uk_thread_id_x();
+          uk_f32x4 x = rows[uk_workgroup_id_x() * 256 + at] * weights[at] + weights[256 + at];
+          if (x.x + x.y + x.z + x.w == 1) weights[0] = x;
+        }";
+    folder.write("weigh.c", source);
+    folder.ukforge("compile --arch gfx942 weigh.c -o weigh.hsaco").exits(0);
+    let (groups, bytes) = (19_456, 19_456 * 4096);
+    let launch = format!("--groups {groups} --threads 256 -- out=rows:{bytes} out=weights:8192");
+    let run = folder.ukforge(&format!("run weigh.hsaco --timing --json {launch}")).exits(0).json();
+    // AMD gives the MI300X 5.3 TB/s, and a clock of 2.1 GHz.
+    let roofline = f64::from(bytes) / 5.3e12 * 2.1e9;
+    assert!(run["timing"]["cycles"].as_f64().unwrap() >= roofline, "{roofline}");
+}
+
+#[test]
 fn equal_variants_tie() {
     let folder = pairs("gfx942");
     std::fs::copy(folder.file("fast.hsaco"), folder.file("same.hsaco")).unwrap();

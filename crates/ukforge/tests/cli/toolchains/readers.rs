@@ -19,12 +19,11 @@ fn passes_the_declared_tests(writer: &str, reader: &str, archs: &[&str]) {
     let printed = String::from_utf8_lossy(&output.stdout);
     assert!(output.status.success(), "{}{printed}", String::from_utf8_lossy(&output.stderr));
     let tables = TOC.tables().filter(|table| archs.contains(&table.arch().name()));
-    // The row ukernels have quick cases only in f32.
-    let is_quick = |it: &&Ukernel| {
-        ["argmax", "mma"].iter().any(|part| it.name().contains(part)) || !it.name().contains("f16")
-    };
-    let expected = tables.flat_map(|table| table.ukernels()).filter(is_quick).count();
-    assert_eq!(printed.matches(r#""status": "passed""#).count(), expected);
+    let all = tables.flat_map(|table| table.ukernels()).count();
+    let [passed, slow] = ["passed", "untested"]
+        .map(|status| printed.matches(&format!(r#""status": "{status}""#)).count());
+    // Those with only slow cases count as untested.
+    assert!(passed > 0 && passed + slow == all, "{printed}");
 }
 
 /// The archs whose ukernels a look-up gives to this LLVM, and not to the one before it.

@@ -20,7 +20,7 @@ pub(super) fn split(
     recipe: &Recipe,
     older_reader: Option<u32>,
 ) -> Result<Vec<UkernelModule>, Fault> {
-    let families = families(&module);
+    let files = exports_by_file(&module);
     let mut splitter = Splitter {
         trial_machine: (!trial::passes_at_once(&module, machine)).then_some(machine),
         recipe,
@@ -29,7 +29,7 @@ pub(super) fn split(
         variable_users: BTreeMap::new(),
         modules: Vec::new(),
     };
-    splitter.divide(module, &families)?;
+    splitter.divide(module, &files)?;
     match splitter.variable_users.into_iter().find(|(_, users)| users.len() > 1) {
         Some((variable, ukernels)) => Err(Fault::SharedVariable { variable, ukernels }),
         None => Ok(splitter.modules),
@@ -40,23 +40,23 @@ pub(super) fn split(
 pub(super) fn queries<'module>(
     module: &'module Module<'_>,
 ) -> impl Iterator<Item = Value<'module>> {
-    let names = families(module).into_iter().flat_map(|family| family.queries);
+    let names = exports_by_file(module).into_iter().flat_map(|exports| exports.queries);
     names.filter_map(|name| module.function(&name))
 }
 
 /// The names of the functions that share a file.
-struct Family {
+struct Exports {
     ukernel: String,
     queries: Vec<String>,
 }
 
-impl Family {
+impl Exports {
     fn names(&self) -> impl Iterator<Item = &str> {
         [&self.ukernel].into_iter().chain(&self.queries).map(String::as_str)
     }
 }
 
-fn families(module: &Module<'_>) -> Vec<Family> {
+fn exports_by_file(module: &Module<'_>) -> Vec<Exports> {
     let names: BTreeSet<String> =
         module.functions().filter(|function| function.is_exported()).map(Value::name).collect();
     let mut queries = BTreeMap::<&str, Vec<String>>::new();
@@ -66,7 +66,7 @@ fn families(module: &Module<'_>) -> Vec<Family> {
             None => drop(queries.entry(name).or_default()),
         }
     }
-    queries.into_iter().map(|(name, queries)| Family { ukernel: name.into(), queries }).collect()
+    queries.into_iter().map(|(name, queries)| Exports { ukernel: name.into(), queries }).collect()
 }
 
 struct Splitter<'a> {
@@ -82,30 +82,31 @@ struct Splitter<'a> {
 
 impl Splitter<'_> {
     /// Each copy declares all functions, so a module with many is divided in several steps.
-    fn divide(&mut self, mut module: Module<'_>, families: &[Family]) -> Result<(), Fault> {
-        let kept: HashSet<&str> = families.iter().flat_map(Family::names).collect();
+    fn divide(&mut self, mut module: Module<'_>, files: &[Exports]) -> Result<(), Fault> {
+        let kept: HashSet<&str> = files.iter().flat_map(Exports::names).collect();
         module.retain_functions(|name| kept.contains(name));
-        match families {
+        match files {
             [] => Ok(()),
-            [family] => self.finish(module, family),
+            [exports] => self.finish(module, exports),
             _ => {
-                let parts: Vec<&[Family]> =
-                    families.chunks(families.len().div_ceil(MAX_PARTS)).collect();
-                let names = parts.iter().map(|part| part.iter().flat_map(Family::names).collect());
+                let parts: Vec<&[Exports]> =
+                    files.chunks(files.len().div_ceil(MAX_PARTS)).collect();
+                let names = parts.iter().map(|part| part.iter().flat_map(Exports::names).collect());
                 let names: Vec<Vec<&str>> = names.collect();
                 module.copy_parts(&names, |index, copy| self.divide(copy, parts[index]))
             }
         }
     }
 
-    fn finish(&mut self, module: Module<'_>, family: &Family) -> Result<(), Fault> {
-        let ukernel = &family.ukernel;
+    fn finish(&mut self, module: Module<'_>, exports: &Exports) -> Result<(), Fault> {
+        let ukernel = &exports.ukernel;
         let mut external = describe::undefined_symbols(&module);
         external.sort();
         if let Some(symbol) = external.iter().find(|name| !self.recipe.is_external(name)).cloned() {
             return Err(Fault::UndefinedInUkernel { ukernel: ukernel.clone(), symbol });
         }
-        let functions: Vec<Value<'_>> = family.names().filter_map(|n| module.function(n)).collect();
+        let functions: Vec<Value<'_>> =
+            exports.names().filter_map(|n| module.function(n)).collect();
         if let Some(recursive) = functions.iter().find(|&&function| calls_itself(function)) {
             return Err(Fault::Recursive { ukernel: recursive.name() });
         }
