@@ -14,10 +14,11 @@ const END: &str = "<!-- to here -->\n";
 
 /// The rows that the page keeps: a benchmark, and parts of the cells `What` and `Peer`. A `...`
 /// stands for any text.
-const KEPT: [[&str; 3]; 16] = [
+const KEPT: [[&str; 3]; 14] = [
     ["build-other", "", ""],
     ["cache-rebuild", "directory", ""],
     ["hiprtc-other", "hit", ""],
+    ["hiprtc-other", "miss in a new", ""],
     ["link", "", ""],
     ["iree-argmax", "f32, gfx942, row of 32,000", "codegen"],
     ["iree-argmax", "f32, gfx942, row of 128", "codegen"],
@@ -26,10 +27,7 @@ const KEPT: [[&str; 3]; 16] = [
     ["iree-matmul", "f16 on gfx950 in our", "AITER"],
     ["iree-matmul", "MXFP4", "AITER"],
     ["rows", "Least gain...rows of 128", "plain"],
-    ["rows", "Least gain...rows of 32000", "plain"],
-    ["hiprtc-other", "miss in a new", ""],
-    ["timing", "Of those, gfx942...median", ""],
-    ["timing", "Of those, gfx950...median", ""],
+    ["rows", "Median gain...rows of 4096", "IREE"],
     ["embedded-bytes", "", ""],
 ];
 
