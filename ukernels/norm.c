@@ -1,6 +1,7 @@
 // uk_amdgpu_rms_norm_<type> and uk_amdgpu_layer_norm_<type>, of one row.
 //
-// The variance is taken around the mean, in a pass of its own, so a large mean costs no accuracy.
+// The variance is taken around the mean, in a pass of its own. In f32, that pass also finds what
+// rounding took from the mean, which matters where the mean is large.
 
 #include "row.h"
 #include <ukforge/math.h>
@@ -42,18 +43,28 @@ UK_INLINE void normalise(Row row, UK_LDS uk_u32 *lds, Norm norm) {
     mean = sum_of_row(row, lds, total) / row.length;
   }
 
-  uk_f32 squares = has_tail(row) ? (tail - mean) * (tail - mean) : 0;
+  uk_f32 rest = has_tail(row) ? tail - mean : 0, squares = rest * rest;
   FOR_CHUNKS(start, row) {
     if (start || norm.is_centred)
       reload_chunk(row, norm.input, start, 0, &x);
     FOR_SLOTS(slot, row, start) {
-      uk_f32 sum = 0;
-      FOR_ELEMENTS(at, row, slot)
-        sum += (element(row, &x, at) - mean) * (element(row, &x, at) - mean);
-      squares += !norm.is_centred || has_vector(row, start, slot) ? sum : 0;
+      uk_f32 sum = 0, sum_of_squares = 0;
+      FOR_ELEMENTS(at, row, slot) {
+        uk_f32 centred = element(row, &x, at) - mean;
+        sum += centred;
+        sum_of_squares += centred * centred;
+      }
+      bool counts = !norm.is_centred || has_vector(row, start, slot);
+      rest += counts ? sum : 0;
+      squares += counts ? sum_of_squares : 0;
     }
   }
-  uk_f32 scale = uk_rsqrt(sum_of_row(row, lds, squares) * share + norm.epsilon);
+  uk_f32 variance = sum_of_row(row, lds, squares) * share, correction = 0;
+  if (norm.is_centred && row.type == TYPE_f32) {
+    correction = sum_of_row(row, lds, rest) / row.length;
+    variance = __builtin_fmaxf(variance - correction * correction, 0);
+  }
+  uk_f32 scale = uk_rsqrt(variance + norm.epsilon);
 
   FOR_CHUNKS(start, row) {
     reload_chunk(row, norm.input, start, 0, &x);
@@ -64,13 +75,14 @@ UK_INLINE void normalise(Row row, UK_LDS uk_u32 *lds, Norm norm) {
     uk_f32 values[CHUNK];
     FOR_SLOTS(slot, row, start) {
       FOR_ELEMENTS(at, row, slot) {
-        uk_f32 normal = (element(row, &x, at) - mean) * scale, factor = element(row, &weight, at);
+        uk_f32 normal = (element(row, &x, at) - mean - correction) * scale;
+        uk_f32 factor = element(row, &weight, at);
         values[at] = norm.is_centred ? normal * factor + element(row, &bias, at) : normal * factor;
       }
       store_vector(row, norm.output, start, slot, values);
     }
   }
-  uk_f32 normal = (tail - mean) * scale;
+  uk_f32 normal = (tail - mean - correction) * scale;
   store_tail(row, norm.output,
              norm.is_centred ? normal * tail_weight + tail_bias : normal * tail_weight);
 }

@@ -3,7 +3,18 @@
 #include <math.h>
 
 // All but REAL change the declaration's seeded numbers.
-enum Row { REAL, MASKED, ONE_NAN, ONE_INFINITY, ALL_MINUS_INFINITY, ZEROS, TIES, RISING, OFFSET };
+enum Row {
+  REAL,
+  MASKED,
+  ONE_NAN,
+  ONE_INFINITY,
+  ALL_MINUS_INFINITY,
+  ZEROS,
+  TIES,
+  RISING,
+  OFFSET,
+  FAR
+};
 
 [[maybe_unused]] static void fill_row(T *row, uk_i64 length) {
   const uk_i64 chosen = length && uk_random() % 2 ? uk_random() % length : length - 1;
@@ -19,6 +30,7 @@ enum Row { REAL, MASKED, ONE_NAN, ONE_INFINITY, ALL_MINUS_INFINITY, ZEROS, TIES,
         [TIES] = round(x),
         [RISING] = 8.0 * at / length - 9,
         [OFFSET] = x + 100,
+        [FAR] = x / 64 + 1000.1,
     };
     row[at] = (T)(float)kinds[uk_test.row];
   }

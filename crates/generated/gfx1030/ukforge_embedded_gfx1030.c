@@ -93,19 +93,19 @@ static const union { uint8_t bytes[4460]; uint64_t aligned; } bitcode_14 = {{
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[14796]; uint64_t aligned; } bitcode_15 = {{
+static const union { uint8_t bytes[14868]; uint64_t aligned; } bitcode_15 = {{
 #include "gfx1030/uk_amdgpu_layer_norm_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[14768]; uint64_t aligned; } bitcode_16 = {{
+static const union { uint8_t bytes[14840]; uint64_t aligned; } bitcode_16 = {{
 #include "gfx1030/uk_amdgpu_layer_norm_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[14392]; uint64_t aligned; } bitcode_17 = {{
+static const union { uint8_t bytes[16108]; uint64_t aligned; } bitcode_17 = {{
 #include "gfx1030/uk_amdgpu_layer_norm_f32.bc.inc"
 }};
 #endif
@@ -183,19 +183,19 @@ static const union { uint8_t bytes[5728]; uint64_t aligned; } bitcode_29 = {{
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[11076]; uint64_t aligned; } bitcode_30 = {{
+static const union { uint8_t bytes[11144]; uint64_t aligned; } bitcode_30 = {{
 #include "gfx1030/uk_amdgpu_rms_norm_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[11052]; uint64_t aligned; } bitcode_31 = {{
+static const union { uint8_t bytes[11124]; uint64_t aligned; } bitcode_31 = {{
 #include "gfx1030/uk_amdgpu_rms_norm_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[10796]; uint64_t aligned; } bitcode_32 = {{
+static const union { uint8_t bytes[10912]; uint64_t aligned; } bitcode_32 = {{
 #include "gfx1030/uk_amdgpu_rms_norm_f32.bc.inc"
 }};
 #endif
@@ -315,18 +315,18 @@ static const ukforge_archive_entry entries[] = {
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_bf16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_15.bytes, 14796, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {51,23,73,123,249,106,199,101,251,158,248,229,185,93,120,209,204,108,41,192,242,253,184,51,9,169,78,195,198,102,239,26}},
+   bitcode_15.bytes, 14868, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {86,170,20,63,150,149,63,217,156,105,91,41,201,178,72,52,18,143,117,128,158,189,222,6,99,207,113,197,38,142,191,118}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_f16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_16.bytes, 14768, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {70,119,239,229,18,140,228,227,188,49,5,23,11,103,7,67,109,190,206,82,125,223,125,221,227,127,244,247,230,94,243,55}},
+   bitcode_16.bytes, 14840, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {147,198,119,37,248,229,78,24,52,69,63,133,128,246,221,166,205,130,105,84,2,101,60,83,254,130,98,96,183,193,156,213}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_f32", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_17.bytes, 14392, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {212,201,239,10,201,73,106,80,47,201,253,229,251,127,207,244,62,38,145,27,12,49,119,50,62,83,44,119,208,98,156,177}},
+   bitcode_17.bytes, 16108, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {203,122,247,117,70,249,170,226,28,103,107,119,23,118,161,220,168,158,83,215,244,231,124,228,97,242,122,5,98,144,138,87}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_logsumexp_bf16", "float (ptr, i32, i32)",
@@ -390,18 +390,18 @@ static const ukforge_archive_entry entries[] = {
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_bf16", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_30.bytes, 11076, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {5,45,254,228,174,82,161,177,31,128,126,37,201,3,210,50,115,104,28,62,114,95,47,169,131,26,63,122,83,245,87,130}},
+   bitcode_30.bytes, 11144, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {86,220,232,46,14,218,112,15,195,238,83,228,178,34,230,165,119,64,53,90,98,70,1,17,197,75,17,97,55,148,242,182}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_f16", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_31.bytes, 11052, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {128,51,193,38,43,133,107,127,172,41,210,88,129,24,130,100,249,233,70,49,141,149,173,193,125,49,252,5,131,219,21,12}},
+   bitcode_31.bytes, 11124, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {222,165,103,153,198,216,230,107,16,227,124,63,116,50,39,218,40,108,164,130,152,199,37,247,51,71,99,97,30,25,98,56}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_f32", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_32.bytes, 10796, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {155,58,30,27,234,92,237,15,238,223,131,190,106,144,14,123,225,205,54,21,116,220,129,108,201,16,42,113,85,157,127,63}},
+   bitcode_32.bytes, 10912, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {255,226,184,98,206,74,213,226,225,232,180,242,136,243,57,39,172,234,182,57,68,158,177,62,104,78,253,124,81,9,80,188}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_softmax_bf16", "void (ptr, ptr, i32, i32)",

@@ -93,19 +93,19 @@ static const union { uint8_t bytes[4460]; uint64_t aligned; } bitcode_14 = {{
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[14796]; uint64_t aligned; } bitcode_15 = {{
+static const union { uint8_t bytes[14868]; uint64_t aligned; } bitcode_15 = {{
 #include "gfx1100/uk_amdgpu_layer_norm_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[14768]; uint64_t aligned; } bitcode_16 = {{
+static const union { uint8_t bytes[14840]; uint64_t aligned; } bitcode_16 = {{
 #include "gfx1100/uk_amdgpu_layer_norm_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[14392]; uint64_t aligned; } bitcode_17 = {{
+static const union { uint8_t bytes[16108]; uint64_t aligned; } bitcode_17 = {{
 #include "gfx1100/uk_amdgpu_layer_norm_f32.bc.inc"
 }};
 #endif
@@ -210,19 +210,19 @@ static const union { uint8_t bytes[5728]; uint64_t aligned; } bitcode_32 = {{
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[11076]; uint64_t aligned; } bitcode_33 = {{
+static const union { uint8_t bytes[11144]; uint64_t aligned; } bitcode_33 = {{
 #include "gfx1100/uk_amdgpu_rms_norm_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[11052]; uint64_t aligned; } bitcode_34 = {{
+static const union { uint8_t bytes[11124]; uint64_t aligned; } bitcode_34 = {{
 #include "gfx1100/uk_amdgpu_rms_norm_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[10796]; uint64_t aligned; } bitcode_35 = {{
+static const union { uint8_t bytes[10912]; uint64_t aligned; } bitcode_35 = {{
 #include "gfx1100/uk_amdgpu_rms_norm_f32.bc.inc"
 }};
 #endif
@@ -342,18 +342,18 @@ static const ukforge_archive_entry entries[] = {
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_bf16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_15.bytes, 14796, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {221,86,95,90,153,29,159,236,65,33,44,155,117,80,204,49,7,76,63,47,85,194,240,92,88,43,249,12,30,4,56,49}},
+   bitcode_15.bytes, 14868, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {79,71,105,157,162,120,138,161,79,176,82,5,186,224,109,104,71,182,114,38,175,29,93,123,171,66,122,15,139,244,76,61}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_f16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_16.bytes, 14768, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {217,23,134,101,179,3,253,10,54,127,82,11,155,35,18,101,97,26,50,189,230,225,214,193,253,233,199,6,175,32,251,179}},
+   bitcode_16.bytes, 14840, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {110,53,25,71,50,112,38,195,28,94,33,90,148,118,39,158,115,239,16,158,113,94,236,228,226,90,66,163,109,68,161,245}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_f32", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_17.bytes, 14392, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {195,47,113,3,212,111,105,74,131,12,101,57,17,156,202,254,51,172,108,153,138,19,182,177,192,8,69,123,159,204,141,30}},
+   bitcode_17.bytes, 16108, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {214,35,214,105,17,161,103,51,78,252,15,218,170,87,189,149,53,128,47,226,61,81,144,182,249,38,44,223,3,31,221,36}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_logsumexp_bf16", "float (ptr, i32, i32)",
@@ -432,18 +432,18 @@ static const ukforge_archive_entry entries[] = {
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_bf16", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_33.bytes, 11076, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {27,209,253,46,164,248,199,16,161,150,75,239,242,169,207,98,148,237,64,132,31,134,129,2,252,131,164,36,101,236,137,137}},
+   bitcode_33.bytes, 11144, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {180,45,82,8,62,58,107,46,233,198,220,34,127,129,146,196,94,87,135,187,247,98,125,165,229,181,207,197,233,195,212,68}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_f16", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_34.bytes, 11052, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {248,143,124,178,240,68,184,35,90,61,199,54,107,50,193,214,250,225,60,168,241,153,147,43,50,64,253,20,226,42,227,175}},
+   bitcode_34.bytes, 11124, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {120,175,76,60,170,20,139,74,129,132,15,70,79,157,167,97,166,51,184,209,69,143,41,156,0,39,89,39,143,198,2,2}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_f32", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_35.bytes, 10796, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {120,22,184,29,179,216,57,253,156,105,179,77,195,173,174,196,203,147,86,20,241,155,176,36,221,129,70,224,132,243,0,135}},
+   bitcode_35.bytes, 10912, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {83,135,178,92,179,67,41,139,13,101,156,159,46,134,96,79,85,251,249,208,185,104,119,198,189,48,61,104,252,175,135,91}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_softmax_bf16", "void (ptr, ptr, i32, i32)",

@@ -93,19 +93,19 @@ static const union { uint8_t bytes[4460]; uint64_t aligned; } bitcode_14 = {{
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[14796]; uint64_t aligned; } bitcode_15 = {{
+static const union { uint8_t bytes[14868]; uint64_t aligned; } bitcode_15 = {{
 #include "gfx1201/uk_amdgpu_layer_norm_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[14768]; uint64_t aligned; } bitcode_16 = {{
+static const union { uint8_t bytes[14840]; uint64_t aligned; } bitcode_16 = {{
 #include "gfx1201/uk_amdgpu_layer_norm_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[14392]; uint64_t aligned; } bitcode_17 = {{
+static const union { uint8_t bytes[16108]; uint64_t aligned; } bitcode_17 = {{
 #include "gfx1201/uk_amdgpu_layer_norm_f32.bc.inc"
 }};
 #endif
@@ -246,19 +246,19 @@ static const union { uint8_t bytes[5728]; uint64_t aligned; } bitcode_36 = {{
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[11076]; uint64_t aligned; } bitcode_37 = {{
+static const union { uint8_t bytes[11144]; uint64_t aligned; } bitcode_37 = {{
 #include "gfx1201/uk_amdgpu_rms_norm_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[11052]; uint64_t aligned; } bitcode_38 = {{
+static const union { uint8_t bytes[11124]; uint64_t aligned; } bitcode_38 = {{
 #include "gfx1201/uk_amdgpu_rms_norm_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[10796]; uint64_t aligned; } bitcode_39 = {{
+static const union { uint8_t bytes[10912]; uint64_t aligned; } bitcode_39 = {{
 #include "gfx1201/uk_amdgpu_rms_norm_f32.bc.inc"
 }};
 #endif
@@ -378,18 +378,18 @@ static const ukforge_archive_entry entries[] = {
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_bf16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_15.bytes, 14796, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {186,56,32,190,89,161,62,236,75,20,206,190,236,114,44,68,252,106,38,174,56,172,3,99,251,232,120,37,74,252,240,190}},
+   bitcode_15.bytes, 14868, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {0,27,150,189,73,14,107,222,12,16,111,187,87,139,229,235,73,194,224,157,81,206,7,114,153,230,113,174,169,186,236,65}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_f16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_16.bytes, 14768, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {163,141,60,162,55,205,127,215,23,162,141,81,0,9,188,142,77,179,195,128,99,87,138,118,92,117,234,153,183,103,232,253}},
+   bitcode_16.bytes, 14840, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {113,143,241,63,194,184,163,59,56,192,37,221,178,224,189,113,130,31,239,103,223,60,157,208,251,86,192,11,185,63,204,29}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_f32", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_17.bytes, 14392, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {221,147,37,135,132,206,8,97,156,136,134,158,46,219,145,98,197,135,70,84,26,132,164,179,129,156,168,39,208,152,152,216}},
+   bitcode_17.bytes, 16108, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {109,114,128,103,59,55,66,36,212,179,209,167,246,254,84,190,109,141,111,36,74,221,131,155,18,174,201,199,180,132,193,158}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_logsumexp_bf16", "float (ptr, i32, i32)",
@@ -488,18 +488,18 @@ static const ukforge_archive_entry entries[] = {
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_bf16", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_37.bytes, 11076, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {148,227,128,25,9,166,88,221,76,46,228,79,180,130,154,114,53,134,54,122,102,201,170,231,113,154,158,190,82,163,122,81}},
+   bitcode_37.bytes, 11144, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {174,99,16,23,224,103,5,19,200,175,28,190,164,194,174,81,181,26,230,205,122,122,228,81,255,6,88,128,163,36,4,242}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_f16", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_38.bytes, 11052, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {59,39,100,42,222,56,205,234,5,115,19,236,4,106,91,229,29,199,243,131,59,113,32,15,66,205,4,241,249,40,82,113}},
+   bitcode_38.bytes, 11124, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {101,205,167,16,253,142,2,237,99,202,44,222,24,253,218,229,84,89,13,87,180,194,63,77,86,74,202,26,225,83,35,204}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_f32", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_39.bytes, 10796, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
-   {127,102,76,47,252,186,247,217,252,103,119,8,99,138,137,82,83,50,37,73,95,108,31,1,33,92,18,117,241,233,141,217}},
+   bitcode_39.bytes, 10912, UKFORGE_ARCHIVE_NULL, 0, 32, 19, 1, 0,
+   {131,238,90,42,149,186,214,44,208,211,148,255,153,84,50,92,24,226,203,3,141,124,56,178,62,80,188,66,144,59,192,253}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_softmax_bf16", "void (ptr, ptr, i32, i32)",

@@ -93,19 +93,19 @@ static const union { uint8_t bytes[4632]; uint64_t aligned; } bitcode_14 = {{
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[14960]; uint64_t aligned; } bitcode_15 = {{
+static const union { uint8_t bytes[15032]; uint64_t aligned; } bitcode_15 = {{
 #include "gfx1250/uk_amdgpu_layer_norm_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[14940]; uint64_t aligned; } bitcode_16 = {{
+static const union { uint8_t bytes[15008]; uint64_t aligned; } bitcode_16 = {{
 #include "gfx1250/uk_amdgpu_layer_norm_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[14556]; uint64_t aligned; } bitcode_17 = {{
+static const union { uint8_t bytes[16280]; uint64_t aligned; } bitcode_17 = {{
 #include "gfx1250/uk_amdgpu_layer_norm_f32.bc.inc"
 }};
 #endif
@@ -291,19 +291,19 @@ static const union { uint8_t bytes[5900]; uint64_t aligned; } bitcode_41 = {{
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[11240]; uint64_t aligned; } bitcode_42 = {{
+static const union { uint8_t bytes[11308]; uint64_t aligned; } bitcode_42 = {{
 #include "gfx1250/uk_amdgpu_rms_norm_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[11220]; uint64_t aligned; } bitcode_43 = {{
+static const union { uint8_t bytes[11292]; uint64_t aligned; } bitcode_43 = {{
 #include "gfx1250/uk_amdgpu_rms_norm_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[10960]; uint64_t aligned; } bitcode_44 = {{
+static const union { uint8_t bytes[11076]; uint64_t aligned; } bitcode_44 = {{
 #include "gfx1250/uk_amdgpu_rms_norm_f32.bc.inc"
 }};
 #endif
@@ -477,18 +477,18 @@ static const ukforge_archive_entry entries[] = {
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_bf16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_15.bytes, 14960, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {155,202,48,254,7,110,134,232,199,154,155,125,13,184,70,81,251,12,41,6,146,117,189,66,165,34,187,129,239,193,1,233}},
+   bitcode_15.bytes, 15032, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {109,237,218,59,104,68,206,101,243,138,255,9,128,251,236,112,92,213,248,212,182,62,255,89,131,39,201,160,92,78,226,3}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_f16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_16.bytes, 14940, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {216,7,12,12,92,202,227,73,86,129,91,13,34,36,103,95,227,119,14,140,27,119,66,73,44,56,177,192,69,171,104,133}},
+   bitcode_16.bytes, 15008, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {59,237,26,19,196,200,60,30,205,213,125,130,97,22,52,21,46,29,155,24,229,199,23,230,91,108,148,126,90,234,138,38}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_f32", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_17.bytes, 14556, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {129,134,190,24,237,54,197,163,27,148,155,161,32,158,35,173,134,78,24,107,103,75,65,181,124,85,37,171,172,134,224,91}},
+   bitcode_17.bytes, 16280, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {227,28,58,11,139,32,3,92,233,221,184,134,210,180,178,172,241,12,224,161,176,62,227,53,60,71,192,191,87,39,201,176}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_logsumexp_bf16", "float (ptr, i32, i32)",
@@ -612,18 +612,18 @@ static const ukforge_archive_entry entries[] = {
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_bf16", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_42.bytes, 11240, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {120,93,20,96,27,124,86,228,152,198,16,209,1,238,249,186,58,92,144,33,119,1,33,247,75,142,191,16,143,133,85,210}},
+   bitcode_42.bytes, 11308, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {52,203,1,18,14,26,92,141,225,225,154,188,90,239,91,246,184,112,0,118,146,200,159,96,210,138,232,54,85,94,30,163}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_f16", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_43.bytes, 11220, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {149,212,52,32,0,58,240,105,49,44,214,1,104,104,140,196,32,197,27,36,67,213,139,52,87,101,230,65,43,217,27,33}},
+   bitcode_43.bytes, 11292, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {96,13,203,84,4,103,165,233,19,218,251,104,10,241,9,144,66,93,98,201,135,12,146,120,67,21,242,164,84,253,169,123}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_f32", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_44.bytes, 10960, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
-   {130,176,132,65,96,30,217,121,87,130,192,156,225,54,131,227,112,236,117,215,224,206,200,190,213,37,217,214,169,172,19,219}},
+   bitcode_44.bytes, 11076, UKFORGE_ARCHIVE_NULL, 0, 32, 22, 1, 8,
+   {83,40,139,252,179,75,140,157,186,207,7,27,190,107,155,191,89,243,42,214,185,38,40,137,76,236,40,176,58,204,22,115}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
   {"uk_amdgpu_scaled_multi_mma_wmma_scale_f32_16x16x128_f4e2m1fn", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",

@@ -93,19 +93,19 @@ static const union { uint8_t bytes[4456]; uint64_t aligned; } bitcode_14 = {{
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[14904]; uint64_t aligned; } bitcode_15 = {{
+static const union { uint8_t bytes[14972]; uint64_t aligned; } bitcode_15 = {{
 #include "gfx908/uk_amdgpu_layer_norm_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[14876]; uint64_t aligned; } bitcode_16 = {{
+static const union { uint8_t bytes[14944]; uint64_t aligned; } bitcode_16 = {{
 #include "gfx908/uk_amdgpu_layer_norm_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[14496]; uint64_t aligned; } bitcode_17 = {{
+static const union { uint8_t bytes[16240]; uint64_t aligned; } bitcode_17 = {{
 #include "gfx908/uk_amdgpu_layer_norm_f32.bc.inc"
 }};
 #endif
@@ -255,19 +255,19 @@ static const union { uint8_t bytes[5804]; uint64_t aligned; } bitcode_37 = {{
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[11164]; uint64_t aligned; } bitcode_38 = {{
+static const union { uint8_t bytes[11232]; uint64_t aligned; } bitcode_38 = {{
 #include "gfx908/uk_amdgpu_rms_norm_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[11140]; uint64_t aligned; } bitcode_39 = {{
+static const union { uint8_t bytes[11208]; uint64_t aligned; } bitcode_39 = {{
 #include "gfx908/uk_amdgpu_rms_norm_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[10880]; uint64_t aligned; } bitcode_40 = {{
+static const union { uint8_t bytes[10996]; uint64_t aligned; } bitcode_40 = {{
 #include "gfx908/uk_amdgpu_rms_norm_f32.bc.inc"
 }};
 #endif
@@ -393,18 +393,18 @@ static const ukforge_archive_entry entries[] = {
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_bf16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_15.bytes, 14904, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {127,5,119,22,130,29,228,73,78,148,142,118,144,226,117,45,73,41,46,132,170,207,131,55,124,250,231,117,89,112,196,206}},
+   bitcode_15.bytes, 14972, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {37,248,188,185,6,183,83,225,7,87,116,207,103,222,192,84,207,20,129,124,119,203,170,71,58,10,107,207,160,37,101,149}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_f16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_16.bytes, 14876, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {237,243,52,228,69,122,74,116,250,104,135,187,224,13,238,67,29,136,21,168,38,0,241,177,230,56,74,211,60,138,65,212}},
+   bitcode_16.bytes, 14944, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {55,64,107,140,196,212,94,148,76,9,84,244,114,204,214,229,75,59,1,30,219,67,255,121,126,136,238,76,60,17,205,107}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_f32", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_17.bytes, 14496, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {133,187,27,152,42,167,133,35,69,189,174,138,128,159,211,55,50,10,72,213,152,80,45,180,17,144,247,23,42,90,182,164}},
+   bitcode_17.bytes, 16240, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {154,37,115,173,30,214,72,40,2,33,210,28,78,40,22,145,5,91,196,176,77,23,37,6,65,117,123,7,42,207,16,80}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_logsumexp_bf16", "float (ptr, i32, i32)",
@@ -508,18 +508,18 @@ static const ukforge_archive_entry entries[] = {
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_bf16", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_38.bytes, 11164, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {150,151,99,60,154,66,74,224,245,54,7,73,212,236,253,237,155,150,149,230,30,238,199,247,88,145,243,145,166,92,0,193}},
+   bitcode_38.bytes, 11232, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {199,56,194,30,66,53,156,37,255,135,75,177,8,16,168,111,209,174,38,62,183,84,186,16,162,0,166,169,172,24,114,157}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_f16", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_39.bytes, 11140, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {242,216,11,129,247,214,227,188,231,184,142,186,214,204,235,65,127,107,202,156,88,29,183,7,142,56,147,222,149,190,64,111}},
+   bitcode_39.bytes, 11208, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {186,218,78,148,196,190,174,109,72,5,25,6,48,200,182,240,29,203,99,235,173,229,200,206,247,5,164,245,190,76,12,99}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_f32", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_40.bytes, 10880, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {135,174,177,253,162,148,58,134,180,110,157,141,149,93,117,248,137,193,151,98,88,212,112,108,255,107,147,90,247,95,214,184}},
+   bitcode_40.bytes, 10996, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {142,139,60,153,99,158,87,209,46,61,134,91,170,251,214,101,226,126,0,81,42,4,18,100,69,77,0,161,175,116,45,214}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_softmax_bf16", "void (ptr, ptr, i32, i32)",

@@ -93,19 +93,19 @@ static const union { uint8_t bytes[4456]; uint64_t aligned; } bitcode_14 = {{
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[14904]; uint64_t aligned; } bitcode_15 = {{
+static const union { uint8_t bytes[14972]; uint64_t aligned; } bitcode_15 = {{
 #include "gfx90a/uk_amdgpu_layer_norm_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[14876]; uint64_t aligned; } bitcode_16 = {{
+static const union { uint8_t bytes[14944]; uint64_t aligned; } bitcode_16 = {{
 #include "gfx90a/uk_amdgpu_layer_norm_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[14496]; uint64_t aligned; } bitcode_17 = {{
+static const union { uint8_t bytes[16240]; uint64_t aligned; } bitcode_17 = {{
 #include "gfx90a/uk_amdgpu_layer_norm_f32.bc.inc"
 }};
 #endif
@@ -282,19 +282,19 @@ static const union { uint8_t bytes[5804]; uint64_t aligned; } bitcode_40 = {{
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[11164]; uint64_t aligned; } bitcode_41 = {{
+static const union { uint8_t bytes[11232]; uint64_t aligned; } bitcode_41 = {{
 #include "gfx90a/uk_amdgpu_rms_norm_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[11140]; uint64_t aligned; } bitcode_42 = {{
+static const union { uint8_t bytes[11208]; uint64_t aligned; } bitcode_42 = {{
 #include "gfx90a/uk_amdgpu_rms_norm_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[10880]; uint64_t aligned; } bitcode_43 = {{
+static const union { uint8_t bytes[10996]; uint64_t aligned; } bitcode_43 = {{
 #include "gfx90a/uk_amdgpu_rms_norm_f32.bc.inc"
 }};
 #endif
@@ -420,18 +420,18 @@ static const ukforge_archive_entry entries[] = {
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_bf16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_15.bytes, 14904, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {137,219,1,39,16,121,128,44,229,246,135,59,168,243,51,247,149,218,206,25,198,147,181,172,147,80,201,161,159,99,69,210}},
+   bitcode_15.bytes, 14972, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {160,115,24,63,156,69,116,153,50,207,143,122,118,55,254,178,175,67,168,59,251,72,112,89,218,224,120,72,165,139,144,252}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_f16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_16.bytes, 14876, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {200,182,220,51,109,56,239,180,159,133,138,55,51,161,61,4,95,80,58,137,147,217,145,237,4,153,96,172,224,91,74,15}},
+   bitcode_16.bytes, 14944, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {28,217,67,173,74,210,34,1,236,248,189,200,227,11,83,226,42,222,160,144,85,12,114,90,18,65,52,239,64,17,10,95}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_f32", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_17.bytes, 14496, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {230,118,61,178,137,27,131,141,171,151,93,84,153,46,72,11,246,57,47,132,145,161,85,72,13,96,29,85,131,20,182,43}},
+   bitcode_17.bytes, 16240, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {28,23,229,67,79,184,81,140,40,196,231,207,234,38,191,19,158,246,104,166,233,61,80,205,218,23,78,106,234,170,231,85}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_logsumexp_bf16", "float (ptr, i32, i32)",
@@ -550,18 +550,18 @@ static const ukforge_archive_entry entries[] = {
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_bf16", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_41.bytes, 11164, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {99,3,6,112,241,94,22,131,3,122,230,218,7,72,163,186,156,92,118,33,75,51,194,78,30,119,130,168,241,72,147,32}},
+   bitcode_41.bytes, 11232, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {164,207,151,18,100,135,131,121,68,93,91,196,234,149,231,92,198,99,49,227,155,111,4,95,230,156,59,74,167,161,110,177}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_f16", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_42.bytes, 11140, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {87,155,178,244,31,26,110,32,194,122,161,224,7,57,43,253,65,49,157,155,111,13,93,4,119,206,4,27,227,164,130,76}},
+   bitcode_42.bytes, 11208, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {41,164,192,200,123,42,184,54,41,32,188,61,89,92,202,120,13,165,215,251,146,2,49,96,245,34,10,3,120,232,28,19}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_f32", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_43.bytes, 10880, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {114,32,201,59,148,159,111,141,156,199,52,136,11,54,103,150,215,140,49,64,126,171,102,52,162,116,92,230,211,118,161,49}},
+   bitcode_43.bytes, 10996, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {72,53,197,87,22,197,155,81,52,132,166,132,81,242,130,241,76,17,60,249,118,55,39,128,79,174,55,236,134,91,200,246}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_softmax_bf16", "void (ptr, ptr, i32, i32)",

@@ -93,19 +93,19 @@ static const union { uint8_t bytes[4456]; uint64_t aligned; } bitcode_14 = {{
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[14904]; uint64_t aligned; } bitcode_15 = {{
+static const union { uint8_t bytes[14972]; uint64_t aligned; } bitcode_15 = {{
 #include "gfx942/uk_amdgpu_layer_norm_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[14876]; uint64_t aligned; } bitcode_16 = {{
+static const union { uint8_t bytes[14944]; uint64_t aligned; } bitcode_16 = {{
 #include "gfx942/uk_amdgpu_layer_norm_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[14496]; uint64_t aligned; } bitcode_17 = {{
+static const union { uint8_t bytes[16240]; uint64_t aligned; } bitcode_17 = {{
 #include "gfx942/uk_amdgpu_layer_norm_f32.bc.inc"
 }};
 #endif
@@ -336,19 +336,19 @@ static const union { uint8_t bytes[5804]; uint64_t aligned; } bitcode_46 = {{
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[11164]; uint64_t aligned; } bitcode_47 = {{
+static const union { uint8_t bytes[11232]; uint64_t aligned; } bitcode_47 = {{
 #include "gfx942/uk_amdgpu_rms_norm_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[11140]; uint64_t aligned; } bitcode_48 = {{
+static const union { uint8_t bytes[11208]; uint64_t aligned; } bitcode_48 = {{
 #include "gfx942/uk_amdgpu_rms_norm_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[10880]; uint64_t aligned; } bitcode_49 = {{
+static const union { uint8_t bytes[10996]; uint64_t aligned; } bitcode_49 = {{
 #include "gfx942/uk_amdgpu_rms_norm_f32.bc.inc"
 }};
 #endif
@@ -474,18 +474,18 @@ static const ukforge_archive_entry entries[] = {
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_bf16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_15.bytes, 14904, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {107,66,17,131,206,21,121,11,234,147,31,46,77,41,95,241,156,124,232,163,180,145,143,95,239,116,124,41,240,55,154,222}},
+   bitcode_15.bytes, 14972, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {5,251,151,192,210,230,226,116,8,59,171,105,175,163,127,253,9,37,62,190,238,69,171,1,146,98,128,105,249,11,215,26}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_f16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_16.bytes, 14876, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {88,250,245,115,37,250,175,135,128,91,226,178,80,11,80,204,49,203,132,143,192,187,230,140,238,196,123,85,204,180,16,197}},
+   bitcode_16.bytes, 14944, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {90,215,62,29,50,38,246,203,188,95,87,75,24,8,203,19,241,226,242,62,98,229,25,160,97,193,236,7,230,101,27,214}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_f32", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_17.bytes, 14496, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {228,195,155,136,204,139,237,255,13,207,153,95,210,249,41,204,62,209,220,24,109,127,18,147,249,2,43,203,69,143,16,200}},
+   bitcode_17.bytes, 16240, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {174,141,77,30,153,53,118,186,104,102,229,74,143,255,167,112,51,250,22,51,55,210,17,8,112,208,32,155,253,34,8,68}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_logsumexp_bf16", "float (ptr, i32, i32)",
@@ -634,18 +634,18 @@ static const ukforge_archive_entry entries[] = {
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_bf16", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_47.bytes, 11164, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {169,60,0,44,185,72,113,67,0,226,112,209,178,80,119,122,101,239,9,149,124,226,13,139,108,130,132,11,159,36,179,62}},
+   bitcode_47.bytes, 11232, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {67,231,152,218,47,211,105,145,197,240,149,110,55,33,29,36,22,245,251,176,162,28,154,220,19,253,88,11,254,167,75,136}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_f16", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_48.bytes, 11140, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {14,116,190,175,30,152,194,48,99,17,101,146,28,90,184,137,124,85,173,121,224,250,18,110,24,185,125,135,171,116,128,111}},
+   bitcode_48.bytes, 11208, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {163,186,145,54,237,245,1,195,131,39,26,72,165,117,141,14,18,75,231,198,208,62,19,28,225,200,80,208,93,235,220,226}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_f32", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_49.bytes, 10880, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
-   {17,27,219,245,137,216,149,27,59,251,248,253,21,78,81,42,53,118,216,2,107,239,227,127,236,104,212,105,167,150,46,112}},
+   bitcode_49.bytes, 10996, UKFORGE_ARCHIVE_NULL, 0, 64, 19, 1, 0,
+   {102,100,43,93,244,223,245,186,117,124,188,200,101,196,161,107,190,23,211,152,219,145,233,234,29,126,239,71,243,98,16,248}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_softmax_bf16", "void (ptr, ptr, i32, i32)",

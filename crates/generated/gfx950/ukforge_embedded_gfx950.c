@@ -129,19 +129,19 @@ static const ukforge_archive_query queries_18[] = {
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[14904]; uint64_t aligned; } bitcode_19 = {{
+static const union { uint8_t bytes[14972]; uint64_t aligned; } bitcode_19 = {{
 #include "gfx950/uk_amdgpu_layer_norm_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[14876]; uint64_t aligned; } bitcode_20 = {{
+static const union { uint8_t bytes[14944]; uint64_t aligned; } bitcode_20 = {{
 #include "gfx950/uk_amdgpu_layer_norm_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[14496]; uint64_t aligned; } bitcode_21 = {{
+static const union { uint8_t bytes[16240]; uint64_t aligned; } bitcode_21 = {{
 #include "gfx950/uk_amdgpu_layer_norm_f32.bc.inc"
 }};
 #endif
@@ -498,19 +498,19 @@ static const union { uint8_t bytes[5640]; uint64_t aligned; } bitcode_64 = {{
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[11164]; uint64_t aligned; } bitcode_65 = {{
+static const union { uint8_t bytes[11232]; uint64_t aligned; } bitcode_65 = {{
 #include "gfx950/uk_amdgpu_rms_norm_bf16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[11140]; uint64_t aligned; } bitcode_66 = {{
+static const union { uint8_t bytes[11208]; uint64_t aligned; } bitcode_66 = {{
 #include "gfx950/uk_amdgpu_rms_norm_f16.bc.inc"
 }};
 #endif
 
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
-static const union { uint8_t bytes[10880]; uint64_t aligned; } bitcode_67 = {{
+static const union { uint8_t bytes[10996]; uint64_t aligned; } bitcode_67 = {{
 #include "gfx950/uk_amdgpu_rms_norm_f32.bc.inc"
 }};
 #endif
@@ -764,18 +764,18 @@ static const ukforge_archive_entry entries[] = {
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_bf16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_19.bytes, 14904, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {65,47,191,56,204,234,110,88,89,78,50,155,207,59,191,17,24,100,214,39,175,78,212,120,101,234,227,28,155,58,23,170}},
+   bitcode_19.bytes, 14972, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {51,44,13,50,3,48,237,112,110,242,30,219,75,158,14,14,232,64,66,185,222,71,31,54,135,11,63,110,239,102,87,84}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_f16", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_20.bytes, 14876, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {151,12,161,220,125,33,25,207,8,38,70,59,188,77,208,126,79,70,49,55,102,28,20,169,22,172,86,177,75,78,244,251}},
+   bitcode_20.bytes, 14944, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {73,64,27,14,102,207,33,36,2,132,246,231,69,254,146,101,215,220,192,69,159,143,173,120,242,205,218,248,214,206,174,186}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_layer_norm_f32", "void (ptr, ptr, ptr, ptr, float, i32, i32)",
-   bitcode_21.bytes, 14496, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {56,233,251,53,132,223,19,180,159,254,164,139,103,137,167,251,111,206,7,148,187,180,192,181,158,50,152,34,12,180,51,216}},
+   bitcode_21.bytes, 16240, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {142,185,180,95,109,214,93,58,132,89,213,229,198,158,85,89,45,146,155,197,178,75,248,109,194,25,180,160,183,90,131,9}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SOFTMAX
   {"uk_amdgpu_logsumexp_bf16", "float (ptr, i32, i32)",
@@ -994,18 +994,18 @@ static const ukforge_archive_entry entries[] = {
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_bf16", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_65.bytes, 11164, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {212,38,96,21,1,189,74,83,231,135,126,184,2,27,102,48,74,213,41,186,210,179,228,80,134,40,35,210,3,255,172,177}},
+   bitcode_65.bytes, 11232, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {33,61,242,41,238,70,104,34,236,141,127,224,6,234,126,51,165,132,10,91,45,179,159,253,111,150,100,22,155,94,183,66}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_f16", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_66.bytes, 11140, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {23,147,107,155,0,25,108,144,36,47,221,242,3,7,61,159,42,83,253,16,18,211,88,239,184,214,181,235,110,46,221,226}},
+   bitcode_66.bytes, 11208, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {193,212,18,151,23,53,171,32,202,59,32,87,25,214,212,19,120,183,81,120,2,187,145,156,69,255,195,56,74,218,94,187}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_NORM
   {"uk_amdgpu_rms_norm_f32", "void (ptr, ptr, ptr, float, i32, i32)",
-   bitcode_67.bytes, 10880, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
-   {156,231,35,253,194,217,81,209,199,224,208,183,30,228,209,69,172,158,139,13,46,89,91,239,226,132,49,140,39,95,25,242}},
+   bitcode_67.bytes, 10996, UKFORGE_ARCHIVE_NULL, 0, 64, 20, 1, 0,
+   {83,12,167,195,59,234,22,173,79,101,146,246,19,83,250,228,95,81,123,122,202,109,48,187,192,236,0,190,103,66,100,20}},
 #endif
 #ifndef UKFORGE_EMBEDDED_WITHOUT_SCALED_MULTI_MMA
   {"uk_amdgpu_scaled_multi_mma_mfma_scale_f32_16x16x128_f4e2m1fn", "void (ptr, i64, ptr, i64, ptr, i64, ptr, i64, ptr, i64, i64, ptr, i64, i32, i32, i32, i32, i32, i32, i32)",

@@ -1,4 +1,4 @@
-// Between `float` and the floats of 8 bits and fewer, with the same results on every arch.
+// Between `float` and the floats of 8 bits and fewer, with the same numbers on every arch.
 //
 //   uk_u8 bits = uk_to_f8e4m3fn(x);        x = uk_from_f8e4m3fn(bits);
 //   uk_u32 word = uk_to_f8e4m3fn_x4(xs);   xs = uk_from_f8e4m3fn_x4(word);

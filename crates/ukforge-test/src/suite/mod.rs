@@ -316,20 +316,26 @@ fn report_loose(tasks: &[Task<'_>], runs: &[Run], mut warn: impl FnMut(&str)) {
     }
 }
 
-/// Lists the ukernels of `declaration` that `toc` lacks, if any, and advises on those that look
+/// A declaration may have dozens of ukernels that no arch of this manifest has.
+const MAX_NAMED: usize = 3;
+
+/// Lists the first ukernels of `declaration` that `toc` lacks, if any, and advises on those that look
 /// misspelt.
 fn unmatched(declaration: &Declaration, toc: &Toc) -> Option<(String, String)> {
     let declared = declaration.variants.iter().map(|variant| variant.ukernel.as_str());
     let built = toc.tables().flat_map(|table| table.ukernels()).map(|ukernel| ukernel.name());
     let (present, absent): (Vec<_>, Vec<_>) =
         declared.partition(|name| built.clone().any(|own| own == *name));
+    let (named, others) = absent.split_at(absent.len().min(MAX_NAMED));
     let mut advice = String::new();
-    for name in &absent {
+    for name in named {
         // A ukernel that is declared beside it is a sibling, and not what was meant.
         if let Some(meant) = nearest(name, built.clone().filter(|own| !present.contains(own))) {
             let instead = if absent.len() > 1 { format!(" for `{name}`") } else { String::new() };
             advice += &format!("; did you mean `{meant}`{instead}?");
         }
     }
-    (!absent.is_empty()).then(|| (format!("`{}`", absent.join("`, `")), advice))
+    let more =
+        if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
+    (!absent.is_empty()).then(|| (format!("`{}`{more}", named.join("`, `")), advice))
 }

@@ -30,14 +30,14 @@ fn a_declaration_that_names_no_ukernel_is_reported_under_every_filter() {
 }
 
 #[test]
-fn one_warning_names_all_absent_ukernels_of_a_declaration() {
-    let family = "ukernels = { axpy = {}, axpy_f16 = {}, narow = {}, softmax = {} }";
+fn one_warning_names_the_first_absent_ukernels_of_a_declaration() {
+    let family =
+        "ukernels = { axpy = {}, axpy_f16 = {}, narow = {}, softmax = {}, top = {}, zip = {} }";
     let folder = with_second_declaration("ukernel = \"axpy\"", family);
     folder.write("ukernels/narrow.c", "void narrow(void) {}");
     let stderr = folder.ukforge("test --arch gfx942").exits(0).stderr;
     let warnings: Vec<&str> = stderr.lines().filter(|line| line.contains("more.test")).collect();
-    let expected =
-        "no arch has a ukernel `axpy_f16`, `narow`, `softmax`; did you mean `narrow` for `narow`?";
+    let expected = "no arch has a ukernel `axpy_f16`, `narow`, `softmax` and 2 more; did you mean `narrow` for `narow`?";
     assert!(matches!(warnings[..], [only] if only.ends_with(expected)), "{stderr}");
 }
 
