@@ -128,6 +128,8 @@ if __name__ == "__main__":
     n, rows = map(int, sys.argv[3:])
     for job in jobs(arch, name, n):
         try:
-            print(json.dumps({"job": job.name, "ukernel": job.ukernel} | measure(arch, job, n, rows)))
+            print(
+                json.dumps({"job": job.name, "ukernel": job.ukernel} | measure(arch, job, n, rows))
+            )
         except OutOfResources as error:
             print(f"Triton cannot run {job.ukernel} on rows of {n}: {error}", file=sys.stderr)

@@ -56,7 +56,7 @@ fn llvm_19_is_right_on_gfx1201_but_for_a_hazard_that_it_does_not_know() {
     let manifest = concat!(env!("CARGO_MANIFEST_DIR"), "/../../arch.toml");
     let test = format!("test --manifest {manifest} --case SLOW=0 --arch gfx1201 --reader clang-19");
     let folder = Folder::new().env("UKFORGE_CLANG", "clang-22");
-    let run = folder.ukforge(&test).exits(1);
+    let run = folder.ukforge(&format!("{test} argmax_f32i32")).exits(1);
     assert!((run.stdout + &run.stderr).contains("AMDGPUWaitSGPRHazards"));
     folder.ukforge(&format!("{test} --skip-check hazard")).exits(0);
 }
