@@ -112,7 +112,9 @@ fn the_exit_status_tells_a_clean_no_from_wrong_usage() {
 fn a_pipe_gets_plain_lines_and_the_table() {
     let project = Project::new();
     let (table, lines) = project.expect(0, &["-j1"]);
-    let steps: Vec<_> = lines.lines().map(|line| line.split(" (").next().unwrap()).collect();
+    // A machine that is busy, or has yet to build the resident front end, gives these too.
+    let steps = lines.lines().filter(|line| !line.starts_with("still running"));
+    let steps: Vec<_> = steps.map(|line| line.split(" (").next().unwrap()).collect();
     assert_eq!(steps, ["[1/2] gfx90a ukernels/a.c", "[2/2] gfx1100 ukernels/a.c"]);
     let bytes = project.path("ukforge-out/gfx90a/f.bc").metadata().unwrap().len().to_string();
     let row: Vec<_> = table.lines().nth(1).unwrap().split_whitespace().collect();
