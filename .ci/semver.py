@@ -38,6 +38,8 @@ def install_checker() -> Path:
     program = root / "bin" / "cargo-semver-checks"
     if not program.exists():
         options = ["--quiet", "--locked", "--debug", "--config=profile.dev.debug=false"]
+        # Its own manifest optimises every dependency, which takes longer than that saves.
+        options.append('--config=profile.dev.package."*".opt-level=0')
         package = f"cargo-semver-checks@{CHECKER_VERSION}"
         subprocess.run(["cargo", "install", *options, "--root", root, package], check=True)
     return program

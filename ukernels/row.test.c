@@ -30,7 +30,7 @@ enum Row {
         [TIES] = round(x),
         [RISING] = 8.0 * at / length - 9,
         [OFFSET] = x + 100,
-        [FAR] = x / 64 + 1000.1,
+        [FAR] = (sizeof(T) == 4 ? x / 64 : x * 8) + 1000.1,
     };
     row[at] = (T)(float)kinds[uk_test.row];
   }

@@ -8,14 +8,26 @@ use ukforge_toc::{LlvmVersion, Ukernel};
 
 use super::*;
 
+/// The built-in folder with only these archs. `--arch` would still build the others, to look for
+/// the ukernels that are declared and missing.
+fn built_in_for(archs: &[&str]) -> Folder {
+    let (root, folder) = (concat!(env!("CARGO_MANIFEST_DIR"), "/../.."), Folder::new());
+    let manifest = fs::read_to_string(format!("{root}/arch.toml")).unwrap();
+    let mut tables = manifest.split("\n[");
+    let top = tables.next().unwrap().to_owned();
+    let chosen =
+        tables.filter(|it| archs.iter().any(|arch| it.starts_with(&format!("arch.{arch}]"))));
+    folder.write("arch.toml", &chosen.fold(top, |text, table| text + "\n[" + table));
+    std::os::unix::fs::symlink(format!("{root}/ukernels"), folder.file("ukernels")).unwrap();
+    folder
+}
+
 /// Runs the built-in ukernels' declared tests, which compare with references in C.
 #[track_caller]
 fn passes_the_declared_tests(writer: &str, reader: &str, archs: &[&str]) {
-    let folder = Folder::new().env("UKFORGE_CLANG", writer);
-    let manifest = concat!(env!("CARGO_MANIFEST_DIR"), "/../../arch.toml");
-    let arguments = format!("test --json --case SLOW=0 --arch {}", archs.join(","));
-    let mut command = folder.command(UKFORGE, &arguments);
-    let output = command.args(["--manifest", manifest, "--reader", reader]).output().unwrap();
+    let folder = built_in_for(archs).env("UKFORGE_CLANG", writer);
+    let mut command = folder.command(UKFORGE, "test --json --case SLOW=0");
+    let output = command.args(["--reader", reader]).output().unwrap();
     let printed = String::from_utf8_lossy(&output.stdout);
     assert!(output.status.success(), "{}{printed}", String::from_utf8_lossy(&output.stderr));
     let tables = TOC.tables().filter(|table| archs.contains(&table.arch().name()));
@@ -53,9 +65,8 @@ fn llvm_19_reads_what_it_is_promised() {
 #[test]
 #[ignore = "slow: runs the ukernels' tests again"]
 fn llvm_19_is_right_on_gfx1201_but_for_a_hazard_that_it_does_not_know() {
-    let manifest = concat!(env!("CARGO_MANIFEST_DIR"), "/../../arch.toml");
-    let test = format!("test --manifest {manifest} --case SLOW=0 --arch gfx1201 --reader clang-19");
-    let folder = Folder::new().env("UKFORGE_CLANG", "clang-22");
+    let test = "test --case SLOW=0 --reader clang-19";
+    let folder = built_in_for(&["gfx1201"]).env("UKFORGE_CLANG", "clang-22");
     let run = folder.ukforge(&format!("{test} argmax_f32i32")).exits(1);
     assert!((run.stdout + &run.stderr).contains("AMDGPUWaitSGPRHazards"));
     folder.ukforge(&format!("{test} --skip-check hazard")).exits(0);
