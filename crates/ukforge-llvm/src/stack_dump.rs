@@ -9,6 +9,11 @@ pub struct Activity {
     pub function: Option<String>,
 }
 
+/// Whether all entries have been written. With no symbolizer, this heading follows them.
+pub(crate) fn is_whole(log: &str) -> bool {
+    log.contains("Stack dump without symbol names")
+}
+
 /// Takes the dump off the end of `log`. Its entries go from the outermost to the innermost.
 pub(crate) fn take(log: &mut String) -> Activity {
     let starts = ["PLEASE submit a bug report", "Stack dump:"].map(|start| log.rfind(start));

@@ -37,6 +37,8 @@ use crate::{
 
 const TICK_MILLISECONDS: u8 = 40;
 const DUMP_TIMEOUT: Duration = Duration::from_millis(500);
+/// A copy of clang that was made in the middle of `malloc` hangs or dies before its dump is whole.
+const DUMP_ATTEMPTS: usize = 3;
 /// What a compiler reads below these says nothing about its output.
 const SYSTEM_FILES: [&str; 5] = ["/dev/null", "/dev/urandom", "/proc/", "/sys/", "/etc/localtime"];
 
@@ -157,20 +159,31 @@ impl Tool {
     /// Asks a recordable clang what it is doing. It must write to its standard output, since the
     /// crash that gives the answer removes any other output.
     pub fn activity(&self) -> Activity {
-        const POLL: Duration = Duration::from_millis(10);
         self.was_asked.set(true);
+        let mut text = String::new();
+        for _ in 0..DUMP_ATTEMPTS {
+            text = self.ask_for_dump();
+            if stack_dump::is_whole(&text) {
+                break;
+            }
+        }
+        stack_dump::take(&mut text)
+    }
+
+    /// Gives as much of it as is written in time.
+    fn ask_for_dump(&self) -> String {
+        const POLL: Duration = Duration::from_millis(10);
         let _ = self.dump.as_file().set_len(0);
         let _ = kill(self.id(), Signal::SIGURG);
         let mut text = String::new();
         for _ in 0..DUMP_TIMEOUT.as_millis() / POLL.as_millis() {
             thread::sleep(POLL);
-            let now =
-                String::from_utf8_lossy(&fs::read(&self.dump).unwrap_or_default()).into_owned();
-            if std::mem::replace(&mut text, now) == text && text.contains("Stack dump:") {
+            text = String::from_utf8_lossy(&fs::read(&self.dump).unwrap_or_default()).into_owned();
+            if stack_dump::is_whole(&text) {
                 break;
             }
         }
-        stack_dump::take(&mut text)
+        text
     }
 
     fn id(&self) -> Pid {
@@ -239,4 +252,33 @@ fn tree_memory(process: Pid) -> u64 {
     let children = children.unwrap_or_default();
     let children = children.split_whitespace().filter_map(|id| id.parse().ok().map(Pid::from_raw));
     resident_bytes(process) + children.map(tree_memory).sum::<u64>()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_dump_that_is_lost_or_pauses_still_names_the_pass() {
+        let script = r#"
+            exec >>"$UKFORGE_STACK_DUMP"
+            answer() {
+              ((asked++ >= $1)) || return
+              echo 'Stack dump:'
+              sleep 0.05
+              printf '0.\tRunning pass "gvn" on module "a.c"\nStack dump without symbol names\n'
+            }
+            trap "answer $1" URG
+            echo ready >&2
+            while true; do sleep 0.01; done"#;
+        for lost in ["0", "1"] {
+            let (scratch, mut command) = (tempfile::tempdir().unwrap(), Command::new("bash"));
+            command.args(["-c", script, "clang", lost]);
+            let tool = Tool::start(command, scratch.path()).unwrap();
+            while !tool.has_complained() {
+                thread::sleep(Duration::from_millis(5));
+            }
+            assert_eq!(tool.activity().pass.as_deref(), Some("gvn"), "{lost} lost");
+        }
+    }
 }
