@@ -75,7 +75,8 @@ fn ukernels_on_demand_are_built_within_the_budget() {
         .complains("argmax.c for gfx1034: over the time budget");
 }
 
-/// Unlike time, memory runs out in the same place however loaded the machine is.
+/// Unlike time, memory runs out in the same place however loaded the machine is. The budget is
+/// well above what LLVM's libraries take, which varies between runs and can pass 200 MiB.
 #[test]
 fn a_job_that_grows_too_large_is_told_by_its_pass_and_kernel() {
     on_both_front_ends(|folder| {
@@ -86,9 +87,9 @@ fn a_job_that_grows_too_large_is_told_by_its_pass_and_kernel() {
              for (int i = 0; i < 4000000; ++i) p[i] = i; }",
         );
         let run = folder
-            .ukforge("compile --arch gfx90a --max-memory 180M grows.c -o out")
+            .ukforge("compile --arch gfx90a --max-memory 500M grows.c -o out")
             .exits(1)
-            .complains("grows.c for gfx90a: over the memory budget of 180 MiB")
+            .complains("grows.c for gfx90a: over the memory budget of 500 MiB")
             .complains("stopped in optimisation of `grows`, in the pass `")
             .complains("loop-unroll");
         assert!(!run.stderr.contains("Stack dump"), "{}", run.stderr);

@@ -7,7 +7,7 @@ use super::Folder;
 const ROLLED: &str = "--arch gfx90a rolled_tiles.c";
 const SMALL: &str = "-- -O1 -DSTEPS=4";
 /// It would take minutes and gigabytes.
-const HUGE: &str = "--arch gfx90a inlined.c --max-memory 200M";
+const HUGE: &str = "--arch gfx90a inlined.c --max-memory 300M";
 
 fn folder() -> Folder {
     let folder = Folder::new();
