@@ -42,28 +42,29 @@ fn every_built_in_ukernel_has_a_declaration() {
 
 /// Where one source serves several types, its quick cases may be those of one type alone.
 #[test]
-fn every_family_passes_on_every_arch() {
-    let passed = passed(&repository(""), "--case SLOW=0");
+fn every_family_passes_its_quick_cases_in_both_wave_sizes() {
+    let archs = ["gfx950", "gfx1201"];
+    let passed = passed(&repository(""), &format!("--case SLOW=0 --arch {}", archs.join(",")));
     let toc = fs::read(repository("crates/generated/toc.json")).unwrap();
-    let mut has_passed = BTreeMap::<_, bool>::new();
-    for table in serde_json::from_slice::<Value>(&toc).unwrap()["archs"].as_array().unwrap() {
-        for ukernel in table["ukernels"].as_array().unwrap() {
-            let [name, source] = ["name", "source"].map(|key| text(ukernel, key));
-            let arch = text(table, "arch");
-            let is_among_passed = passed.contains(&(name, arch.clone()));
-            *has_passed.entry((source, arch)).or_default() |= is_among_passed;
+    let toc: Value = serde_json::from_slice(&toc).unwrap();
+    for arch in archs {
+        let table = toc["archs"].as_array().unwrap().iter().find(|table| table["arch"] == arch);
+        let mut has_passed = BTreeMap::<_, bool>::new();
+        for ukernel in table.unwrap()["ukernels"].as_array().unwrap() {
+            *has_passed.entry(text(ukernel, "source")).or_default() |=
+                passed.contains(&(text(ukernel, "name"), arch.into()));
         }
+        assert!(has_passed.values().all(|&has_passed| has_passed), "{arch}: {has_passed:?}");
     }
-    assert!(!passed.is_empty() && has_passed.values().all(|&it| it), "{has_passed:?}");
 }
 
+/// This has no filter, so that no case escapes by its value of `SLOW`.
 #[test]
 #[ignore = "slow: compiles a kernel for every intrinsic and tile"]
-fn the_remaining_cases_pass() {
-    let passed = passed(&repository(""), "--case SLOW=1");
-    let archs =
-        |all: BTreeSet<(String, String)>| BTreeSet::from_iter(all.into_iter().map(|it| it.1));
-    assert_eq!(archs(passed), archs(embedded()));
+fn every_ukernel_passes_on_each_of_its_archs() {
+    let (passed, embedded) = (passed(&repository(""), ""), embedded());
+    let differing = Vec::from_iter(embedded.symmetric_difference(&passed));
+    assert!(differing.is_empty(), "these have no case, or are not embedded: {differing:?}");
 }
 
 /// This also tests the wave64 forms of the WMMA wrappers in `<ukforge/matrix.h>`.
