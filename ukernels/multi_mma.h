@@ -99,7 +99,8 @@ typedef bool Loop(Intrinsic op, Tile tile, Problem p, uk_u32 lds_bytes, Sums *su
 
 // LDS
 
-UK_INLINE uk_u32 round_up(uk_u32 count, uk_u32 step) { return (count + step - 1) / step * step; }
+UK_INLINE uk_u32 ceil_div(uk_u32 count, uk_u32 step) { return (count + step - 1) / step; }
+UK_INLINE uk_u32 round_up(uk_u32 count, uk_u32 step) { return ceil_div(count, step) * step; }
 
 // The query calls this, so it must stay free of min and max, which LLVM's interpreter lacks.
 UK_INLINE uk_u32 lds_bytes_of(uk_u32 strips, uk_u32 strip_words, uk_u32 subgroups, uk_u32 readers) {
@@ -136,7 +137,7 @@ UK_INLINE uk_u32 step_stride(Operand x) { return x.subgroups * x.strips * strip_
 
 // The strips that this wave loads from global memory.
 UK_INLINE uk_u32 own_strips(Operand x) {
-  return x.is_shared ? (x.strips + x.readers - 1) / x.readers : x.strips;
+  return x.is_shared ? ceil_div(x.strips, x.readers) : x.strips;
 }
 
 // Where strips do not divide evenly, the last readers start this many earlier, so that none loads

@@ -27,17 +27,16 @@ pub(crate) fn estimate(
         "f32" => ("tensor.cast", "tensor.cast", 4),
         _ => ("arith.extf", "arith.truncf", 2),
     };
-    let words = [
-        ("ROWS", &*rows.to_string()),
+    let words: [(&str, &str); 7] = [
+        ("ROWS", &rows.to_string()),
         ("LENGTH", &length.to_string()),
         ("ELEMENT", element),
         ("FP8", fp8),
         ("TOP", top),
         ("WIDEN", widen),
         ("NARROW", narrow),
-    ]
-    .map(|(word, text)| (word, text.to_owned()));
-    let fill = |mlir: String, (word, text): &(&str, String)| mlir.replace(word, text);
+    ];
+    let fill = |mlir: String, (word, text): &(&str, &str)| mlir.replace(word, text);
     let mlir = words.iter().fold(include_str!("rows.mlir").into(), fill);
     let mut module = Module::compile(&mlir, arch, &[NO_UKERNELS])?;
     let product = Product::for_arch(arch.parse::<Target>()?.arch());
