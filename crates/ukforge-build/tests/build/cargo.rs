@@ -8,13 +8,13 @@ use crate::project::*;
 
 const REPOSITORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
-/// `cargo run`, with this workspace's target folder and versions, so that little is compiled.
+/// `cargo run`, with this workspace's target folder, versions and profile, so that little is compiled.
 fn cargo_run(project: &Project) -> String {
     if !project.path("Cargo.lock").exists() {
         fs::copy(Path::new(REPOSITORY).join("Cargo.lock"), project.path("Cargo.lock")).unwrap();
     }
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["run", "--quiet", "--offline", "--target-dir"]);
+    cargo.args(["run", "--quiet", "--offline", "--config=profile.dev.debug=false", "--target-dir"]);
     cargo.arg(Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap());
     succeed(cargo.current_dir(project.path("")))
 }
