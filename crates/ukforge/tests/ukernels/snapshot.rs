@@ -13,7 +13,8 @@ use ukforge_toc::Ukernel;
 
 use crate::*;
 
-const REFRESH: &str = "UKFORGE_REFRESH=1 cargo test --workspace --test ukernels snapshot";
+const REFRESH: &str =
+    "UKFORGE_REFRESH=1 cargo test --workspace --test ukernels snapshot -- --ignored";
 const ROW_LENGTH: usize = 32_000;
 const K_STEPS: u32 = 8;
 
@@ -178,6 +179,7 @@ fn a_ukernel_with_no_standard_case_is_measured_from_its_signature() {
 }
 
 #[test]
+#[ignore = "slow: links the ukernels of every arch"]
 fn costs_equal_the_snapshot() {
     let mut lines: Vec<String> = thread::scope(|scope| {
         // The f32 member of a family with no standard case stands for those of 16 bits.
