@@ -1,8 +1,5 @@
 #!/usr/bin/env python3
-"""Holds the stable Rust crates against the released commit, with cargo-semver-checks.
-
-With --install, this only installs that tool.
-"""
+"""Holds the stable Rust crates against the released commit, with cargo-semver-checks."""
 
 import copy
 import json
@@ -38,8 +35,9 @@ def install_checker() -> Path:
     program = root / "bin" / "cargo-semver-checks"
     if not program.exists():
         options = ["--quiet", "--locked", "--debug", "--config=profile.dev.debug=false"]
-        # Its own manifest optimises every dependency, which takes longer than that saves.
-        options.append('--config=profile.dev.package."*".opt-level=0')
+        # Its own manifest optimises and checks every dependency, which only slows its build.
+        for setting in ["opt-level=0", "debug-assertions=false", "overflow-checks=false"]:
+            options.append(f'--config=profile.dev.package."*".{setting}')
         package = f"cargo-semver-checks@{CHECKER_VERSION}"
         subprocess.run(["cargo", "install", *options, "--root", root, package], check=True)
     return program
@@ -120,8 +118,6 @@ def is_compatible(checker: Path, name: str, released: Rustdoc, current: Rustdoc)
 
 def main() -> int:
     checker = install_checker()
-    if sys.argv[1:] == ["--install"]:
-        return 0
     released, current = document(released_tree()), document(ROOT)
     stable_names = reexported_names([released[name] for name in STABLE])
     released["moved"] = copy.deepcopy(released["worker"])
